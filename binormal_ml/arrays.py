@@ -1,0 +1,16 @@
+"""Names for the array types that every layer passes around."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.integer[Any]]
+Booleans = NDArray[np.bool_]
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    """Mark an array that a result holds as read-only."""
+    array.setflags(write=False)
+    return array

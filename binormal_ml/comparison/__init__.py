@@ -1,0 +1,1 @@
+"""Tests, sweeps over slopes, resampling and the multi-reader analysis."""

@@ -1,0 +1,1 @@
+"""The geometry of ROC curves, their indices, and estimates with intervals."""

@@ -1,0 +1,1 @@
+"""Ratings, studies, and every check on them."""

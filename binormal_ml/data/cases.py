@@ -1,0 +1,57 @@
+"""Ratings case by case: what sandwich covariances and resampling work from."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from binormal_ml.arrays import Booleans, Floats, Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Cases:
+    """Rows of cases, each with a category in every condition (-1: not read).
+
+    A row stands for `weight` independent cases. Clustered rows each stand for one.
+    """
+
+    truth: Booleans
+    categories: Integers  # (conditions, rows)
+    weight: Floats
+    cluster: Integers | None = None
+
+    @classmethod
+    def from_table(cls, counts: Floats) -> "Cases":
+        """One row for each occupied cell of a (class, category, ...) table."""
+        cells = np.nonzero(counts)
+        return cls(cells[0] == 1, np.array(cells[1:]), counts[cells])
+
+    def cells(self, condition: int, size: int) -> Integers:
+        """Each row's place in a flattened (class, category) table; 2·size where not read."""
+        category = self.categories[condition]
+        return np.where(category < 0, 2 * size, category + self.truth * size)
+
+    def cross_cells(self, shape: tuple[int, int]) -> Integers:
+        """Each row's place in a flattened (class, K + 1, L + 1) table of two conditions.
+
+        The last row and column hold the cases that only the other condition read.
+        """
+        places = (self.truth.astype(np.intp), *self.categories)
+        return np.ravel_multi_index(places, (2, shape[0] + 1, shape[1] + 1), mode="wrap")
+
+    def take(self, rows: Booleans, conditions: list[int]) -> "Cases":
+        cluster = self.cluster
+        if cluster is not None:
+            cluster = np.unique(cluster[rows], return_inverse=True)[1]
+        categories = self.categories[conditions][:, rows]
+        return Cases(self.truth[rows], categories, self.weight[rows], cluster)
+
+    def condensed(self) -> "Cases":
+        """The same cases with like rows merged, in an order that the input's does not affect."""
+        if self.cluster is not None:
+            return self
+        keys = np.vstack([self.categories, self.truth])
+        order = np.lexsort(keys)
+        starts = np.flatnonzero(np.r_[True, (np.diff(keys[:, order]) != 0).any(axis=0)])
+        first = order[starts]
+        weight = np.add.reduceat(self.weight[order], starts)
+        return Cases(self.truth[first], self.categories[:, first], weight)

@@ -1,0 +1,210 @@
+"""Checks that turn what users pass into clean arrays, or say what is wrong with it."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from binormal_ml.arrays import Booleans, Floats, Integers
+from binormal_ml.errors import DataError
+
+MAX_COUNT = 1e12
+# Truth labels that mean one thing only, as (negative, positive).
+_PLAIN_TRUTHS = [("0", "1"), ("false", "true"), ("no", "yes"), ("negative", "positive")]
+
+
+def listed(values: Iterable[Any], most: int = 12) -> str:
+    """Quote values for a message, cutting a long list short."""
+    shown = [repr(v.item() if isinstance(v, np.generic) else v) for v in values]
+    return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
+
+
+def one_of(value: str, choices: Sequence[str], name: str) -> None:
+    if value not in choices:
+        raise DataError(f"{name} is {value!r}; choose one of {listed(choices)}.")
+
+
+def count_tables(negative: ArrayLike, positive: ArrayLike) -> Floats:
+    """Stack both classes' counts along a new first axis."""
+    try:
+        counts = np.array((negative, positive), dtype=np.float64)
+    except (TypeError, ValueError):
+        shapes = [numbers(negative, "negative").shape, numbers(positive, "positive").shape]
+        raise DataError(
+            f"The negative counts have shape {shapes[0]} and the positive ones {shapes[1]}. "
+            "Give both classes the same categories, with 0 where a class has no case."
+        ) from None
+    valid = np.minimum(np.abs(np.rint(counts)), MAX_COUNT) == counts
+    if np.count_nonzero(valid) < valid.size:
+        place = np.argwhere(~valid)[0]
+        value = counts[tuple(place)]
+        fault = "is not a whole number"
+        if np.isnan(value):
+            fault = "is missing (NaN)"
+        elif value < 0:
+            fault = "is negative"
+        elif value > MAX_COUNT:
+            fault = f"is past the limit of {MAX_COUNT:g}"
+        raise DataError(
+            f"The count {value:g} at {('negative', 'positive')[place[0]]}{place[1:].tolist()} "
+            f"{fault}. Give the number of cases in each category."
+        )
+    return counts
+
+
+def numbers(values: ArrayLike, name: str) -> Floats:
+    try:
+        return np.array(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise DataError(f"{name} must be numbers, in rows of one length: {error}") from None
+
+
+def both_classes(n_negative: float, n_positive: float, where: str = "The data") -> None:
+    if not (n_negative and n_positive):
+        raise DataError(
+            f"{where} hold {n_negative:.0f} negative and {n_positive:.0f} positive cases. "
+            "An ROC curve needs both classes."
+        )
+
+
+def column(values: Any, name: str, length: int | None = None) -> NDArray[Any]:
+    """One value a case."""
+    try:
+        array = np.asarray(values)
+    except ValueError:
+        raise DataError(f"{name} must be a flat list with one value a case.") from None
+    if array.dtype.kind == "U" and not isinstance(values, np.ndarray):
+        array = np.asarray(values, dtype=object)  # or NaN among labels would become "nan"
+    if array.ndim != 1:
+        raise DataError(f"{name} has shape {array.shape}; give a flat list, one value a case.")
+    if length is not None and len(array) != length:
+        raise DataError(
+            f"{name} has length {len(array)} but truth has length {length}. Give one value a case."
+        )
+    if isinstance(values, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(values), np.array(None), array)
+    return array
+
+
+def aligned(columns: Iterable[Any]) -> None:
+    """Columns are matched by position, which is wrong for pandas Series in different orders."""
+    indexes = [c.index for c in columns if hasattr(c, "iloc")]
+    if any(not index.equals(indexes[0]) for index in indexes[1:]):
+        raise DataError(
+            "The pandas Series have different indexes, so their rows may not be the same cases. "
+            "Take them from one frame, or pass .to_numpy() to match them by position."
+        )
+
+
+def missing(values: NDArray[Any]) -> Booleans:
+    if values.dtype.kind == "O":
+        import pandas as pd
+
+        return np.asarray(pd.isna(values))
+    return np.isnan(values) if values.dtype.kind == "f" else np.zeros(len(values), dtype=bool)
+
+
+def complete(absent: Booleans, name: str) -> None:
+    if absent.any():
+        raise DataError(
+            f"{name} is missing (NaN) at position {listed(np.flatnonzero(absent), 5)}. "
+            "Fill it in, or leave the case out yourself."
+        )
+
+
+def factorize(values: NDArray[Any]) -> tuple[Integers, NDArray[Any]]:
+    """Each value's number among the distinct values, and those values."""
+    if values.dtype.kind in "biuf":
+        distinct, codes = np.unique(values, return_inverse=True)
+        return codes, distinct
+    import pandas as pd
+
+    return pd.factorize(values)
+
+
+def label_text(label: Any) -> str:
+    """A label as people write it: 4 and 4.0 are both "4"."""
+    if isinstance(label, float | np.floating):
+        return str(label).removesuffix(".0")
+    return str(label).strip()
+
+
+def positive_cases(truth: Any, positive: Any = None) -> Booleans:
+    """Which cases are positive. The label is inferred only where it cannot be mistaken."""
+    values = column(truth, "truth")
+    complete(missing(values), "truth")
+    if positive is None and values.dtype.kind in "biuf" and ((values == 0) | (values == 1)).all():
+        is_positive = values == 1
+    else:
+        codes, found = factorize(values)
+        labels = [label_text(label).casefold() for label in found]
+        is_positive = (np.array(labels) == _positive_label(found, labels, positive))[codes]
+    n_positive = np.count_nonzero(is_positive)
+    both_classes(len(values) - n_positive, n_positive)
+    return is_positive
+
+
+def _positive_label(found: NDArray[Any], labels: list[str], positive: Any) -> str:
+    if len(set(labels)) > 2:
+        raise DataError(
+            f"truth has {len(found)} values: {listed(found)}. It must have two; "
+            "recode the others as negative or positive, or leave those cases out."
+        )
+    if len(set(labels)) < 2:
+        raise DataError(f"truth holds one class only ({listed(found)}). An ROC curve needs both.")
+    if positive is not None:
+        for label, value in zip(labels, found, strict=True):
+            if value == positive or label == label_text(positive).casefold():
+                return label
+        raise DataError(f"The positive label {positive!r} is not in truth: {listed(found)}.")
+    for pair in _PLAIN_TRUTHS:
+        if set(labels) == set(pair):
+            return pair[1]
+    raise DataError(
+        f"Which truth label is positive? Found {listed(found)}. "
+        "Name it with positive= (--positive at the command line)."
+    )
+
+
+def identify(
+    truth: Booleans, case_ids: Any, cluster: Any
+) -> tuple[NDArray[Any] | None, Integers | None]:
+    """Check the case ids, and number the clusters."""
+    ids = clusters = None
+    if cluster is not None:
+        names = column(cluster, "cluster", len(truth))
+        complete(missing(names), "cluster")
+        clusters = factorize(names)[0]
+    if case_ids is not None:
+        ids = column(case_ids, "case_ids", len(truth)).copy()
+        complete(missing(ids), "case_ids")
+        codes, distinct = factorize(ids)
+        if len(distinct) < len(ids):
+            _check_repeats(truth, codes, distinct, clusters)
+    return ids, clusters
+
+
+def _check_repeats(
+    truth: Booleans, codes: Integers, ids: NDArray[Any], clusters: Integers | None
+) -> None:
+    def varies(values: NDArray[Any]) -> NDArray[Any]:
+        one_each = np.empty(len(ids), dtype=values.dtype)
+        one_each[codes] = values
+        return ids[np.unique(codes[one_each[codes] != values])]
+
+    # An id that is itself the cluster is a patient, whose lesions may differ in truth.
+    id_is_cluster = clusters is not None and clusters.max() + 1 == len(ids)
+    if not id_is_cluster and len(conflicts := varies(truth)):
+        raise DataError(
+            f"Case {listed(conflicts)} has two truths, negative and positive. Correct the truth, "
+            "or give different cases different ids."
+        )
+    if clusters is None:
+        raise DataError(
+            f"Case {listed(ids[np.bincount(codes) > 1], 5)} appears more than once, and repeats "
+            "are not independent. Name the clusters with cluster= (--cluster), or give each case "
+            "one row."
+        )
+    if len(split := varies(clusters)):
+        raise DataError(f"Case {listed(split)} is in two clusters. Give each case one cluster.")

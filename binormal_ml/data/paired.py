@@ -1,0 +1,224 @@
+"""Two or more conditions read on the same cases."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from binormal_ml.arrays import Booleans, Floats, frozen
+from binormal_ml.data import checks
+from binormal_ml.data.cases import Cases
+from binormal_ml.data.ratings import Ratings
+from binormal_ml.data.scale import Scale, Scores, table_scale
+from binormal_ml.errors import DataError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class PairedRatings:
+    """Ratings of the same cases under several conditions, matched case by case.
+
+    Build it with `from_counts` or `from_scores`. `pair["CT"]` or `pair[0]` is one condition.
+    """
+
+    conditions: tuple[Ratings, ...]
+    cases: Cases
+    case_ids: NDArray[Any] | None = None
+
+    @classmethod
+    def from_counts(
+        cls,
+        negative: ArrayLike,
+        positive: ArrayLike,
+        *,
+        names: Sequence[str] = ("first", "second"),
+        labels: Sequence[Sequence[Any] | None] = (None, None),
+        higher_is_positive: bool | Sequence[bool] = True,
+    ) -> "PairedRatings":
+        """Take a table a class: rows are the first condition, lowest rating first."""
+        counts = checks.count_tables(negative, positive)
+        if counts.ndim != 3:
+            raise DataError(
+                f"The counts have shape {counts.shape[1:]}; give a two-way table a class, "
+                "with the first condition in rows."
+            )
+        checks.both_classes(*counts.sum(axis=(1, 2)).tolist())
+        names = condition_names(names, 2)
+        upward = _per_condition(higher_is_positive, names, "higher_is_positive", True)
+        counts = counts[:, :: 1 if upward[0] else -1, :: 1 if upward[1] else -1]
+        conditions = tuple(
+            Ratings(
+                frozen(counts.sum(axis=2 - i)),
+                table_scale(counts.shape[1 + i], labels[i], upward[i]),
+                names[i],
+            )
+            for i in range(2)
+        )
+        return cls(conditions, Cases.from_table(counts))
+
+    @classmethod
+    def from_scores(
+        cls,
+        truth: ArrayLike,
+        scores: Mapping[str, ArrayLike],
+        *,
+        positive: Any = None,
+        higher_is_positive: bool | Sequence[bool] | Mapping[str, bool] = True,
+        order: Sequence[Any] | Mapping[str, Sequence[Any]] | None = None,
+        continuous: bool | Mapping[str, bool] | None = None,
+        case_ids: ArrayLike | None = None,
+        cluster: ArrayLike | None = None,
+    ) -> "PairedRatings":
+        """Take one truth a case, and a column of scores a condition, with NaN for not read.
+
+        The options are those of `Ratings.from_scores`. Direction, order and `continuous` may
+        be given for each condition, in a mapping by name.
+        """
+        if not hasattr(scores, "items") or len(columns := list(scores.items())) < 2:
+            raise DataError(
+                'scores must map two or more names to columns, as in {"CT": ct, "MR": mr}. '
+                "One condition goes to Ratings.from_scores."
+            )
+        checks.aligned([truth, case_ids, cluster, *(values for _, values in columns)])
+        names = condition_names([name for name, _ in columns], len(columns))
+        is_positive = checks.positive_cases(truth, positive)
+        ids, clusters = checks.identify(is_positive, case_ids, cluster)
+        upward = _per_condition(higher_is_positive, names, "higher_is_positive", True)
+        untied = _per_condition(continuous, names, "continuous", None)
+        orders = order if isinstance(order, Mapping) else dict.fromkeys(names, order)
+        scales, tables, categories = [], [], []
+        for i, labels in enumerate(_per_condition(orders, names, "order", None)):
+            parsed = Scores.parse(columns[i][1], repr(names[i]), len(is_positive), labels)
+            counts, scale = parsed.count(is_positive, upward[i], untied[i])
+            scales.append(scale)
+            tables.append(counts)
+            categories.append(parsed.categories(scale))
+        cases = Cases(is_positive, np.array(categories), np.ones(len(is_positive)), clusters)
+        return cls._assemble(names, scales, tables, cases, ids)
+
+    @classmethod
+    def _assemble(
+        cls,
+        names: Sequence[str],
+        scales: Sequence[Scale],
+        tables: Sequence[Floats],
+        cases: Cases,
+        ids: NDArray[Any] | None,
+    ) -> "PairedRatings":
+        conditions = []
+        for i, (name, scale, counts) in enumerate(zip(names, scales, tables, strict=True)):
+            n_negative, n_positive = counts.sum(axis=1)
+            checks.both_classes(n_negative, n_positive, f"The readings of {name!r}")
+            read = cases.categories[i] >= 0
+            clustered = None if cases.cluster is None else cases.take(read, [i])
+            own_ids = None if ids is None else ids[read]
+            conditions.append(Ratings(frozen(counts), scale, name, own_ids, clustered))
+        return cls(tuple(conditions), cases, ids)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(condition.name for condition in self.conditions)
+
+    @property
+    def clustered(self) -> bool:
+        return self.cases.cluster is not None
+
+    @cached_property
+    def table(self) -> Floats:
+        """Two conditions' counts, (class, K + 1, L + 1); the last row and column: not read."""
+        first, second = (condition.counts.shape[1] for condition in self.conditions)
+        cells = self.cases.cross_cells((first, second))
+        counts = np.bincount(cells, self.cases.weight, 2 * (first + 1) * (second + 1))
+        return frozen(counts.reshape(2, first + 1, second + 1))
+
+    @property
+    def n_paired(self) -> int:
+        """The number of cases read in every condition."""
+        return int(self.cases.weight[self._complete].sum())
+
+    @property
+    def n_unpaired(self) -> tuple[int, ...]:
+        """For each condition, the cases that it read and some other condition did not."""
+        paired = self.n_paired
+        return tuple(c.n_negative + c.n_positive - paired for c in self.conditions)
+
+    @property
+    def _complete(self) -> Booleans:
+        return np.asarray((self.cases.categories >= 0).all(axis=0))
+
+    def complete_cases(self) -> "PairedRatings":
+        """Only the cases read in every condition."""
+        return self._subset(self._complete, list(range(len(self.conditions))))
+
+    def select(self, *conditions: str | int) -> "PairedRatings":
+        """Two or more of the conditions, in the order given."""
+        chosen = [position(self.names, condition) for condition in conditions]
+        if len(set(chosen)) < max(len(chosen), 2):
+            raise DataError("Select two or more different conditions; pair[name] gives one.")
+        return self._subset(np.ones_like(self.cases.truth), chosen)
+
+    def _subset(self, rows: Booleans, chosen: list[int]) -> "PairedRatings":
+        cases = self.cases.take(rows, chosen)
+        scales = [self.conditions[i].scale for i in chosen]
+        tables = []
+        for i, size in enumerate(len(scale.levels) for scale in scales):
+            counts = np.bincount(cases.cells(i, size), cases.weight, 2 * size + 1)
+            tables.append(counts[:-1].reshape(2, size).astype(np.float64))
+        ids = None if self.case_ids is None else self.case_ids[rows]
+        return self._assemble([self.names[i] for i in chosen], scales, tables, cases, ids)
+
+    def __getitem__(self, condition: str | int) -> Ratings:
+        return self.conditions[position(self.names, condition)]
+
+    def __iter__(self) -> Any:
+        return iter(self.conditions)
+
+    def describe(self) -> str:
+        cases, complete = self.cases, self._complete
+        negative, positive = np.bincount(cases.truth[complete], cases.weight[complete], 2)
+        every = "both" if len(self.conditions) == 2 else f"all {len(self.conditions)}"
+        text = (
+            f"{self.n_paired} cases read in {every} conditions "
+            f"({negative:.0f} negative, {positive:.0f} positive)"
+        )
+        if any(unpaired := self.n_unpaired):
+            counts = " + ".join(map(str, unpaired))
+            text += f", and {counts} unpaired ({', '.join(self.names)})"
+        if unread := np.count_nonzero((cases.categories < 0).all(axis=0)):
+            text += f"; {unread} read in none"
+        if cases.cluster is not None:
+            text += f"; {cases.cluster.max() + 1} clusters"
+        return text
+
+    def __repr__(self) -> str:
+        return f"<PairedRatings {checks.listed(self.names)}: {self.describe()}>"
+
+
+def condition_names(names: Sequence[Any], count: int) -> tuple[str, ...]:
+    texts = tuple(map(str, names))
+    if len(texts) != count or len(set(texts)) != count:
+        raise DataError(f"The names are {checks.listed(texts)}; give {count} different ones.")
+    return texts
+
+
+def position(names: Sequence[str], condition: str | int) -> int:
+    """Where a condition stands, given its name or its place from 0."""
+    if isinstance(condition, int | np.integer) and -len(names) <= condition < len(names):
+        return int(condition) % len(names)
+    checks.one_of(str(condition), names, "The condition")
+    return names.index(str(condition))
+
+
+def _per_condition(option: Any, names: Sequence[str], name: str, default: Any) -> list[Any]:
+    if isinstance(option, Mapping):
+        by_name = {str(key): value for key, value in option.items()}
+        for key in by_name:
+            checks.one_of(key, names, f"A condition in {name}")
+        return [by_name.get(condition, default) for condition in names]
+    if not isinstance(option, list | tuple | np.ndarray):
+        return [option] * len(names)
+    if len(option) != len(names):
+        raise DataError(f"{name} has {len(option)} entries for {len(names)} conditions.")
+    return list(option)

@@ -1,0 +1,147 @@
+"""One condition's ratings of negative and positive cases."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from binormal_ml.arrays import Floats, frozen
+from binormal_ml.data import checks
+from binormal_ml.data.cases import Cases
+from binormal_ml.data.scale import Scale, Scores, table_scale
+from binormal_ml.errors import DataError
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ratings:
+    """Cases counted by class and category. Build it with `from_counts` or `from_scores`.
+
+    Attributes
+    ----------
+    counts : array (2, K)
+        Negatives, then positives, from the least to the most suspicious category.
+    scale : Scale
+        The categories in the user's own terms.
+    """
+
+    counts: Floats
+    scale: Scale
+    name: str = "ratings"
+    case_ids: NDArray[Any] | None = None
+    clustered_cases: Cases | None = None
+
+    @classmethod
+    def from_counts(
+        cls,
+        negative: ArrayLike,
+        positive: ArrayLike,
+        *,
+        labels: Sequence[Any] | None = None,
+        higher_is_positive: bool = True,
+        name: str = "ratings",
+    ) -> "Ratings":
+        """Take the number of cases in each category, from the lowest rating to the highest.
+
+        >>> Ratings.from_counts(negative=[30, 19, 8, 2, 1], positive=[5, 6, 5, 12, 22])
+        <Ratings 'ratings': 60 negative and 50 positive cases in 5 categories>
+        """
+        counts = checks.count_tables(negative, positive)
+        if counts.ndim != 2:
+            raise DataError(
+                f"The counts have shape {counts.shape[1:]}; give one flat list a class. "
+                "Tables of two conditions go to PairedRatings.from_counts."
+            )
+        checks.both_classes(*counts.sum(axis=1).tolist())
+        if not higher_is_positive:
+            counts = counts[:, ::-1].copy()
+        return cls(frozen(counts), table_scale(counts.shape[1], labels, higher_is_positive), name)
+
+    @classmethod
+    def from_scores(
+        cls,
+        truth: ArrayLike,
+        score: ArrayLike,
+        *,
+        positive: Any = None,
+        higher_is_positive: bool = True,
+        order: Sequence[Any] | None = None,
+        continuous: bool | None = None,
+        case_ids: ArrayLike | None = None,
+        cluster: ArrayLike | None = None,
+        name: str = "ratings",
+    ) -> "Ratings":
+        """Take one truth and one score a case.
+
+        Parameters
+        ----------
+        positive
+            The truth label of positive cases. 0/1, true/false, yes/no and negative/positive
+            need none.
+        order
+            The labels from lowest to highest, for ratings that are not numbers.
+        continuous
+            Whether a fit merges runs of scores from one class. By default it does for more
+            than 101 distinct values, or when distinct values number over 90% of the cases.
+        case_ids
+            Lets repeated cases, and samples that are not independent, be refused.
+        cluster
+            Groups of cases that are not independent, such as the lesions of one patient.
+        """
+        checks.aligned([truth, score, case_ids, cluster])
+        is_positive = checks.positive_cases(truth, positive)
+        scores = Scores.parse(score, "score", len(is_positive), order)
+        checks.complete(scores.unread, "score")
+        ids, clusters = checks.identify(is_positive, case_ids, cluster)
+        counts, scale = scores.count(is_positive, higher_is_positive, continuous)
+        cases = None
+        if clusters is not None:
+            categories = scores.categories(scale)[np.newaxis]
+            cases = Cases(is_positive, categories, np.ones(len(clusters)), clusters)
+        return cls(frozen(counts), scale, name, ids, cases)
+
+    @property
+    def negative(self) -> Floats:
+        return self.counts[0]
+
+    @property
+    def positive(self) -> Floats:
+        return self.counts[1]
+
+    @property
+    def n_negative(self) -> int:
+        return int(self.negative.sum())
+
+    @property
+    def n_positive(self) -> int:
+        return int(self.positive.sum())
+
+    @property
+    def conditions(self) -> tuple["Ratings", ...]:
+        """Itself alone, so that code for several conditions serves one as well."""
+        return (self,)
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    @property
+    def clustered(self) -> bool:
+        return self.clustered_cases is not None
+
+    @cached_property
+    def cases(self) -> Cases:
+        return self.clustered_cases or Cases.from_table(self.counts)
+
+    def describe(self) -> str:
+        size = self.counts.shape[1]
+        kind = f"with {size} distinct scores" if self.scale.continuous else f"in {size} categories"
+        text = f"{self.n_negative} negative and {self.n_positive} positive cases {kind}"
+        if self.clustered and self.cases.cluster is not None:
+            text += f", in {self.cases.cluster.max() + 1} clusters"
+        return text
+
+    def __repr__(self) -> str:
+        return f"<Ratings {self.name!r}: {self.describe()}>"

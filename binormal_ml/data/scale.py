@@ -1,0 +1,153 @@
+"""From scores or ordered labels to categories, least suspicious first."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from binormal_ml.arrays import Booleans, Floats, Integers
+from binormal_ml.data import checks
+from binormal_ml.errors import DataError
+
+MAX_RATING_CATEGORIES = 101
+# With this many distinct values a case, scores are all but free of ties.
+_UNTIED_SHARE = 0.9
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    """What each category is called in the user's own terms, least suspicious first."""
+
+    levels: NDArray[Any]
+    higher_is_positive: bool = True
+    continuous: bool = False
+
+    def rule(self, category: int) -> str:
+        """The decision rule that calls this category, and all more suspicious ones, positive."""
+        if category >= len(self.levels):
+            return "none positive"
+        return f"{'≥' if self.higher_is_positive else '≤'} {self.label(category)}"
+
+    def label(self, category: int) -> str:
+        return checks.label_text(self.levels[category])
+
+    def first_positive(self, cutpoint: Any) -> int:
+        """The first category that a cutpoint calls positive."""
+        if self.levels.dtype.kind == "O":
+            labels = [self.label(k) for k in range(len(self.levels))]
+            checks.one_of(checks.label_text(cutpoint), labels, "The cutpoint")
+            return labels.index(checks.label_text(cutpoint))
+        value = checks.numbers(cutpoint, "The cutpoint")
+        if value.ndim or np.isnan(value):
+            raise DataError(f"The cutpoint is {cutpoint!r}; give one number.")
+        if self.levels.dtype.kind == "f":
+            value = value.astype(self.levels.dtype)
+        called = self.levels >= value if self.higher_is_positive else self.levels <= value
+        return len(called) - int(np.count_nonzero(called))
+
+
+def table_scale(size: int, labels: Sequence[Any] | None, higher_is_positive: bool) -> Scale:
+    """The scale of a table of counts whose categories run from the lowest rating up."""
+    levels = np.arange(1, size + 1) if labels is None else _distinct_labels(labels, "labels")
+    if len(levels) != size:
+        raise DataError(f"There are {len(levels)} labels for {size} categories; give one each.")
+    return Scale(levels if higher_is_positive else levels[::-1], higher_is_positive)
+
+
+def _distinct_labels(labels: Sequence[Any], name: str) -> NDArray[Any]:
+    texts = [checks.label_text(label) for label in labels]
+    if len(set(texts)) < len(texts):
+        raise DataError(f"{name} repeats a label: {checks.listed(texts)}. List each once.")
+    return np.array(texts, dtype=object)
+
+
+@dataclass(frozen=True, eq=False)
+class Scores:
+    """One condition's scores as numbers that sort in the order of the user's scale."""
+
+    values: NDArray[Any]
+    unread: Booleans
+    labels: NDArray[Any] | None
+
+    @classmethod
+    def parse(cls, score: Any, name: str, length: int, order: Sequence[Any] | None) -> "Scores":
+        dtype = getattr(score, "dtype", None)
+        if order is None and getattr(dtype, "ordered", False):
+            order = list(score.dtype.categories)
+        values = checks.column(score, name, length)
+        unread = checks.missing(values)
+        if order is None and values.dtype.kind in "biuf":
+            return cls(values.astype(np.int8) if values.dtype == bool else values, unread, None)
+        codes, found = checks.factorize(values[~unread])
+        labels = None if order is None else _distinct_labels(order, "order")
+        ranks = np.full(length, np.nan)
+        ranks[~unread] = _rank_labels(found, labels, name)[codes]
+        return cls(ranks, np.isnan(ranks), labels)
+
+    def count(
+        self, truth: Booleans, higher_is_positive: bool, continuous: bool | None
+    ) -> tuple[Floats, Scale]:
+        """Cases by class and category."""
+        read = ~self.unread
+        # Sorting values is several times faster than sorting positions.
+        ordered = [np.sort(self.values.compress(member & read)) for member in (~truth, truth)]
+        counts, levels = _tally(*ordered)
+        if self.labels is not None:
+            used, counts = counts, np.zeros((2, len(self.labels)))
+            counts[:, levels.astype(np.intp)] = used
+            levels = self.labels
+        if continuous is None:
+            untied = len(levels) > _UNTIED_SHARE * np.count_nonzero(read)
+            continuous = self.labels is None and (untied or len(levels) > MAX_RATING_CATEGORIES)
+        step = 1 if higher_is_positive else -1
+        scale = Scale(levels[::step], bool(higher_is_positive), bool(continuous))
+        return np.ascontiguousarray(counts[:, ::step]), scale
+
+    def categories(self, scale: Scale) -> Integers:
+        """Each case's category on the scale, or -1 where it was not read."""
+        if self.labels is not None:
+            rank = np.nan_to_num(self.values).astype(np.int32)
+        else:
+            by_score = np.argsort(self.values)
+            ordered = self.values[by_score]
+            rank = np.zeros(len(ordered), dtype=np.int32)
+            rank[by_score[1:]] = np.cumsum(ordered[1:] != ordered[:-1], dtype=np.int32)
+        if not scale.higher_is_positive:
+            rank = len(scale.levels) - 1 - rank
+        rank[self.unread] = -1
+        return rank
+
+
+def _tally(negative: NDArray[Any], positive: NDArray[Any]) -> tuple[Floats, NDArray[Any]]:
+    """Count two sorted samples at each of their distinct values."""
+    pooled = np.concatenate([negative, positive])
+    merge = np.argsort(pooled, kind="stable")  # linear: it finds the two sorted halves
+    pooled, is_positive = pooled[merge], merge >= len(negative)
+    is_new = np.ones(len(pooled), dtype=bool)
+    np.not_equal(pooled[1:], pooled[:-1], out=is_new[1:])
+    counts = np.array([~is_positive, is_positive], dtype=np.float64)
+    if is_new.all():
+        return counts, pooled
+    starts = np.flatnonzero(is_new)
+    return np.add.reduceat(counts, starts, axis=1), pooled[starts]
+
+
+def _rank_labels(found: NDArray[Any], labels: NDArray[Any] | None, name: str) -> Floats:
+    if labels is None:
+        try:
+            return found.astype(np.float64)
+        except (TypeError, ValueError):
+            raise DataError(
+                f"{name} has labels that are not numbers: {checks.listed(sorted(map(str, found)))}"
+                ". Give their order, lowest first, with order= (--order at the command line)."
+            ) from None
+    rank = {label: position for position, label in enumerate(labels)}
+    texts = [checks.label_text(label) for label in found]
+    if unknown := [text for text in texts if text not in rank]:
+        raise DataError(
+            f"{name} has {checks.listed(unknown)}, which the order {checks.listed(labels)} lacks. "
+            "Add it to the order, or correct the rating."
+        )
+    return np.array([rank[text] for text in texts], dtype=np.float64)

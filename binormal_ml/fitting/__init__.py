@@ -1,0 +1,1 @@
+"""From data, through the kernels, to results."""
