@@ -1,0 +1,104 @@
+"""Linear algebra for one curve: information tridiagonal in the cutoffs, with a two-row border.
+
+A `system` has one row a parameter: the two of the curve, then the cutoffs, then a spare row.
+"""
+
+import math
+
+from binormal_ml.arrays import Floats
+from binormal_ml.kernels.compile import inline
+from binormal_ml.kernels.newton import NO_STEP
+from binormal_ml.kernels.packs import Real, where
+
+#: A row's columns: the gradient; the information shared with the curve's first and second
+#: parameters; and for a cutoff, its own and that shared with the cutoff before it.
+GRADIENT, WITH_FIRST, WITH_SECOND, DIAGONAL, WITH_PREVIOUS = range(5)
+COLUMNS = 5
+
+#: The derivatives of a cell's log-probability: by the curve's first and second parameters, and
+#: by its lower and upper cutoffs.
+Score = tuple[Real, Real, Real, Real]
+
+
+@inline
+def clear(system: Floats, size: int) -> None:
+    for k in range(size + 1):
+        for column in range(COLUMNS):
+            system[k, column] = 0.0
+
+
+@inline
+def add_cell(system: Floats, category: int, count: Real, weight: Real, score: Score) -> None:
+    """Add count · score to the gradient, and weight · score · scoreᵀ to the information."""
+    first, second, lower, upper = score
+    below, above = system[category + 1], system[category + 2]
+    weighted = weight * first
+    add_curve_terms(system, weighted * first, weighted * second, weight * second * second)
+    system[0, GRADIENT] += count * first
+    system[1, GRADIENT] += count * second
+    below[GRADIENT] += count * lower
+    above[GRADIENT] += count * upper
+    add_cutoff_terms(below, weight * lower, first, second, lower)
+    add_cutoff_terms(above, weight * upper, first, second, upper)
+    above[WITH_PREVIOUS] += weight * lower * upper
+
+
+@inline
+def add_cutoff_terms(row: Floats, factor: Real, first: Real, second: Real, own: Real) -> None:
+    row[WITH_FIRST] += factor * first
+    row[WITH_SECOND] += factor * second
+    row[DIAGONAL] += factor * own
+
+
+@inline
+def add_curve_terms(system: Floats, first: Real, cross: Real, second: Real) -> None:
+    system[0, WITH_FIRST] += first
+    system[1, WITH_FIRST] += cross
+    system[1, WITH_SECOND] += second
+
+
+@inline
+def solve(system: Floats, size: int, step: Floats) -> tuple[Real, Real, Real, Real]:
+    """Fill `step` with information⁻¹ · gradient, in O(size). The system is overwritten.
+
+    Returns gradient · step, or NO_STEP unless the cutoffs' block is positive definite; and the
+    covariance of the curve's two parameters as (first, cross, second), NaN unless all of it is.
+    """
+    g1, g2 = system[0, GRADIENT], system[1, GRADIENT]
+    s11, s12, s22 = system[0, WITH_FIRST], system[1, WITH_FIRST], system[1, WITH_SECOND]
+    gain = inverse = g = u = v = 0.0
+    definite = True
+    for k in range(2, size):
+        row = system[k]
+        factor = row[WITH_PREVIOUS] * inverse
+        pivot = row[DIAGONAL] - factor * row[WITH_PREVIOUS]
+        definite &= pivot > 0.0
+        inverse = 1.0 / pivot
+        g = row[GRADIENT] - factor * g
+        u = row[WITH_FIRST] - factor * u
+        v = row[WITH_SECOND] - factor * v
+        row[GRADIENT], row[WITH_FIRST], row[WITH_SECOND] = g * inverse, u * inverse, v * inverse
+        row[WITH_PREVIOUS] = factor
+        gain += g * g * inverse
+        g1 -= u * g * inverse
+        g2 -= v * g * inverse
+        s11 -= u * u * inverse
+        s12 -= u * v * inverse
+        s22 -= v * v * inverse
+
+    # Where the likelihood curves upward, the size of its curvature still makes a step uphill.
+    slope = s12 / s11
+    rest = s22 - slope * s12
+    second = (g2 - slope * g1) / abs(rest)
+    first = g1 / abs(s11) - slope * second
+    step[0], step[1] = first, second
+    carried = 0.0
+    for k in range(size - 1, 1, -1):
+        row = system[k]
+        change = row[GRADIENT] - row[WITH_FIRST] * first - row[WITH_SECOND] * second - carried
+        step[k] = change
+        carried = row[WITH_PREVIOUS] * change
+    gain = abs(gain + g1 * first + g2 * second)
+    variance = where(definite & (s11 > 0.0) & (rest > 0.0), 1.0 / rest, math.nan)
+    gain = where(definite & (gain < math.inf), gain, NO_STEP)
+    return gain, 1.0 / s11 + slope * slope * variance, -slope * variance, variance

@@ -1,0 +1,45 @@
+"""How every kernel is compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+
+# Numba's cache watches only a function's own file, and would return old answers after a change
+# to a callee in another. A digest of all the kernels in each name gives every version its own.
+_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
+
+_POLICY = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+    "no_cfunc_wrapper": True,
+    # Kernels never allocate. Without Numba's runtime, passing an array counts no references.
+    "_nrt": False,
+}
+
+
+def _decorator(cached: bool, **options: Any) -> Callable[[Callable[..., Any]], Any]:
+    def decorate(function: Callable[..., Any]) -> Any:
+        function.__qualname__ += f"_{_DIGEST}"
+        compiled = numba.njit(**_POLICY, **options)(function)
+        if cached:
+            with suppress(RuntimeError):  # no folder is writable: compile in each process
+                compiled.enable_caching()
+        return compiled
+
+    return decorate
+
+
+#: Called from Python.
+entry = _decorator(cached=True)
+#: Called only from other kernels, and cached as part of them.
+kernel = _decorator(cached=False, no_cpython_wrapper=True)
+#: Merged into its caller's loops, so that they vectorise.
+inline = _decorator(cached=False, no_cpython_wrapper=True, forceinline=True)
+#: Takes other kernels as arguments, which can be cached only if it is expanded in its caller.
+template = _decorator(cached=False, inline="always")
