@@ -1,0 +1,134 @@
+"""A table as it was found, and the faults in it, each with its place."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from binormal_ml.data import checks
+from binormal_ml.errors import DataError
+
+MAX_ROWS = 20_000_000
+MAX_COLUMNS = 2_000
+MAX_FAULTS = 20
+
+
+def text_of(value: Any) -> str:
+    """A cell as text, with none for an empty one."""
+    if not isinstance(value, str):
+        value = "" if pd.isna(value) is True else checks.label_text(value)
+    return unicodedata.normalize("NFC", value.strip())
+
+
+def quoted(value: Any) -> str:
+    text = text_of(value)
+    return repr(text if len(text) <= 40 else text[:40] + "…")
+
+
+def within_limit(size: int, limit: int, what: str) -> None:
+    if size > limit:
+        raise DataError(
+            f"The input is past the limit of {limit:,} {what}. "
+            "Save only the rows and columns that the analysis needs."
+        )
+
+
+def column_names(header: Iterable[Any]) -> list[str]:
+    """A different name for each column; blank and repeated ones say where they stand."""
+    names = [" ".join(text_of(cell).split()) for cell in header]
+    within_limit(len(names), MAX_COLUMNS, "columns")
+    uses = Counter(names)
+    while "" in uses or len(uses) < len(names):
+        names = [
+            name if name and uses[name] == 1 else f"{name} (column {place})".lstrip()
+            for place, name in enumerate(names, 1)
+        ]
+        uses = Counter(names)
+    return names
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """Named columns of raw cells. The frame's index holds each row's place in the source."""
+
+    frame: pd.DataFrame
+    source_format: str
+    unit: str = "line"
+    # Where semicolons separate fields, a point is as likely to group thousands.
+    semicolons: bool = False
+
+    @classmethod
+    def from_frame(cls, frame: Any) -> "Table":
+        if not isinstance(frame, pd.DataFrame):
+            raise DataError(f"Give a path or a pandas DataFrame, not {type(frame).__name__}.")
+        within_limit(len(frame), MAX_ROWS, "rows")
+        levels = [n for n in frame.index.names if n is not None and n not in frame.columns]
+        flat = frame.reset_index(levels) if levels else frame
+        header = (" ".join(map(str, n)) if isinstance(n, tuple) else n for n in flat.columns)
+        flat = flat.set_axis(column_names(header), axis=1).set_axis(frame.index.to_flat_index())
+        return cls(flat, "frame", "row")
+
+    @classmethod
+    def from_rows(
+        cls, header: Sequence[Any], rows: Any, places: Any, source_format: str, unit: str = "line"
+    ) -> "Table":
+        names = column_names(header)
+        frame = pd.DataFrame(rows, index=places, dtype=object).reindex(columns=range(len(names)))
+        return cls(frame.set_axis(names, axis=1), source_format, unit)
+
+    def without_blank_rows(self) -> "Table":
+        columns = [column for _, column in self.frame.items()]
+        blank = np.arange(len(self.frame))
+        for column in sorted(columns, key=lambda c: c.dtype.kind not in "biuf"):
+            if not len(blank):
+                return self
+            if column.dtype.kind in "biuf":
+                blank = blank[column.isna().to_numpy()[blank]]
+            else:
+                codes, found = pd.factorize(column.iloc[blank])
+                blank = blank[np.array([*(not text_of(v) for v in found), True])[codes]]
+        return replace(self, frame=self.frame.iloc[np.delete(np.arange(len(self.frame)), blank)])
+
+    def place(self, *rows: Any) -> str:
+        places = " and ".join(str(self.frame.index[row]) for row in rows)
+        return f"{self.unit}{'s' if len(rows) > 1 else ''} {places}"
+
+
+class Faults:
+    """Collects what is wrong with an input, so that one message reports it all."""
+
+    def __init__(self) -> None:
+        self._shown: list[tuple[int, str]] = []
+        self._remedies: dict[str, None] = {}
+        self.count = 0
+
+    def add(self, rows: Any, message: Callable[[Any], str], remedy: str) -> None:
+        """Record one kind of fault, at each of these rows."""
+        if len(rows):
+            self.count += len(rows)
+            self._shown += [(row, message(row)) for row in rows[: MAX_FAULTS // 2]]
+            self._remedies[remedy] = None
+
+    def at_line(self, line: int, message: str, remedy: str) -> None:
+        if len(self._shown) < MAX_FAULTS:
+            self.add([line], lambda _: f"line {line}: {message}", remedy)
+        else:
+            self.count += 1
+
+    def overall(self, error: DataError) -> None:
+        """Record a fault that has no one place."""
+        self._remedies[str(error)] = None
+
+    def raise_any(self) -> None:
+        lines = list(self._remedies)[:MAX_FAULTS]
+        if self.count:
+            shown = [text for _, text in sorted(self._shown[: 2 * MAX_FAULTS])]
+            more = [f"and {self.count - len(shown):,} more"] * (self.count > len(shown))
+            title = f"The data have {self.count:,} fault{'s' * (self.count > 1)}:"
+            lines = [title, *(f"  {text}" for text in shown + more), *lines]
+        if lines:
+            raise DataError("\n".join(lines))

@@ -1,0 +1,34 @@
+"""ROCKIT input: a title, `KIT`, quoted names, a code each, negatives, `*`, positives, `*`."""
+
+from binormal_ml.data import checks
+from binormal_ml.data.columns import Options
+from binormal_ml.data.study import Study
+from binormal_ml.errors import DataError
+from binormal_ml.files import legacy
+
+
+def matches(head: list[str]) -> bool:
+    return "KIT" in map(str.upper, head[:2])
+
+
+def parse(text: str, options: Options) -> Study:
+    lines = legacy.numbered(text)
+    start = 2 if len(lines) > 1 and lines[1][1].upper() == "KIT" else 1
+    if len(lines) < start + 2:
+        raise DataError("The ROCKIT file ends before its condition names and codes.")
+    names = legacy.condition_names(lines[start])
+    number, codes = lines[start + 1][0], legacy.fields(lines[start + 1][1])
+    if unknown := [code[:20] for code in codes if code.upper() != "CLL"]:
+        raise DataError(
+            f"Line {number}: the ROCKIT code {checks.listed(unknown)} is not supported; only CLL "
+            "is (continuous, large is positive). If the file lists a case a line, write CLL, and "
+            "pass higher_is_positive=False (--lower-is-positive) if small ratings are positive."
+        )
+    if len(codes) != len(names):
+        raise DataError(
+            f"Line {number} has {len(codes)} codes for {len(names)} conditions; give one each."
+        )
+    blocks = legacy.Blocks(lines, names, start + 2)
+    blocks.read_cases()
+    blocks.finish()
+    return blocks.study("ROCKIT", options, [True] * len(names))
