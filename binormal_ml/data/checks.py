@@ -25,20 +25,34 @@ def one_of(value: str, choices: Sequence[str], name: str) -> None:
         raise DataError(f"{name} is {value!r}; choose one of {listed(choices)}.")
 
 
-def count_tables(negative: ArrayLike, positive: ArrayLike) -> Floats:
-    """Stack both classes' counts along a new first axis."""
+def count_stacks(negative: ArrayLike, positive: ArrayLike) -> list[NDArray[Any]]:
+    """Both classes' counts as arrays of numbers of one shape, not copied if they are already."""
+    stacks = [
+        counts
+        if type(counts) is np.ndarray and counts.dtype.kind in "iuf"
+        else numbers(counts, name)
+        for counts, name in ((negative, "negative"), (positive, "positive"))
+    ]
+    if stacks[0].shape != stacks[1].shape:
+        raise DataError(
+            f"The negative counts have shape {stacks[0].shape} and the positive ones "
+            f"{stacks[1].shape}. Give both classes the same number of categories, with 0 where "
+            "a class has no case."
+        )
+    return stacks
+
+
+def count_tables(negative: ArrayLike, positive: ArrayLike, first_table: int = 0) -> Floats:
+    """Stack both classes' counts along a new first axis. Messages number from `first_table`."""
     try:
         counts = np.array((negative, positive), dtype=np.float64)
     except (TypeError, ValueError):
-        shapes = [numbers(negative, "negative").shape, numbers(positive, "positive").shape]
-        raise DataError(
-            f"The negative counts have shape {shapes[0]} and the positive ones {shapes[1]}. "
-            "Give both classes the same categories, with 0 where a class has no case."
-        ) from None
+        counts = np.array(count_stacks(negative, positive))
     valid = np.minimum(np.abs(np.rint(counts)), MAX_COUNT) == counts
     if np.count_nonzero(valid) < valid.size:
         place = np.argwhere(~valid)[0]
         value = counts[tuple(place)]
+        place[1:2] += first_table
         fault = "is not a whole number"
         if np.isnan(value):
             fault = "is missing (NaN)"
@@ -58,6 +72,24 @@ def numbers(values: ArrayLike, name: str) -> Floats:
         return np.array(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise DataError(f"{name} must be numbers, in rows of one length: {error}") from None
+
+
+def fraction(value: Any, name: str) -> None:
+    if not isinstance(value, int | float | np.number) or not 0 < value < 1:
+        raise DataError(f"{name} is {value!r}; give a number between 0 and 1, and not either.")
+
+
+def positive_numbers(values: ArrayLike, name: str) -> Floats:
+    array = numbers(values, name)
+    valid = (array > 0) & (array < np.inf)
+    if not valid.all():
+        raise DataError(f"{name} is {listed(array[~valid])}; it must be positive and finite.")
+    return array
+
+
+def whole_number(value: Any, name: str, least: int, most: int) -> None:
+    if not isinstance(value, int | np.integer) or not least <= value <= most:
+        raise DataError(f"{name} is {value!r}; give a whole number from {least} to {most:,}.")
 
 
 def both_classes(n_negative: float, n_positive: float, where: str = "The data") -> None:

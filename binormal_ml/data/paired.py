@@ -48,11 +48,13 @@ class PairedRatings:
         names = condition_names(names, 2)
         upward = _per_condition(higher_is_positive, names, "higher_is_positive", True)
         counts = counts[:, :: 1 if upward[0] else -1, :: 1 if upward[1] else -1]
+        pairing = object()
         conditions = tuple(
             Ratings(
                 frozen(counts.sum(axis=2 - i)),
                 table_scale(counts.shape[1 + i], labels[i], upward[i]),
                 names[i],
+                pairing=pairing,
             )
             for i in range(2)
         )
@@ -107,14 +109,14 @@ class PairedRatings:
         cases: Cases,
         ids: NDArray[Any] | None,
     ) -> "PairedRatings":
-        conditions = []
+        conditions, pairing = [], object()
         for i, (name, scale, counts) in enumerate(zip(names, scales, tables, strict=True)):
             n_negative, n_positive = counts.sum(axis=1)
             checks.both_classes(n_negative, n_positive, f"The readings of {name!r}")
             read = cases.categories[i] >= 0
             clustered = None if cases.cluster is None else cases.take(read, [i])
             own_ids = None if ids is None else ids[read]
-            conditions.append(Ratings(frozen(counts), scale, name, own_ids, clustered))
+            conditions.append(Ratings(frozen(counts), scale, name, own_ids, clustered, pairing))
         return cls(tuple(conditions), cases, ids)
 
     @property

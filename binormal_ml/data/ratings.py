@@ -32,6 +32,8 @@ class Ratings:
     name: str = "ratings"
     case_ids: NDArray[Any] | None = None
     clustered_cases: Cases | None = None
+    #: Shared by the conditions of one `PairedRatings`, so that they never pass as independent.
+    pairing: object | None = None
 
     @classmethod
     def from_counts(

@@ -25,6 +25,8 @@ from binormal_ml.kernels.paired import CORRELATIONS, CUTOFFS, Problem, log_likel
 #: A correlation past this z, 1 − 3e-8, has reached ±1.
 BOUND_Z = 9.0
 _LONGEST_Z_STEP = 1.0
+#: Places in the workspace.
+GRADIENT, INFORMATION, _POINTS, _PLACES = 6, 8, 9, 10
 
 
 def workspace(rows: int, columns: int) -> tuple[np.ndarray, ...]:
@@ -49,7 +51,7 @@ def workspace(rows: int, columns: int) -> tuple[np.ndarray, ...]:
 @kernel
 def _pose(negative: Floats, positive: Floats, space: tuple) -> Problem:
     """List the cells of one pair of (K + 1, L + 1) tables, leaving out empty categories."""
-    places = space[10]
+    places = space[_PLACES]
     unread = (negative.shape[0] - 1, negative.shape[1] - 1)
     for condition in range(2):
         for k in range(unread[condition] + 1):
@@ -65,7 +67,7 @@ def _pose(negative: Floats, positive: Floats, space: tuple) -> Problem:
                 places[condition, k] = used
                 used += 1
     rows, columns = places[0, unread[0]], places[1, unread[1]]
-    problem = Problem(rows, columns, *space[:9])
+    problem = Problem(rows, columns, *space[:_POINTS])
 
     for group in range(2):
         table, corners = positive if group else negative, problem.corners[group]
@@ -161,7 +163,7 @@ def fit(counts: Floats, observed: bool, todo: Integers, results: Floats, space: 
     The status is BOUNDARY, with no covariance, unless the climb ends at a regular maximum.
     The LIMIT column has a bit for each correlation that was held.
     """
-    points = space[9]
+    points = space[_POINTS]
     trial, column = points[newton.TRIAL], points[newton.STEP]
     for i in todo:
         problem, row = _pose(counts[0, i], counts[1, i], space), results[i]

@@ -1,0 +1,336 @@
+"""Compare two curves by their costs at the optimal operating points (Halpern et al. 1996)."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr
+
+from binormal_ml.arrays import Floats
+from binormal_ml.comparison import contrast, sources
+from binormal_ml.comparison.optimal_points import OptimalPoints, isocost_slope, optimal_points
+from binormal_ml.curves.estimate import Interval, critical_value, pvalue_of, root
+from binormal_ml.curves.indices import OptimalCost
+from binormal_ml.data import checks
+from binormal_ml.errors import DataError
+from binormal_ml.presentation import Block, Result, Table, percent, plain
+
+_FINE_SLOPES = 400
+
+
+class SlopeRange(NamedTuple):
+    """Slopes over which one condition costs significantly less."""
+
+    better: str
+    low: float
+    high: float
+
+
+class _Sweep(NamedTuple):
+    cost: Floats
+    gradient: Floats
+    difference: Floats
+    error: Floats
+    statistic: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OOPComparison(Result):
+    """Costs K = λ(slope·FPF − TPF) over slopes. The difference is first minus second.
+
+    Lower is better, so a negative difference favours the first. Where both optima are corners
+    there is no test, and the statistic and p-value are NaN.
+    """
+
+    points: OptimalPoints
+    design: str
+    lam: float = 1.0
+    study_cost_difference: float = 0.0
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.points.names
+
+    @property
+    def slopes(self) -> Floats:
+        return self.points.slopes
+
+    @property
+    def fpf(self) -> Floats:
+        return self.points.fpf
+
+    @property
+    def tpf(self) -> Floats:
+        return self.points.tpf
+
+    @property
+    def confidence_level(self) -> float:
+        return self.points.confidence_level
+
+    def _sweep(self, slopes: Floats) -> _Sweep:
+        index, curves = OptimalCost(slopes[:, np.newaxis], self.points.rule), self.points.curves
+        cost = self.lam * index.value(curves.curves)
+        gradient = self.lam * curves.curves.gradient(index)
+        difference, error = contrast.difference_of(cost, curves.propagate(gradient))
+        difference += self.study_cost_difference
+        statistic = contrast.z_statistic(difference, error)
+        statistic[~gradient.any(axis=(1, 2))] = np.nan
+        return _Sweep(cost, gradient, difference, error, statistic)
+
+    @cached_property
+    def _own(self) -> _Sweep:
+        return self._sweep(self.slopes)
+
+    @property
+    def cost(self) -> Floats:
+        """Without the tests' own costs, which enter only the difference."""
+        return self._own.cost
+
+    @property
+    def difference(self) -> Floats:
+        return self._own.difference
+
+    @property
+    def standard_error(self) -> Floats:
+        return self._own.error
+
+    @property
+    def statistic(self) -> Floats:
+        return self._own.statistic
+
+    @property
+    def pvalue(self) -> Floats:
+        """Two-sided, for each slope alone."""
+        return pvalue_of(self.statistic, "two-sided")
+
+    def confidence_interval(self, confidence_level: float | None = None) -> Interval:
+        """For the difference at each slope alone."""
+        return self._within(critical_value(confidence_level or self.confidence_level))
+
+    @property
+    def simultaneous_band(self) -> Interval:
+        """Holds the difference at every slope from the least to the greatest at once."""
+        return self._within(self.simultaneous_critical_value)
+
+    def _within(self, errors: float) -> Interval:
+        reach = errors * self.standard_error
+        return Interval(self.difference - reach, self.difference + reach)
+
+    @cached_property
+    def fine_slopes(self) -> Floats:
+        grid = np.geomspace(self.slopes.min(), self.slopes.max(), _FINE_SLOPES)
+        return np.union1d(np.clip(grid, self.slopes.min(), self.slopes.max()), self.slopes)
+
+    @cached_property
+    def _path_length(self) -> float:
+        """Each slope's Z is a unit combination of four normals; this is their path on the sphere."""
+        variances, axes = np.linalg.eigh(self.points.curves.curve_covariance)
+        sweep = self._sweep(self.fine_slopes)
+        gradient = (sweep.gradient * [[1], [-1]]).reshape(-1, 4)[sweep.error > 0]
+        path = gradient @ (axes * root(variances))
+        path /= np.linalg.norm(path, axis=1, keepdims=True)
+        return float(np.arccos(np.minimum(np.abs(np.sum(path[1:] * path[:-1], axis=1)), 1)).sum())
+
+    def _chance_of_exceeding(self, z: Any) -> Any:
+        """Naiman's (1986) bound on the chance that |Z| passes z at any slope."""
+        return np.minimum(2 * ndtr(-z) + self._path_length / np.pi * np.exp(-z * z / 2), 1)
+
+    @cached_property
+    def simultaneous_critical_value(self) -> float:
+        alpha = 1 - self.confidence_level
+        return float(_bisect(lambda z: self._chance_of_exceeding(z) > alpha, 0.0, 40.0, True))
+
+    @property
+    def simultaneous_pvalue(self) -> Floats:
+        """For each slope, allowing for all the others in the range."""
+        return self._chance_of_exceeding(np.abs(self.statistic))
+
+    def _changes(self, state: Callable[[_Sweep], Floats]) -> tuple[Floats, Floats]:
+        """The slopes that bound each stretch in which a state holds, and those states."""
+        grid = self.fine_slopes
+        states = state(self._sweep(grid))
+        at = np.flatnonzero(states[1:] != states[:-1])
+        edges = grid[at]
+        if len(at):
+            edges = _bisect(lambda s: state(self._sweep(s)), grid[at], grid[at + 1], states[at])
+        return np.r_[grid[0], edges, grid[-1]], states[np.r_[0, at + 1]]
+
+    def significant_ranges(self, simultaneous: bool = True) -> list[SlopeRange]:
+        """Where each condition costs significantly less: by the band, or slope by slope."""
+        z = (
+            self.simultaneous_critical_value
+            if simultaneous
+            else critical_value(self.confidence_level)
+        )
+        edges, signs = self._changes(lambda at: np.sign(at.difference) * (np.abs(at.statistic) > z))
+        return [
+            SlopeRange(self.names[int(sign > 0)], float(low), float(high))
+            for sign, low, high in zip(signs, edges, edges[1:], strict=False)
+            if sign
+        ]
+
+    @cached_property
+    def crossings(self) -> Floats:
+        """The slopes at which the cheaper condition changes."""
+        edges, signs = self._changes(lambda at: np.sign(at.difference))
+        starts, signs = edges[:-1][signs != 0], signs[signs != 0]
+        return starts[1:][signs[1:] != signs[:-1]]
+
+    @property
+    def conclusion(self) -> str:
+        def where(simultaneous: bool) -> str:
+            stretches = [
+                f"{name!r} costs significantly less "
+                + (f"at slope {low:.3g}" if low == high else f"from slope {low:.3g} to {high:.3g}")
+                for name, low, high in self.significant_ranges(simultaneous)
+            ]
+            return "; ".join(stretches) or "neither costs significantly less"
+
+        low, high = self.slopes.min(), self.slopes.max()
+        signs = np.sign(self._sweep(self.fine_slopes).difference)
+        if not signs.any():
+            return "The two costs are the same."
+        ahead = f"{self.names[int(signs[signs != 0][0] > 0)]!r} has the lower estimated cost"
+        if low == high:
+            return f"{ahead}; {where(False)}."
+        if len(self.crossings):
+            changes = ", ".join(f"{slope:.3g}" for slope in self.crossings)
+            ahead += f" at the lowest slopes, and the lead changes at {changes}"
+        return (
+            f"{ahead}. Allowing for all slopes from {low:.3g} to {high:.3g} at once, "
+            f"{where(True)}. Taking each slope alone, {where(False)}."
+        )
+
+    def _columns(self) -> dict[str, Any]:
+        columns: dict[str, Any] = {"slope": self.slopes}
+        for i in range(2):
+            own = {"fpf": self.fpf, "tpf": self.tpf, "cost": self.cost}
+            columns |= {f"{name}{i + 1}": values[:, i] for name, values in own.items()}
+        low, high = self.confidence_interval()
+        columns |= {"difference": self.difference, "standard_error": self.standard_error}
+        return columns | {
+            "low": low,
+            "high": high,
+            "statistic": self.statistic,
+            "pvalue": self.pvalue,
+        }
+
+    def to_frame(self, simultaneous: bool = False) -> Any:
+        """A row a slope; with `simultaneous`, the band and its p-values too."""
+        import pandas as pd
+
+        columns = self._columns() | (self._band_columns() if simultaneous else {})
+        return pd.DataFrame(np.array(list(columns.values())).T, columns=list(columns))
+
+    def _band_columns(self) -> dict[str, Floats]:
+        low, high = self.simultaneous_band
+        return {"band_low": low, "band_high": high, "simultaneous_pvalue": self.simultaneous_pvalue}
+
+    def table(self, band: bool = True) -> Table:
+        headings = ["slope", "FPF 1", "TPF 1", "cost 1", "FPF 2", "TPF 2", "cost 2"]
+        headings += ["1 − 2", "SE", "low", "high", "Z", "p"]
+        columns = dict(zip(headings, self._columns().values(), strict=True))
+        if band:
+            columns["all-slope p"] = self.simultaneous_pvalue
+        title = (
+            f"Costs at the optimal points: 1 is {self.names[0]!r}, 2 is {self.names[1]!r} "
+            f"({self.design}; {percent(self.confidence_level)} limits)"
+        )
+        return Table(title, columns, dict.fromkeys(headings[:-1], 3) | {"Z": 2})
+
+    def blocks(self, full: bool = False) -> list[Block]:
+        notes = []
+        if self.study_cost_difference or self.lam != 1:
+            notes.append(
+                f"Costs are scaled by λ = {self.lam:g}, and the difference includes "
+                f"{self.study_cost_difference:g} for the tests' own costs."
+            )
+        if np.isnan(self.pvalue).any():
+            notes.append("Where both optima are at a corner, there is no test.")
+        details = self.points.blocks() if full else []
+        return [self.table(), " ".join([self.conclusion, *notes]), *details]
+
+    def to_dict(self) -> dict[str, Any]:
+        ranges = {
+            name: [stretch._asdict() for stretch in self.significant_ranges(name == "simultaneous")]
+            for name in ("simultaneous", "pointwise")
+        }
+        fields = ("names", "design", "lam", "study_cost_difference", "crossings", "conclusion")
+        return self.points.to_dict() | plain(
+            {
+                **{name: getattr(self, name) for name in fields},
+                **self._columns(),
+                **self._band_columns(),
+                "simultaneous_critical_value": self.simultaneous_critical_value,
+                "significant_ranges": ranges,
+            }
+        )
+
+
+def _bisect(state: Callable[[Any], Any], low: Any, high: Any, at_low: Any) -> Any:
+    for _ in range(50 if np.ndim(low) == 0 else 24):
+        middle = (low + high) / 2
+        same = state(middle) == at_low
+        low, high = np.where(same, middle, low), np.where(same, high, middle)
+    return high
+
+
+def compare_oop(
+    *results: Any,
+    slopes: ArrayLike | None = None,
+    prevalence: ArrayLike | None = None,
+    cost_false_positive: float | None = None,
+    cost_false_negative: float | None = None,
+    study_cost_difference: float = 0.0,
+    lam: float | None = None,
+    rule: str = "minimum",
+    conditions: sources.Selection = None,
+    confidence_level: float = 0.95,
+) -> OOPComparison:
+    """Compare two curves' costs at their optimal operating points, over a range of slopes.
+
+    Parameters
+    ----------
+    results
+        A paired fit, two independent fits, or curves from `from_parameters`.
+    slopes
+        By default 0.1 to 3.0. Or give `prevalence` (one or several) and the two costs.
+    study_cost_difference, lam
+        The first test's own cost less the second's, and λ, which turns slope·FPF − TPF into
+        the same units. With one prevalence, λ defaults to prevalence × cost_false_negative.
+    rule : "minimum" or "tangent"
+        The true minimum, corners included; or the paper's tangent point wherever there is one.
+    conditions
+        Which two to compare, and in what order.
+    """
+    economics = (prevalence, cost_false_positive, cost_false_negative)
+    if given := sum(part is not None for part in economics):
+        if given < 3 or slopes is not None:
+            raise DataError(
+                "Give either slopes, or all of the prevalence, the cost of a false positive and "
+                "the cost of a false negative."
+            )
+        slopes = isocost_slope(*np.array(economics, dtype=object))
+    extra = checks.numbers(study_cost_difference, "study_cost_difference")
+    if extra.ndim or not np.isfinite(extra):
+        raise DataError(f"study_cost_difference is {study_cost_difference!r}; give one number.")
+    if extra and lam is None:
+        if np.size(slopes) != 1 or not given:
+            raise DataError(
+                "A difference in the tests' own costs needs λ (lam=, --lambda), which puts "
+                "slope·FPF − TPF in the same units: prevalence × cost of a false negative."
+            )
+        lam = np.asarray(prevalence).item() * cost_false_negative
+    scale = 1.0 if lam is None else float(checks.positive_numbers(lam, "λ"))
+    points = optimal_points(
+        *results, slopes=slopes, rule=rule, conditions=conditions, confidence_level=confidence_level
+    )
+    if len(points.names) != 2:
+        raise DataError(
+            f"Costs are compared between two curves, not {checks.listed(points.names)}. Choose "
+            "two with conditions= (--condition); bml.optimal_points takes any number."
+        )
+    return OOPComparison(points, sources.design_of(results), scale, float(extra))

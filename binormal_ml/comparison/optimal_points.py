@@ -1,0 +1,199 @@
+"""Where each curve's optimal operating point lies, how surely, and which cutoff reaches it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtr, ndtri
+
+from binormal_ml.arrays import Booleans, Floats
+from binormal_ml.comparison import sources
+from binormal_ml.curves.binormal import BinormalCurve
+from binormal_ml.curves.estimate import Interval, critical_value, root
+from binormal_ml.curves.geometry import Curve, density
+from binormal_ml.curves.indices import Index
+from binormal_ml.curves.polyline import Polyline
+from binormal_ml.data import checks
+from binormal_ml.errors import DataError
+from binormal_ml.fitting.curveset import CurveSet, Thresholds
+from binormal_ml.presentation import Block, Result, Table, percent, plain
+
+DEFAULT_SLOPES = np.arange(1, 31) / 10
+MAX_SLOPES = 10_000
+_ANGLES = np.linspace(0, 2 * np.pi, 180, endpoint=False)
+
+
+def isocost_slope(
+    prevalence: ArrayLike, cost_false_positive: ArrayLike, cost_false_negative: ArrayLike
+) -> Any:
+    """(1 − prevalence)/prevalence × cost of a false positive / cost of a false negative.
+
+    >>> float(isocost_slope(0.2, cost_false_positive=1, cost_false_negative=8))
+    0.5
+    """
+    share = checks.numbers(prevalence, "The prevalence")
+    for value in share.ravel().tolist():
+        checks.fraction(value, "The prevalence")
+    false_positive = checks.positive_numbers(cost_false_positive, "The cost of a false positive")
+    false_negative = checks.positive_numbers(cost_false_negative, "The cost of a false negative")
+    return ((1 - share) / share * false_positive / false_negative)[()]
+
+
+@dataclass(frozen=True)
+class _Coordinate(Index):
+    slope: Floats
+    axis: int
+    label = "optimal point"
+
+    def value(self, curve: Curve) -> Floats:
+        return curve.optimum(self.slope)[self.axis]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class OptimalPoints(Result):
+    """Arrays with a row a slope and a column a condition."""
+
+    curves: CurveSet
+    slopes: Floats
+    rule: str
+    confidence_level: float
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.curves.names
+
+    @property
+    def _column(self) -> Floats:
+        return self.slopes[:, np.newaxis]
+
+    @cached_property
+    def _points(self) -> tuple[Floats, Floats]:
+        return self.curves.curves.optimum(self._column, self.rule)
+
+    @property
+    def fpf(self) -> Floats:
+        return self._points[0]
+
+    @property
+    def tpf(self) -> Floats:
+        return self._points[1]
+
+    @property
+    def at_corner(self) -> Booleans:
+        return (self.fpf == self.tpf) & (self.fpf * (1 - self.fpf) == 0)
+
+    @property
+    def in_hook(self) -> Booleans:
+        """Where a binormal curve's hook decides the optimum: no point on it beats a corner."""
+        cost, corner = self._column * self.fpf - self.tpf, np.minimum(self._column - 1, 0)
+        return (cost >= corner) & isinstance(self.curves.curves, BinormalCurve)
+
+    @property
+    def fpf_interval(self) -> Interval:
+        return self._intervals[0]
+
+    @property
+    def tpf_interval(self) -> Interval:
+        return self._intervals[1]
+
+    @cached_property
+    def _intervals(self) -> list[Interval]:
+        reach = critical_value(self.confidence_level)
+        if isinstance(self.curves.curves, BinormalCurve):
+            return self._over_ellipse(reach)
+        return [self._by_delta_method(axis, reach) for axis in range(2)]
+
+    def _over_ellipse(self, reach: float) -> list[Interval]:
+        """The optimum's range as (a, b) goes round its ellipse of radius z.
+
+        Where the optimum is linear in a and b this is the usual interval. Unlike that one, it
+        follows the optimum when it jumps to a corner.
+        """
+        curves, count = self.curves.curves, len(self.names)
+        blocks = np.einsum("imin->imn", self.curves.curve_covariance.reshape(count, 2, count, 2))
+        variances, axes = np.linalg.eigh(blocks)
+        circle = reach * np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
+        shift_a, shift_b = (axes * root(variances)[:, np.newaxis] @ circle).transpose(1, 2, 0)
+        around = BinormalCurve(curves.a + shift_a, np.maximum(curves.b + shift_b, 1e-3 * curves.b))
+        points = around.optimum(self._column[..., np.newaxis], self.rule)
+        return [
+            Interval(np.minimum(values.min(axis=1), own), np.maximum(values.max(axis=1), own))
+            for values, own in zip(points, self._points, strict=True)
+        ]
+
+    def _by_delta_method(self, axis: int, reach: float) -> Interval:
+        gradient = self.curves.curves.gradient(_Coordinate(self._column, axis))
+        error = root(np.diagonal(self.curves.propagate(gradient), axis1=-2, axis2=-1))
+        z = np.where(self.at_corner, np.nan, ndtri(np.clip(self._points[axis], 1e-15, 1 - 1e-15)))
+        return Interval(ndtr(z - reach * error / density(z)), ndtr(z + reach * error / density(z)))
+
+    def cutoffs(self, condition: int) -> dict[str, Any] | None:
+        """At each slope, the user's own cutoff with the least fitted cost; None without data."""
+        if (own := self.curves.thresholds(condition)) is None:
+            return None
+        return self._cutoffs(own, condition)
+
+    def _cutoffs(self, own: Thresholds, condition: int) -> dict[str, Any]:
+        inner_fpf, inner_tpf = self.curves.curves[condition].point(own.cutoffs)
+        fpf, tpf = np.r_[1, inner_fpf, 0], np.r_[1, inner_tpf, 0]
+        best = np.array([np.argmin(slope * fpf - tpf) for slope in self.slopes])
+        categories = np.r_[0, own.categories, own.ratings.counts.shape[1]][best]
+        observed, optimum = Polyline.from_counts(own.ratings.counts), self.fpf[:, condition]
+        return {
+            "positive if": [own.ratings.scale.rule(k) if k else "all positive" for k in categories],
+            "sensitivity": observed.tpf[-1 - categories],
+            "specificity": 1 - observed.fpf[-1 - categories],
+            "fitted sensitivity": tpf[best],
+            "fitted specificity": 1 - fpf[best],
+            "beyond data": (optimum > inner_fpf[0]) | (optimum < inner_fpf[-1]),
+        }
+
+    def table(self, condition: int, full: bool = True) -> Table:
+        columns: dict[str, Any] = {"slope": self.slopes}
+        for name, values, interval in zip(
+            ("FPF", "TPF"), self._points, self._intervals, strict=True
+        ):
+            columns[name] = values[:, condition]
+            columns |= {f"{name} {k}": v[:, condition] for k, v in interval._asdict().items()}
+        columns |= {
+            name: values
+            for name, values in (self.cutoffs(condition) or {}).items()
+            if full or not name.startswith("fitted")
+        }
+        columns["in hook"] = self.in_hook[:, condition]
+        level = percent(self.confidence_level)
+        title = f"Optimal points of {self.names[condition]!r}, with {level} limits"
+        if "positive if" in columns:
+            title += ", and the cutoff to use"
+        return Table(title, columns, dict.fromkeys(columns, 3))
+
+    def blocks(self, full: bool = False) -> list[Block]:
+        return [self.table(i, full) for i in range(len(self.names))]
+
+    def to_dict(self) -> dict[str, Any]:
+        tables = {name: self.table(i).columns for i, name in enumerate(self.names)}
+        return plain(
+            {"rule": self.rule, "confidence_level": self.confidence_level, "points": tables}
+        )
+
+
+def optimal_points(
+    *results: Any,
+    slopes: ArrayLike | None = None,
+    rule: str = "minimum",
+    conditions: sources.Selection = None,
+    confidence_level: float = 0.95,
+) -> OptimalPoints:
+    """The optimal points of one or more fitted curves, by default at slopes 0.1 to 3.0."""
+    sources.design_of(results)
+    curves = sources.gather_curves(results, conditions, "Finding optimal points")
+    checks.one_of(rule, ("minimum", "tangent"), "rule")
+    checks.fraction(confidence_level, "confidence_level")
+    chosen = np.atleast_1d(
+        checks.positive_numbers(DEFAULT_SLOPES if slopes is None else slopes, "The slope")
+    )
+    if chosen.ndim != 1 or not 0 < len(chosen) <= MAX_SLOPES:
+        raise DataError(f"slopes has shape {chosen.shape}; give a list of 1 to {MAX_SLOPES:,}.")
+    return OptimalPoints(curves, chosen, rule, confidence_level)

@@ -1,0 +1,282 @@
+"""Indices: single numbers that sum up a curve."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+from scipy.special import ndtri
+
+from binormal_ml.arrays import Floats
+from binormal_ml.curves.binormal import BinormalCurve
+from binormal_ml.curves.geometry import Curve, Values, density
+from binormal_ml.curves.polyline import Polyline
+from binormal_ml.data import checks
+from binormal_ml.errors import DataError
+
+
+class Index(ABC):
+    """A new index needs only `label` and `value` to work with every model and comparison."""
+
+    higher_is_better: ClassVar[bool] = True
+    #: Whether two fitted curves are compared on the index's normal deviates, as in CORROC2.
+    tested_on_deviates: ClassVar[bool] = False
+    #: Whether it averages over an empirical curve. The jackknife is unreliable for one point.
+    smooth: ClassVar[bool] = True
+
+    @property
+    @abstractmethod
+    def label(self) -> str: ...
+
+    @abstractmethod
+    def value(self, curve: Curve) -> Floats: ...
+
+    @property
+    def bounds(self) -> tuple[Values, Values]:
+        """The range that is mapped to the probit scale for intervals."""
+        return 0.0, 1.0
+
+    @property
+    def ceiling(self) -> Values:
+        """The largest value that the index can take."""
+        return self.bounds[1]
+
+    def binormal_gradient(self, curve: BinormalCurve) -> Floats:
+        """The derivatives by a and b, along a last axis."""
+        return curve.differentiate(self.value)
+
+
+class ProbitIndex(Index):
+    """An index that on a binormal curve is Φ of a simple function of a and b."""
+
+    @abstractmethod
+    def deviate(self, a: Floats, b: Floats) -> tuple[Values, Values, Values]:
+        """That function, and its derivatives by a and b."""
+
+    def deviate_and_gradient(self, curve: BinormalCurve) -> tuple[Floats, Floats]:
+        z, *slopes = np.broadcast_arrays(*self.deviate(curve.a, curve.b))
+        return z, np.stack(slopes, axis=-1)
+
+    def binormal_gradient(self, curve: BinormalCurve) -> Floats:
+        z, gradient = self.deviate_and_gradient(curve)
+        return density(z)[..., np.newaxis] * gradient
+
+
+@dataclass(frozen=True)
+class Area(ProbitIndex):
+    """The area under the curve."""
+
+    @property
+    def label(self) -> str:
+        return "area"
+
+    def value(self, curve: Curve) -> Floats:
+        return curve.area()
+
+    def deviate(self, a: Floats, b: Floats) -> tuple[Values, Values, Values]:
+        spread = np.hypot(1, b)
+        return a / spread, 1 / spread, -a * b / spread**3
+
+
+@dataclass(frozen=True)
+class TPF(ProbitIndex):
+    """Sensitivity at a given false-positive fraction, 1 − specificity."""
+
+    at_fpf: float
+    tested_on_deviates = True
+    smooth = False
+
+    def __post_init__(self) -> None:
+        checks.fraction(self.at_fpf, "at_fpf")
+
+    @property
+    def label(self) -> str:
+        return f"TPF at FPF {self.at_fpf:g}"
+
+    def value(self, curve: Curve) -> Floats:
+        return curve.tpf_at(self.at_fpf)
+
+    def deviate(self, a: Floats, b: Floats) -> tuple[Values, Values, Values]:
+        x = ndtri(self.at_fpf)
+        return a + b * x, 1.0, x
+
+
+@dataclass(frozen=True)
+class FPF(ProbitIndex):
+    """The false-positive fraction, 1 − specificity, at a given sensitivity."""
+
+    at_tpf: float
+    higher_is_better = False
+    tested_on_deviates = True
+    smooth = False
+
+    def __post_init__(self) -> None:
+        checks.fraction(self.at_tpf, "at_tpf")
+
+    @property
+    def label(self) -> str:
+        return f"FPF at TPF {self.at_tpf:g}"
+
+    def value(self, curve: Curve) -> Floats:
+        return curve.fpf_at(self.at_tpf)
+
+    def deviate(self, a: Floats, b: Floats) -> tuple[Values, Values, Values]:
+        x = (ndtri(self.at_tpf) - a) / b
+        return x, -1 / b, -x / b
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartialArea(Index):
+    """The area under the curve over a range of FPF, or to its right over a range of TPF.
+
+    `scale` is "raw"; "normalised", divided by the range's width; or "mcclish", which runs from
+    0.5 for chance to 1 (McClish 1989).
+    """
+
+    fpf: tuple[float, float] | None = None
+    tpf: tuple[float, float] | None = None
+    scale: str = "raw"
+
+    def __post_init__(self) -> None:
+        checks.one_of(self.scale, ("raw", "normalised", "mcclish"), "scale")
+        if (self.fpf is None) == (self.tpf is None):
+            raise DataError("Give one range for a partial area: fpf=(0, 0.2) or tpf=(0.8, 1).")
+        ends = checks.numbers(self._range, "The range")
+        if ends.shape != (2,) or not 0 <= ends[0] < ends[1] <= 1:
+            raise DataError(f"The range is {self._range}; give 0 ≤ low < high ≤ 1.")
+
+    @property
+    def _range(self) -> Any:
+        return self.tpf if self.fpf is None else self.fpf
+
+    @property
+    def label(self) -> str:
+        kind = {"raw": "", "normalised": "normalised ", "mcclish": "McClish "}[self.scale]
+        axis = "TPF" if self.fpf is None else "FPF"
+        return f"{kind}partial area, {axis} {self._range[0]:g} to {self._range[1]:g}"
+
+    def _rescaled(self, raw: Values) -> Values:
+        low, high = self._range
+        width, middle = high - low, (low + high) / 2
+        if self.scale == "mcclish":
+            chance = width * (1 - middle if self.fpf is None else middle)
+            return (1 + (raw - chance) / (width - chance)) / 2
+        return raw / width if self.scale == "normalised" else raw
+
+    @property
+    def bounds(self) -> tuple[Values, Values]:
+        return self._rescaled(0.0), self._rescaled(self._range[1] - self._range[0])
+
+    def value(self, curve: Curve) -> Floats:
+        low, high = self._range
+        if self.fpf is None:
+            raw = _area_below_height(curve, high) - _area_below_height(curve, low)
+        else:
+            raw = curve.area_to(high) - curve.area_to(low)
+        return self._rescaled(np.clip(raw, 0, high - low))
+
+    def binormal_gradient(self, curve: BinormalCurve) -> Floats:
+        # An end that slides along the curve changes the area only to second order.
+        ends = [curve.fpf_at(t) for t in self._range] if self.fpf is None else self._range
+        raw = curve.area_to_gradient(ends[1]) - curve.area_to_gradient(ends[0])
+        return raw * (self._rescaled(1.0) - self._rescaled(0.0))
+
+
+def _area_below_height(curve: Curve, tpf: float) -> Floats:
+    """The area under the curve and under a level line."""
+    if tpf in (0, 1):
+        return tpf * curve.area()
+    fpf = curve.fpf_at(tpf)
+    return curve.area_to(fpf) + tpf * (1 - fpf)
+
+
+@dataclass(frozen=True)
+class OptimalCost(Index):
+    """The cost slope·FPF − TPF at the optimal operating point (Halpern et al. 1996).
+
+    `rule="minimum"` takes the least cost, at a corner if need be; "tangent" keeps the tangent
+    point wherever there is one, as the paper does.
+    """
+
+    slope: Values
+    rule: str = "minimum"
+    higher_is_better = False
+    smooth = False
+
+    def __post_init__(self) -> None:
+        checks.positive_numbers(self.slope, "The slope")
+        checks.one_of(self.rule, ("minimum", "tangent"), "rule")
+
+    @property
+    def label(self) -> str:
+        return f"optimal cost at slope {self.slope:g}"
+
+    @property
+    def bounds(self) -> tuple[Values, Values]:
+        return -1.0, self.slope
+
+    @property
+    def ceiling(self) -> Values:
+        return np.minimum(self.slope - 1.0, 0.0) if self.rule == "minimum" else self.slope
+
+    def value(self, curve: Curve) -> Floats:
+        fpf, tpf = curve.optimum(self.slope, self.rule)
+        return self.slope * fpf - tpf
+
+    def binormal_gradient(self, curve: BinormalCurve) -> Floats:
+        x = curve.optimal_cutoff(self.slope, self.rule)
+        height = density(curve.b * x - curve.a)
+        return np.stack([-height, np.where(np.isinf(x), 0, x) * height], axis=-1)
+
+
+@dataclass(frozen=True)
+class RatingIndex(Index):
+    """The share of one class that is called rightly when a given rating counts as positive."""
+
+    at_rating: Any
+    group: ClassVar[int]
+
+    @property
+    def label(self) -> str:
+        return f"{type(self).__name__.lower()} at rating {checks.label_text(self.at_rating)}"
+
+    def value(self, curve: Curve) -> Floats:
+        if not isinstance(curve, Polyline) or curve.scale is None:
+            raise DataError(
+                f"The {self.label} is a count, not a property of a fitted curve. Use "
+                'bml.empirical, or model="empirical" (--model empirical).'
+            )
+        place = -1 - curve.scale.first_positive(self.at_rating)
+        return curve.tpf[..., place] if self.group else 1 - curve.fpf[..., place]
+
+
+class Sensitivity(RatingIndex):
+    """The observed sensitivity when this rating, and all more suspicious ones, are positive."""
+
+    group = 1
+
+
+class Specificity(RatingIndex):
+    """The observed specificity when this rating, and all more suspicious ones, are positive."""
+
+    group = 0
+
+
+@dataclass(frozen=True)
+class WholeCurve:
+    """For `compare`: the chi-square test that fitted curves are the same (CORROC2's bivariate)."""
+
+    label: ClassVar[str] = "whole curve"
+
+
+def checked(index: Any) -> Index:
+    """The area unless another index is given."""
+    if index is None:
+        return Area()
+    if isinstance(index, WholeCurve):
+        raise DataError("WholeCurve is a test of fitted curves, not one number: use bml.compare.")
+    if not isinstance(index, Index):
+        raise DataError(f"index is {index!r}; give one such as bml.Area() or bml.TPF(at_fpf=0.1).")
+    if isinstance(index, OptimalCost) and np.ndim(index.slope):
+        raise DataError("OptimalCost takes one slope; compare_oop runs over several.")
+    return index

@@ -1,0 +1,69 @@
+"""Curves of straight segments: empirical ones, and the limits of degenerate fits."""
+
+import numpy as np
+
+from binormal_ml.arrays import Floats
+from binormal_ml.curves.geometry import Curve, Values
+from binormal_ml.data.scale import Scale
+
+
+def cases_at_or_above(counts: Floats) -> Floats:
+    """From none of the cases to all of them, as the cutpoint comes down the last axis."""
+    called = np.zeros((*counts.shape[:-1], counts.shape[-1] + 1))
+    np.cumsum(counts[..., ::-1], axis=-1, out=called[..., 1:])
+    return called
+
+
+class Polyline(Curve):
+    """Points from (0, 0) to (1, 1) along the last axis of `fpf` and `tpf`."""
+
+    def __init__(self, fpf: Floats, tpf: Floats, scale: Scale | None = None) -> None:
+        self.fpf, self.tpf, self.scale = fpf, tpf, scale
+
+    @classmethod
+    def from_counts(cls, counts: Floats, scale: Scale | None = None) -> "Polyline":
+        """The empirical curves of (2, …, K) counts; NaN where a class has no case."""
+        called = cases_at_or_above(counts)
+        with np.errstate(invalid="ignore"):
+            called /= called[..., -1:].copy()
+        return cls(called[0], called[1], scale)
+
+    def area(self) -> Floats:
+        return np.trapezoid(self.tpf, self.fpf)
+
+    def area_to(self, fpf: Values) -> Floats:
+        capped = np.minimum(self.tpf, self.tpf_at(fpf)[..., np.newaxis])
+        return np.trapezoid(capped, np.minimum(self.fpf, np.expand_dims(fpf, -1)))
+
+    def tpf_at(self, fpf: Values) -> Floats:
+        """On an upright segment, its top."""
+        return _interpolate(self.fpf, self.tpf, fpf)
+
+    def fpf_at(self, tpf: Values) -> Floats:
+        """On a level segment, its left end."""
+        return _interpolate(-self.tpf[..., ::-1], self.fpf[..., ::-1], -tpf)
+
+    def optimum(self, slope: Values, rule: str = "minimum") -> tuple[Floats, Floats]:
+        best = np.argmin(slope * self.fpf - self.tpf, axis=-1)
+        return _pick(self.fpf, best), _pick(self.tpf, best)
+
+
+def _pick(points: Floats, place: Values) -> Floats:
+    return np.take_along_axis(points, np.expand_dims(place, -1), axis=-1)[..., 0]
+
+
+def _interpolate(x: Floats, y: Floats, at: Values) -> Floats:
+    # The margin keeps a point such as 3/30 from falling either side of 0.1 by rounding.
+    left = np.maximum(np.count_nonzero(x <= np.expand_dims(at, -1) + 1e-14, axis=-1) - 1, 0)
+    right = np.minimum(left + 1, x.shape[-1] - 1)
+    share = np.maximum(at - _pick(x, left), 0) / np.maximum(_pick(x, right) - _pick(x, left), 1e-14)
+    return _pick(y, left) + share * (_pick(y, right) - _pick(y, left))
+
+
+def placements(counts: Floats) -> tuple[float, Floats]:
+    """The area of (2, K) counts, and for a case in each cell the share of its pairs in order."""
+    shares = counts / counts.sum(axis=1, keepdims=True)
+    below = np.cumsum(counts[::-1], axis=1) / counts[::-1].sum(axis=1, keepdims=True)
+    below -= shares[::-1] / 2  # a tie counts a half
+    below[0] = 1 - below[0]
+    return float(shares[1] @ below[1]), below

@@ -1,0 +1,203 @@
+"""Empirical curves: the observed points joined by straight lines."""
+
+import warnings
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from binormal_ml.arrays import Floats
+from binormal_ml.curves import indices
+from binormal_ml.curves.estimate import Estimate, pvalue_of
+from binormal_ml.curves.indices import Area, Index, RatingIndex
+from binormal_ml.curves.polyline import Polyline, placements
+from binormal_ml.data import checks
+from binormal_ml.data.paired import PairedRatings, position
+from binormal_ml.data.ratings import Ratings
+from binormal_ml.errors import DataError, DirectionWarning
+from binormal_ml.fitting import hanley_mcneil, listing, replicates, sandwich
+from binormal_ml.fitting.cutpoints import Cutpoints
+from binormal_ml.fitting.dispatch import as_ratings
+from binormal_ml.fitting.refit import Analysis
+from binormal_ml.presentation import Block, Result, Table, plain
+
+DEFAULT_RESAMPLES = 2000
+
+
+class ChanceTest(NamedTuple):
+    statistic: Any
+    pvalue: Any
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Empirical(Result):
+    """One or more empirical curves. It answers `estimate` as a fit does."""
+
+    ratings: Ratings | PairedRatings
+    variance: str = "delong"
+    model = "empirical"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.ratings.names
+
+    @cached_property
+    def curves(self) -> tuple[Polyline, ...]:
+        return tuple(Polyline.from_counts(c.counts, c.scale) for c in self.ratings.conditions)
+
+    @cached_property
+    def _placements(self) -> list[tuple[float, Floats]]:
+        return [placements(condition.counts) for condition in self.ratings.conditions]
+
+    def _position(self, condition: str | int | None) -> int:
+        if condition is None and len(self.names) > 1:
+            raise DataError(f"Name the condition: one of {checks.listed(self.names)}.")
+        return position(self.names, 0 if condition is None else condition)
+
+    def operating_points(self, condition: str | int | None = None) -> tuple[Floats, Floats]:
+        """The FPFs and TPFs, from (0, 0) to (1, 1)."""
+        curve = self.curves[self._position(condition)]
+        return curve.fpf, curve.tpf
+
+    def cutpoints(
+        self,
+        condition: str | int | None = None,
+        *,
+        prevalence: float | None = None,
+        confidence_level: float = 0.95,
+    ) -> Cutpoints:
+        """A row for each rating that occurs; see its `best`, `at` and `two_by_two`."""
+        ratings = self.ratings.conditions[self._position(condition)]
+        used = np.flatnonzero(ratings.negative + ratings.positive)
+        return Cutpoints(ratings, used, prevalence, confidence_level)
+
+    def estimate(self, index: Index | None = None) -> Estimate:
+        """An index, by default the area.
+
+        One with no analytic variance gets it from 2,000 bootstrap resamples, with seed 0, when it
+        is first wanted. `bml.bootstrap` lets you choose both.
+        """
+        index, trials = indices.checked(index), None
+        units = np.array([sandwich.independent_units(c) for c in self.ratings.conditions])
+        if isinstance(index, Area):
+            values, trials = np.array([area for area, _ in self._placements]), units.min(axis=1)
+        else:
+            values = np.array([index.value(curve) for curve in self.curves])
+        if isinstance(index, Area) and self.variance == "hanley-mcneil":
+            method, spread = "Hanley-McNeil", partial(hanley_mcneil.covariance, self.ratings)
+        elif isinstance(index, Area):
+            method, spread = "DeLong", partial(self._delong, index)
+        elif isinstance(index, RatingIndex):
+            method, spread, trials = "binomial", partial(self._delong, index), units[:, index.group]
+        else:
+            method = f"{DEFAULT_RESAMPLES:,} bootstrap resamples"
+            spread, trials = partial(self._bootstrap, index, units), units.min(axis=1)
+        return Estimate(
+            index=index,
+            names=self.names,
+            values=values,
+            spread=spread,
+            method=f"empirical, {method}",
+            notes=tuple(self._notes(units, values, index)),
+            trials=trials,
+        )
+
+    def _delong(self, index: Index) -> Floats:
+        conditions = self.ratings.conditions
+        if isinstance(index, RatingIndex):
+            shares = [np.zeros_like(condition.counts) for condition in conditions]
+            for share, condition in zip(shares, conditions, strict=True):
+                called = condition.scale.first_positive(index.at_rating)
+                share[index.group, called:] = 1 if index.group else -1
+        else:
+            shares = [share for _, share in self._placements]
+        influences = [
+            (share / condition.counts.sum(axis=1, keepdims=True))[np.newaxis]
+            for share, condition in zip(shares, conditions, strict=True)
+        ]
+        return sandwich.covariance(conditions, self.ratings.cases, influences)
+
+    def _bootstrap(self, index: Index, units: Floats) -> Floats:
+        analysis = Analysis(self.ratings, (index,), self.model)
+        values = replicates.bootstrap(analysis, DEFAULT_RESAMPLES, rng=0).values[:, 0]
+        known = np.where(units.min(axis=1) > 1, 1, np.nan)
+        return replicates.sample_covariance(values) * np.outer(known, known)
+
+    def _notes(self, units: Floats, values: Floats, index: Index) -> list[str]:
+        notes = []
+        for name, fewest, value in zip(self.names, units.min(axis=1), values, strict=True):
+            if fewest < 2:
+                unit = "cluster" if self.ratings.clustered else "case"
+                notes.append(f"{name!r} has a class of one {unit}, so it has no standard error.")
+            elif isinstance(index, Area) and min(value, 1 - value) < 1e-15:
+                notes.append(
+                    f"{name!r} separates the classes perfectly. Its standard error of 0 is "
+                    "uninformative, so its interval is an exact bound."
+                )
+        return notes
+
+    def direction_notes(self) -> list[str]:
+        return [
+            listing.direction_note(condition, area)
+            for condition, (area, _) in zip(self.ratings.conditions, self._placements, strict=True)
+            if area < 0.5 - 1e-12
+        ]
+
+    def test_against_chance(self, alternative: str = "greater") -> ChanceTest:
+        """The z test that each area is 0.5; one-sided unless you say otherwise."""
+        area = self.estimate()
+        with np.errstate(divide="ignore", invalid="ignore"):
+            statistic = np.divide(area.value - 0.5, area.standard_error)
+        statistic = np.where(np.isinf(statistic), np.nan, statistic)[()]
+        return ChanceTest(statistic, pvalue_of(statistic, alternative))
+
+    def blocks(self, full: bool = False) -> list[Block]:
+        area, chance = self.estimate(), np.reshape(self.test_against_chance(), (2, -1))
+        table = area.table()
+        tests = {"z against 0.5": chance[0], "one-sided p": chance[1]}
+        result: list[Block] = [
+            f"Empirical curve{'s' * (len(self.names) > 1)}: {self.ratings.describe()}.",
+            Table(table.title, {**table.columns, **tests}),
+        ]
+        for i in range(len(self.names) if full else 0):
+            result += [*self.cutpoints(i).blocks(full), *self.cutpoints(i).best().blocks(full)]
+        return [*result, *area.notes, *self.direction_notes()]
+
+    def to_dict(self) -> dict[str, Any]:
+        return plain(
+            {
+                "model": self.model,
+                "names": self.names,
+                "area": self.estimate().to_dict(),
+                "test_against_chance": self.test_against_chance()._asdict(),
+                "conditions": [
+                    listing.data_facts(condition) | {"fpf": curve.fpf, "tpf": curve.tpf}
+                    for condition, curve in zip(self.ratings.conditions, self.curves, strict=True)
+                ],
+                "notes": self.direction_notes(),
+            }
+        )
+
+
+def empirical(ratings: Any, *, variance: str = "delong") -> Empirical:
+    """Empirical ROC curves, of `Ratings`, `PairedRatings` or a study with one reader.
+
+    `variance` is that of the area: "delong", or "hanley-mcneil" for their 1982 standard error
+    and, between paired conditions, their 1983 correlation.
+
+    >>> area = empirical(Ratings.from_scores([0, 0, 0, 1, 1, 1], [1, 2, 3, 3, 4, 5])).estimate()
+    >>> round(area.value, 4)
+    0.9444
+    """
+    checks.one_of(variance, ("delong", "hanley-mcneil"), "variance")
+    data = as_ratings(ratings)
+    if variance == "hanley-mcneil" and (data.clustered or any(getattr(data, "n_unpaired", ()))):
+        raise DataError(
+            "Hanley and McNeil's method does not cover clustered or partly paired cases. "
+            'Use variance="delong".'
+        )
+    result = Empirical(data, variance)
+    if notes := result.direction_notes():
+        warnings.warn(" ".join(notes), DirectionWarning, stacklevel=2)
+    return result

@@ -1,0 +1,64 @@
+"""Covariance from each case's influence: the sandwich, and DeLong's as a special case."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from binormal_ml.arrays import Floats
+from binormal_ml.data.cases import Cases
+from binormal_ml.data.ratings import Ratings
+
+_BLOCK_VALUES = 200_000
+
+
+def centred(influence: Floats, counts: Floats, units: Floats) -> Floats:
+    """Centre (…, m, 2, K) influences within class, and scale for the degree of freedom lost.
+
+    `counts` is (…, 2, K), and `units` (…, 2) the number of independent cases or clusters.
+    """
+    shares = counts / counts.sum(axis=-1, keepdims=True)
+    mean = np.einsum("...mgk,...gk->...mg", influence, shares)
+    scale = np.sqrt(units / np.where(units > 1, units - 1, np.nan))
+    return (influence - mean[..., np.newaxis]) * scale[..., np.newaxis, :, np.newaxis]
+
+
+def independent_units(ratings: Ratings) -> Floats:
+    """The cases, or the clusters, that have a member in each class."""
+    cases = ratings.clustered_cases
+    if cases is None or cases.cluster is None:
+        return ratings.counts.sum(axis=1)
+    return np.array([len(np.unique(cases.cluster[cases.truth == g])) for g in (0, 1)], dtype=float)
+
+
+def covariance(conditions: Sequence[Ratings], cases: Cases, influences: Sequence[Floats]) -> Floats:
+    """Sum, over cases or clusters, the outer products of the conditions' (m, 2, K) influences."""
+    lookups = []
+    for ratings, influence in zip(conditions, influences, strict=True):
+        lookup = np.zeros((ratings.counts.size + 1, len(influence)))  # the last row: not read
+        scaled = centred(influence, ratings.counts, independent_units(ratings))
+        lookup[:-1] = scaled.reshape(len(influence), -1).T
+        lookups.append(lookup)
+    cells = [cases.cells(i, ratings.counts.shape[1]) for i, ratings in enumerate(conditions)]
+    size = sum(map(len, influences))
+    total = np.zeros((size, size))
+    for rows, starts in _blocks(cases, max(_BLOCK_VALUES // size, 256)):
+        block = np.hstack([t.take(c[rows], axis=0) for t, c in zip(lookups, cells, strict=True)])
+        if starts is None:
+            block *= np.sqrt(cases.weight[rows, np.newaxis])
+        else:
+            block = np.add.reduceat(block, starts)
+        total += block.T @ block
+    return total
+
+
+def _blocks(cases: Cases, length: int) -> Iterator[tuple[slice | np.ndarray, np.ndarray | None]]:
+    """Rows a block at a time; with clusters, whole ones, and where in the block each starts."""
+    if cases.cluster is None:
+        for start in range(0, len(cases.truth), length):
+            yield slice(start, start + length), None
+        return
+    order = np.argsort(cases.cluster, kind="stable")
+    edges = np.r_[0, np.cumsum(np.bincount(cases.cluster))]
+    for first in range(0, len(edges) - 1, length):
+        here = edges[first : first + length + 1]
+        yield order[here[0] : here[-1]], here[:-1] - here[0]
