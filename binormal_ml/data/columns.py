@@ -194,7 +194,8 @@ def _rating_columns(table: Table, free: Sequence[str], options: Options) -> list
             continue
         if name == table.frame.columns[0] and serial and key(name) in ("", "unnamed0"):
             continue  # the row numbers that R and pandas write
-        other = _COVARIATE.search(words) or _REMARK.search(words)
+        # A number for a name may be a row of data taken for the header.
+        other = _COVARIATE.search(words) or _REMARK.search(words) or values.is_number(name)
         if other or set(options.roles_of(name)) - {"condition", "rating"} or serial:
             doubts.append(name)
         elif numeric or options.order is not None or getattr(column.dtype, "ordered", False):

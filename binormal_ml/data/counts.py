@@ -16,11 +16,15 @@ _MAX_CROSSED_ROWS = 10_000
 
 def stacked(table: Table, options: Options) -> tuple[Table, Options, list[str]] | None:
     """A two-way table of counts as a long one, the options that read it, and the columns used."""
-    names = [name for name in table.frame.columns if columns.key(name) not in _TOTALS]
+    if options.named("count") or any(
+        columns.find(list(table.frame), role, options) for role in ("case", "cluster")
+    ):
+        return None
+    names = [n for n in table.frame if columns.key(n) not in _TOTALS or options.roles_of(n)]
     found = {role: columns.find(names, role, options) for role in ("reader", "condition")}
     groups = {role: named[0] for role, named in found.items() if len(named) == 1}
     rest = [name for name in names if name not in groups.values()]
-    if not rest or any(columns.find(names, role, options) for role in ("case", "cluster")):
+    if not rest:
         return None
     long = _classes_across(table, rest, options)
     if long is None:
@@ -29,9 +33,11 @@ def stacked(table: Table, options: Options) -> tuple[Table, Options, list[str]] 
         return None
     frame, used = long
     order = options.order
-    ratings = [text_of(rating) for rating in frame["rating"].drop_duplicates()]
-    if order is None and not all(map(values.is_number, filter(None, ratings))):
-        order = list(dict.fromkeys(filter(None, ratings)))
+    found_labels = dict.fromkeys(map(text_of, frame["rating"].drop_duplicates()))
+    labels = [label for label in found_labels if label not in values.NO_LABEL]
+    if order is None and not all(map(values.is_number, labels)):
+        numbered = all(label[0].isdigit() for label in labels)  # as 3, 4a, 4b and 5 are
+        order = sorted(labels, key=values.natural_key) if numbered else labels
     for role, name in groups.items():
         frame[role] = table.frame[name].to_numpy()[frame.index]
     frame.index = table.frame.index[frame.index]
@@ -48,12 +54,14 @@ def _classes_across(
     table: Table, names: list[str], options: Options
 ) -> tuple[pd.DataFrame, list[str]] | None:
     """A row a category: rating, negative, positive."""
+    if options.named("truth"):
+        return None
     negative, positive = (columns.find(names, role, options) for role in ("negative", "positive"))
     if options.positive is not None:
         positive = [n for n in names if n.casefold() == text_of(options.positive).casefold()]
         negative = [name for name in negative if name not in positive]
         others = [n for n in names if n not in positive + columns.find(names, "rating", options)]
-        negative = negative or others
+        negative = negative or [n for n in others if "truth" not in options.roles_of(n)]
     rest = [name for name in names if name not in negative + positive]
     if len(negative) != 1 or len(positive) != 1 or columns.find(rest, "truth", options):
         return None

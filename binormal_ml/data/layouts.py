@@ -29,7 +29,7 @@ def to_study(table: Table, options: Options) -> Study:
         study = assemble(long, columns.assign(long, named), named)
         roles, layout = {"counts": used}, "counts"
         if named.order is not options.order:
-            note = "The categories are taken in the table's order; order= (--order) sets another."
+            note = "The categories' order is taken from the table; order= (--order) sets another."
             study = replace(study, notes=(*study.notes, note))
     else:
         roles = columns.assign(table, options)
@@ -63,7 +63,8 @@ def assemble(
     condition, conditions = rows.names("condition")
     reader, readers = rows.names("reader")
     within_limit(len(conditions) * len(readers) * len(rated), MAX_CELLS, "readers × conditions")
-    group = condition * max(len(readers), 1) + reader
+    n_readers = max(len(readers), 1)
+    group = condition * n_readers + reader
     by_column = not conditions
     if by_column:
         plain = len(rated) == 1 and columns.key(rated[0]) in ("rating", "score")
@@ -84,10 +85,11 @@ def assemble(
 
     cells: dict[Cell, Readings] = {}
     for members in _split(group):
+        own_condition, own_reader = divmod(int(group[members][0]), n_readers)
         for i, score in enumerate(scores):
             key = (
-                conditions[i if by_column else condition[members[0]]],
-                readers[i if reader_columns else reader[members[0]]],
+                conditions[i if by_column else own_condition],
+                readers[i if reader_columns else own_reader],
             )
             if len((cell := _readings(case, score, members)).cases):
                 cells[key] = cell
@@ -116,17 +118,19 @@ def assemble(
     return study.select()
 
 
-def _split(group: Integers) -> list[Integers]:
+def _split(group: Integers) -> list[Any]:
+    if not group.any():
+        return [slice(None)]
     # Narrow integers are sorted by radix, in linear time.
     order = np.argsort(group.astype(np.min_scalar_type(group.max())), kind="stable")
     sizes = np.bincount(group)
     return np.split(order, np.cumsum(sizes[sizes > 0])[:-1])
 
 
-def _readings(case: Integers, score: Floats, members: Integers) -> Readings:
-    scores = score[members]
+def _readings(case: Integers, score: Floats, members: Any) -> Readings:
+    cases, scores = case[members], score[members]
     read = ~np.isnan(scores)
-    return Readings(case[members[read]], scores[read])
+    return Readings(cases, scores) if read.all() else Readings(cases[read], scores[read])
 
 
 def _orders(

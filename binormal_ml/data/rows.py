@@ -67,9 +67,9 @@ class Rows:
     def truth(self) -> Booleans:
         codes, found = self._labels("truth")
         merged, classes = pd.factorize(np.array([str(v).casefold() for v in found], dtype=object))
-        self._classes = np.append(merged, -1)[codes]
+        self._classes = np.append(merged, -1).astype(np.min_scalar_type(-len(found) - 1))[codes]
         if len(classes) > 2:
-            sizes = np.bincount(self._classes + 1)[1:]
+            sizes = np.bincount(self._classes[codes >= 0])
             usual = np.argsort(-sizes, kind="stable")[:2]
             odd = (codes >= 0) & ~np.isin(self._classes, usual)
             remedy = (
@@ -96,9 +96,10 @@ class Rows:
     ) -> Floats:
         """A column's ratings as numbers that sort; `orders` has an entry a condition."""
         column = self.table.frame[name]
-        scores = np.full(self.size, np.inf)
+        scores = np.empty(self.size)
         for order in dict.fromkeys(orders):
-            own = np.array([*(other == order for other in orders), order == orders[0]])[condition]
+            shares = np.array([*(other == order for other in orders), order == orders[0]])
+            own = True if shares.all() else shares[condition]
             if order is None:
                 parsed, wrong = values.numbers(self.table, name, self.options.decimal, self.faults)
             else:
@@ -107,11 +108,12 @@ class Rows:
             if not (wrong := wrong & own).any():
                 continue
             if order is None:
-                remedy = (
-                    f"Correct the rating. If {name!r} holds ordered labels "
-                    f"({values.found_labels(column)}), give their order, lowest first, with "
-                    f"{option('order')}."
-                )
+                remedy = "Write each rating as a plain number, or leave it blank if there is none."
+                if found := values.scale_labels(column):
+                    remedy += (
+                        f" If these are ordered labels ({checks.listed(found, 30)}), give their "
+                        f"order, lowest first, with {option('order')}."
+                    )
                 self._flag(wrong, name, "is not a finite number", remedy)
             else:
                 remedy = f"Correct the rating, or add it to {option('order')}."
@@ -122,7 +124,7 @@ class Rows:
         if "count" not in self.roles:
             return None
         name = self.roles["count"][0]
-        counts, _ = values.numbers(self.table, name, self.options.decimal, self.faults)
+        counts, _ = values.numbers(self.table, name, self.options.decimal, self.faults, counts=True)
         valid = (counts >= 0) & (counts <= checks.MAX_COUNT) & (counts == np.rint(counts))
         remedy = f"A count is a whole number from 0 to {checks.MAX_COUNT:g}; write 0 for no case."
         self._flag(~valid, name, "is not a count", remedy)
@@ -145,6 +147,8 @@ class Rows:
         if "case" not in self.roles:
             return np.arange(self.size), None, clusters
         case, ids = self._labels("case")
+        if len(ids) == self.size:  # no id comes twice
+            return np.arange(self.size), ids[case], clusters
         reading = np.where(placed & (case >= 0), group * len(ids) + case, -1)
         numbered = case
         repeated = clusters is not None and _has_repeats(reading)

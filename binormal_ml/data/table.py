@@ -77,8 +77,7 @@ class Table:
         cls, header: Sequence[Any], rows: Any, places: Any, source_format: str, unit: str = "line"
     ) -> "Table":
         names = column_names(header)
-        frame = pd.DataFrame(rows, index=places, dtype=object).reindex(columns=range(len(names)))
-        return cls(frame.set_axis(names, axis=1), source_format, unit)
+        return cls(pd.DataFrame(rows, places, names, dtype=object), source_format, unit)
 
     def without_blank_rows(self) -> "Table":
         columns = [column for _, column in self.frame.items()]

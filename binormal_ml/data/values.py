@@ -10,11 +10,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from binormal_ml.arrays import Booleans, Floats, Integers
-from binormal_ml.data import checks
 from binormal_ml.data.table import Faults, Table, quoted, text_of
 
-_NO_LABEL = {"", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "<NA>", "#N/A"}
-NO_NUMBER = _NO_LABEL | {"na", "N/a", "n.a.", "None", "missing", ".", "-", "–", "—", "?", "#"}
+NO_LABEL = {"", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "<NA>", "#N/A"}
+NO_NUMBER = NO_LABEL | {"na", "N/a", "n.a.", "None", "missing", ".", "-", "–", "—", "?", "#"}
 _SHEET_ERRORS = {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 # 12, 12.0 or 1.2E+01, but not 012, and not 12.000, which may be twelve thousand.
 _WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,](?!000$)0+)?|([0-9](\.[0-9]+)?[eE]\+0?[0-9])")
@@ -34,6 +33,11 @@ def labels(column: pd.Series, *, initials: bool = False) -> tuple[Integers, NDAr
     Labels that are all whole numbers come back as integers; 007 stays text.
     With `initials`, "NA" among other two-letter names is a name.
     """
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "i" and len(column):
+        whole = column.to_numpy(dtype=np.int64)
+        if whole.min() >= 0 and whole.max() < 4 * len(whole):  # a look-up beats hashing
+            seen = np.bincount(whole) > 0
+            return (np.cumsum(seen) - 1)[whole], np.flatnonzero(seen)
     codes, distinct = pd.factorize(column)
     found = np.asarray(distinct)
     if found.dtype.kind in "iu":
@@ -41,7 +45,7 @@ def labels(column: pd.Series, *, initials: bool = False) -> tuple[Integers, NDAr
     raw = found.tolist()
     plain = pd.api.types.infer_dtype(found) == "string" and "".join(raw).isascii()
     texts: list[Any] = list(map(str.strip if plain else text_of, raw))
-    absent = _NO_LABEL | _SHEET_ERRORS
+    absent = NO_LABEL | _SHEET_ERRORS
     if initials and all(len(text) in (0, 2, 3) and not text[-1:].isdigit() for text in texts):
         absent -= {"NA"}
     if not absent.isdisjoint(texts):
@@ -95,9 +99,12 @@ def decimal_marks(texts: Sequence[str]) -> set[str]:
 
 
 def numbers(
-    table: Table, name: str, decimal: str | None, faults: Faults
+    table: Table, name: str, decimal: str | None, faults: Faults, *, counts: bool = False
 ) -> tuple[Floats, Booleans]:
-    """A column's numbers (NaN where there is none), and which cells hold something else."""
+    """A column's numbers (NaN where there is none), and which cells hold something else.
+
+    Among `counts` such as 19, which have no decimals, 3.000 is three thousand.
+    """
     column = table.frame[name]
     if column.dtype.kind in "biuf":
         values = column.to_numpy(dtype=np.float64, na_value=np.nan)
@@ -111,10 +118,12 @@ def numbers(
     texts = [_tidy(cell) for cell in found[spelled]]
     if not typed.any() and all(text.endswith("%") or text in NO_NUMBER for text in texts):
         texts = [text.removesuffix("%").rstrip() for text in texts]
-    marks = [decimal] if decimal else sorted(decimal_marks(texts)) or ["."]
+    if counts and not decimal and any(map(str.isdigit, texts)):
+        texts = [re.sub("[.,]", "", text) if _EITHER.fullmatch(text) else text for text in texts]
+    marks, unsure = ([decimal], []) if decimal else _marks(texts, table.semicolons)
     values[spelled] = [_number(text, marks) for text in texts]
-    if not decimal:
-        doubtful = np.isin(codes, spelled[_doubtful(texts, table.semicolons)])
+    if unsure:
+        doubtful = np.isin(codes, spelled[unsure])
         faults.add(
             np.flatnonzero(doubtful),
             lambda row: f"{table.place(row)}: {quoted(column.iloc[row])} in {name!r} is ambiguous",
@@ -134,16 +143,17 @@ def _number(text: str, marks: Sequence[str]) -> float:
     return np.inf
 
 
-def _doubtful(texts: Sequence[str], semicolons: bool) -> list[int]:
-    """Where 1.234 or 1,234 stands with nothing in the column to say how it is meant."""
-    either = [i for i, text in enumerate(texts) if _EITHER.fullmatch(text)]
-    marks = decimal_marks(texts) if either else set()
+def _marks(texts: Sequence[str], semicolons: bool) -> tuple[list[str], list[int]]:
+    """A column's decimal marks, and where 1.234 or 1,234 could be meant either way."""
+    marks = decimal_marks(texts)
+    either = {i: text[-4] for i, text in enumerate(texts) if _EITHER.fullmatch(text)}
     if len(marks) == 1 and any("." in text and "," in text for text in texts):
-        return []
-    # Points alone sort alike under both readings, unless bare numbers stand among them.
-    if not marks and not (semicolons and any(text.isdigit() for text in texts)):
+        either = {}
+    elif not marks and not semicolons:
         marks = {"."}
-    return [i for i in either if {texts[i][-4]} != marks]
+    elif not marks and not any(text.lstrip("-").isdigit() for text in texts):
+        marks = set(either.values())  # with no bare number among them, both readings sort alike
+    return sorted(marks) or ["."], [i for i, mark in either.items() if {mark} != marks]
 
 
 def ranks(column: pd.Series, order: Sequence[str]) -> tuple[Floats, Booleans]:
@@ -163,7 +173,9 @@ def _loose(label: str) -> str:
     return label.casefold().removesuffix(".0")
 
 
-def found_labels(column: pd.Series) -> str:
-    """A column's distinct values, for a message."""
-    texts = {text_of(value)[:40] for value in column.drop_duplicates().iloc[:1000]}
-    return checks.listed(sorted(texts - NO_NUMBER, key=natural_key))
+def scale_labels(column: pd.Series) -> list[str]:
+    """A column's distinct values, if they are few enough to be the labels of a scale."""
+    texts = {text_of(value)[:40] for value in column.drop_duplicates().iloc[:1000]} - NO_LABEL
+    if len(texts) > 30 or any("." in text and is_number(text) for text in texts):
+        return []
+    return sorted(texts, key=natural_key)

@@ -21,20 +21,19 @@ from binormal_ml.files.header import locate
 _FORMATS = {"\t": "TSV", ";": "CSV", ",": "CSV", "|": "CSV", " ": "text"}
 _HEAD_CHARACTERS = 200_000
 _MAX_FIELDS = 200_000_000
-# Past this size the parser is the fast one, which may be off in the 17th digit.
-_EXACT_CHARACTERS = 4_000_000
 _QUOTE_REMEDY = 'Close the quotation mark, and write one inside a field as "".'
 
 
 def table(text: str, options: Options) -> Table:
     delimiter, head, ends = _dialect(text[:_HEAD_CHARACTERS], options)
     header, first, _ = locate(head, options)
+    if not header:
+        raise DataError(f"The file's first {HEAD_ROWS} lines hold no table. Delete empty rows.")
     skipped = ends[first - 1] if first else 0
     start = 0
     for _ in range(skipped):
         start = text.find("\n", start) + 1 or len(text)
-    body = text[start:]
-    content = body.encode(errors="replace")
+    content = text[start:].encode(errors="replace")
     n_lines = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")) + 1
     sample = head[first:]
     # Rows may end in separators that the header lacks, but hold nothing there.
@@ -43,16 +42,16 @@ def table(text: str, options: Options) -> Table:
     names = column_names(header + [""] * (width - len(header)))
     settings = _settings(content, delimiter, names, sample, options)
     try:
-        frame = _frame(content, settings)
+        frame = _frame(content, *settings)
         spilled = frame.iloc[:, len(header) :].notna().any(axis=None)
     except pd.errors.ParserError:
         frame, spilled = None, True
     places: Any = pd.RangeIndex(skipped + 1, skipped + 1 + n_lines)
     if spilled or len(frame) != n_lines:
-        places, width = _checked_lines(body, delimiter, len(header), skipped)
+        places, width = _checked_lines(content.decode(), delimiter, len(header), skipped)
         if frame is None:
             names = column_names(header + [""] * (width - len(header)))
-            frame = _checked_frame(content, _settings(content, delimiter, names, sample, options))
+            frame = _checked_frame(content, *_settings(content, delimiter, names, sample, options))
     frame = frame.iloc[:, : len(header)].set_axis(names[: len(header)], axis=1)
     frame.index = places if len(places) == len(frame) else frame.index + skipped + 1
     return Table(frame, _FORMATS[delimiter], semicolons=delimiter == ";")
@@ -88,8 +87,8 @@ def _dialect(head: str, options: Options) -> tuple[str, list[list[str]], list[in
 
 def _settings(
     content: bytes, delimiter: str, names: list[str], sample: list[list[str]], options: Options
-) -> dict[str, Any]:
-    """Let pandas turn into numbers only those columns that lose nothing by it."""
+) -> tuple[dict[str, Any], list[int]]:
+    """How pandas is to read each column, and which labels look like plain whole numbers."""
     types: dict[int, Any] = {}
     absent: dict[int, Any] = {}
     numeric, ids = [], []
@@ -97,18 +96,17 @@ def _settings(
         roles = set(options.roles_of(name))
         cells = [row[i] for row in sample if i < len(row)]
         absent[i] = [""]
-        if roles & {"case", "cluster"}:
-            if all(cell.isdigit() for cell in cells) and not _zero_padded(content):
+        if roles & {"case", "cluster", "truth", "reader", "condition"}:
+            types[i] = object if roles & {"case", "cluster"} else "category"
+            if all(cell.isdigit() for cell in cells):
                 ids.append(i)
-            else:
-                types[i] = object
-        elif roles & {"truth", "reader", "condition"}:
-            types[i] = "category"
         elif options.order is not None or len(sample) < HEAD_ROWS // 2:
             types[i] = object
         else:
             numeric += cells
             absent[i] = list(values.NO_NUMBER)
+    if ids and _zero_padded(content):
+        ids = []
     marks = {options.decimal} if options.decimal else values.decimal_marks(numeric)
     # With no mark that a number could have, all but whole numbers stay text.
     decimal = "\x01" if marks or delimiter == ";" else "."
@@ -120,9 +118,7 @@ def _settings(
         "dtype": types,
         "na_values": absent,
         "decimal": decimal,
-        "float_precision": "round_trip" if len(content) < _EXACT_CHARACTERS else None,
-        "ids": ids,
-    }
+    }, ids
 
 
 def _zero_padded(content: bytes) -> bool:
@@ -137,8 +133,9 @@ def _zero_padded(content: bytes) -> bool:
     return bool(re.match(rb"0\d", content))
 
 
-def _frame(content: bytes, settings: dict[str, Any]) -> pd.DataFrame:
-    ids = settings.pop("ids", [])
+def _frame(content: bytes, settings: dict[str, Any], ids: list[int]) -> pd.DataFrame:
+    """Labels are read as integers, which is far quicker, unless that would change them."""
+    types = {i: kind for i, kind in settings["dtype"].items() if i not in ids}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
         frame = pd.read_csv(
@@ -147,17 +144,15 @@ def _frame(content: bytes, settings: dict[str, Any]) -> pd.DataFrame:
             keep_default_na=False,
             skip_blank_lines=False,
             skipinitialspace=True,
-            **settings,
+            **(settings | {"dtype": types}),
         )
-    if lossy := [i for i in ids if frame[i].dtype.kind != "i"]:
-        settings["dtype"] |= dict.fromkeys(lossy, object)
-        return _frame(content, settings)
-    return frame
+    whole = [i for i in ids if frame[i].dtype.kind == "i"]
+    return frame if whole == ids else _frame(content, settings, whole)
 
 
-def _checked_frame(content: bytes, settings: dict[str, Any]) -> pd.DataFrame:
+def _checked_frame(content: bytes, settings: dict[str, Any], ids: list[int]) -> pd.DataFrame:
     try:
-        return _frame(content, settings)
+        return _frame(content, settings, ids)
     except pd.errors.ParserError as error:
         raise DataError(f"The table cannot be read ({error}). {_QUOTE_REMEDY}") from None
 

@@ -11,7 +11,7 @@ from binormal_ml.data.table import MAX_ROWS, within_limit
 from binormal_ml.errors import DataError
 from binormal_ml.files import corroc2, delimited, imrmc, jrocfit, labmrmc, labroc, legacy, rockit
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _LEGACY = (imrmc, rockit, labroc, corroc2, labmrmc, jrocfit)
 _HEAD_CHARACTERS = 50_000
 _SAVE_AGAIN = "Save the data as CSV (UTF-8) or as an .xlsx workbook without a password."
@@ -36,13 +36,20 @@ def parse(content: bytes, sheet: str | int | None, options: Options) -> Study:
 
 
 def _text(content: bytes) -> str:
-    # Columns of numbers are not prose, so the test for garbled text is turned off.
-    match = from_bytes(content, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
+    # Numbers are not prose: judged as prose, valid UTF-8 loses to Windows-1252. So sample little.
+    match = from_bytes(
+        content,
+        steps=1,
+        chunk_size=1,
+        threshold=100,
+        cp_isolation=_ENCODINGS,
+        preemptive_behaviour=False,
+    )
     if (best := match.best()) is None or "\0" in (text := str(best)):
         raise DataError(f"The file is not text in UTF-8, UTF-16 or Windows-1252. {_SAVE_AGAIN}")
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-    text = text.lstrip("\ufeff").rstrip("\x1a \n")  # DOS ended files with Ctrl-Z
+    text = text.lstrip("\ufeff").rstrip("\x1a` \n")  # Ctrl-Z from DOS, a fence from Markdown
     if not text or text.isspace():
         raise DataError("The file is empty.")
     if len(text) > MAX_ROWS:

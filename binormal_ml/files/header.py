@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from binormal_ml.data import values
 from binormal_ml.data.columns import Options
 
+RECOGNISED = 1.5  # what a header scores that names the truth and no more
 _CLASSES = {"negative", "positive"}
 
 
@@ -20,8 +21,11 @@ def locate(rows: Sequence[list[str]], options: Options) -> tuple[list[str], int,
         words = [cell for cell in row if cell and not values.is_number(cell)]
         full = widths[place] >= usual
         numeric = len(words) < sum(map(bool, row))
+        # The words in a row of data name no columns.
         if full and numeric and most[1]:
-            break  # the data have begun, and their words name no columns
+            if most[0] >= RECOGNISED:
+                break
+            continue
         merit = (_known(words, options) if sum(map(bool, row)) > 1 else 0.0, full)
         if widths[place] and merit > most:
             best, most = place, merit
@@ -30,7 +34,7 @@ def locate(rows: Sequence[list[str]], options: Options) -> tuple[list[str], int,
     if _CLASSES & set(options.roles_of(filled[0])) and all(map(values.is_number, filled[1:])):
         # "negative,30,19,8" is a row of counts whose categories have no names.
         start = header.index(filled[0])
-        return [""] * start + ["truth", *map(str, range(1, len(header) - start))], best, 1.5
+        return [""] * start + ["truth", *map(str, range(1, len(header) - start))], best, RECOGNISED
     return header, best + 1, most[0]
 
 

@@ -16,7 +16,12 @@ _REMEDY = (
 def matches(head: list[str]) -> bool:
     """Numbers from the first line on, where any other table has its column names."""
     rows = [legacy.fields(line) for line in head[:2]]
-    return bool(rows) and all(len(row) > 1 and all(map(values.is_number, row)) for row in rows)
+    # A blank corner opens a table of counts whose categories are numbers.
+    return (
+        bool(head)
+        and head[0][0] not in ",;"
+        and all(len(row) > 1 and all(map(values.is_number, row)) for row in rows)
+    )
 
 
 def parse(text: str, options: Options) -> Study:

@@ -1,5 +1,7 @@
 """ROCKIT input: a title, `KIT`, quoted names, a code each, negatives, `*`, positives, `*`."""
 
+from dataclasses import replace
+
 from binormal_ml.data import checks
 from binormal_ml.data.columns import Options
 from binormal_ml.data.study import Study
@@ -31,4 +33,5 @@ def parse(text: str, options: Options) -> Study:
     blocks = legacy.Blocks(lines, names, start + 2)
     blocks.read_cases()
     blocks.finish()
-    return blocks.study("ROCKIT", options, [True] * len(names))
+    # The format has its own mark for a missing reading, so one is no slip.
+    return blocks.study("ROCKIT", replace(options, skip_unrated=True), [True] * len(names))

@@ -17,7 +17,7 @@ from binormal_ml.data.study import Study
 from binormal_ml.data.table import MAX_COLUMNS, Table, text_of, within_limit
 from binormal_ml.errors import DataError
 from binormal_ml.files import jafroc
-from binormal_ml.files.header import locate
+from binormal_ml.files.header import RECOGNISED, locate
 
 MAX_UNPACKED_BYTES = 400_000_000
 MAX_CELLS = 20_000_000
@@ -88,7 +88,7 @@ def _choose(sheets: dict[str, Any], wanted: str | int | None, options: Options) 
     # A sheet of notes has no table, or none whose columns are known.
     found = [name for name, head in heads.items() if _tabular(head)] or names
     if len(found) > 1:
-        found = [name for name in found if locate(heads[name], options)[2] >= 1.5] or found
+        found = [name for name in found if locate(heads[name], options)[2] >= RECOGNISED] or found
     if len(found) > 1:
         raise DataError(
             f"The sheets {checks.listed(found, 40)} could each hold the data. "
@@ -111,4 +111,5 @@ def _table(page: Any, options: Options) -> Table:
     within_limit(width * len(rows), MAX_CELLS, "cells a sheet")
     header = header + [""] * (width - len(header))
     source = f"XLSX sheet {page.title!r}"
-    return Table.from_rows(header, rows[first:], list(filled)[first:], source, "row")
+    body = [row + (None,) * (width - len(row)) for row in rows[first:]]
+    return Table.from_rows(header, body, list(filled)[first:], source, "row")
