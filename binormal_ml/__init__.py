@@ -38,7 +38,13 @@ _EXPORTS = {
     "comparison.oop": ["compare_oop"],
     "comparison.resampling": ["bootstrap", "bootstrap_goodness_of_fit", "jackknife"],
     "comparison.mrmc": ["mrmc"],
+    "simulation": ["Population", "simulate", "simulate_study"],
     "files": ["read"],
+    "report.roc_plot": ["plot_roc"],
+    "report.cost_plot": ["plot_oop"],
+    "report.reader_plots": ["plot_forest", "plot_readers"],
+    "report.saved": ["load_fit", "save_fit"],
+    "report.page": ["write_report"],
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 __all__ = sorted(_HOMES)

@@ -1,0 +1,40 @@
+"""The papers that a methods paragraph may cite."""
+
+REFERENCES = {
+    "delong": "DeLong ER, DeLong DM, Clarke-Pearson DL. Comparing the areas under two or more "
+    "correlated receiver operating characteristic curves: a nonparametric approach. Biometrics "
+    "1988;44:837–845.",
+    "dorfman": "Dorfman DD, Alf E. Maximum-likelihood estimation of parameters of signal-detection "
+    "theory and determination of confidence intervals: rating-method data. J Math Psychol "
+    "1969;6:487–496.",
+    "efron": "Efron B. Better bootstrap confidence intervals. J Am Stat Assoc 1987;82:171–185.",
+    "grzybowski": "Grzybowski M, Younger JG. Statistical methodology: III. Receiver operating "
+    "characteristic (ROC) curves. Acad Emerg Med 1997;4:818–826.",
+    "halpern": "Halpern EJ, Albert M, Krieger AM, Metz CE, Maidment AD. Comparison of receiver "
+    "operating characteristic curves on the basis of optimal operating points. Acad Radiol "
+    "1996;3:245–253.",
+    "hanley1982": "Hanley JA, McNeil BJ. The meaning and use of the area under a receiver "
+    "operating characteristic (ROC) curve. Radiology 1982;143:29–36.",
+    "hanley1983": "Hanley JA, McNeil BJ. A method of comparing the areas under receiver operating "
+    "characteristic curves derived from the same cases. Radiology 1983;148:839–843.",
+    "hillis": "Hillis SL. A comparison of denominator degrees of freedom methods for multiple "
+    "observer ROC analysis. Stat Med 2007;26:596–619.",
+    "mcclish": "McClish DK. Analyzing a portion of the ROC curve. Med Decis Making 1989;9:190–195.",
+    "metz_continuous": "Metz CE, Herman BA, Shen JH. Maximum likelihood estimation of receiver "
+    "operating characteristic (ROC) curves from continuously-distributed data. Stat Med "
+    "1998;17:1033–1053.",
+    "metz_paired": "Metz CE, Wang PL, Kronman HB. A new approach for testing the significance of "
+    "differences between ROC curves measured from correlated data. In: Deconinck F, ed. "
+    "Information processing in medical imaging. The Hague: Martinus Nijhoff, 1984:432–445.",
+    "metz_partly_paired": "Metz CE, Herman BA, Roe CA. Statistical comparison of two ROC-curve "
+    "estimates obtained from partially-paired datasets. Med Decis Making 1998;18:110–121.",
+    "metz_proper": "Metz CE, Pan X. “Proper” binormal ROC curves: theory and maximum-likelihood "
+    "estimation. J Math Psychol 1999;43:1–33.",
+    "naiman": "Naiman D. Conservative confidence bands in curvilinear regression. Ann Stat "
+    "1986;14:896–906.",
+    "obuchowski_clusters": "Obuchowski NA. Nonparametric analysis of clustered ROC curve data. "
+    "Biometrics 1997;53:567–578.",
+    "obuchowski_rockette": "Obuchowski NA, Rockette HE. Hypothesis testing of diagnostic accuracy "
+    "for multiple readers and multiple tests: an ANOVA approach with dependent observations. "
+    "Commun Stat Simul Comput 1995;24:285–308.",
+}

@@ -1,0 +1,92 @@
+"""The coordinates of curves, as they are drawn and as they are written to CSV."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.special import ndtr
+
+from binormal_ml.arrays import Floats
+from binormal_ml.comparison.mrmc_result import MRMC
+from binormal_ml.comparison.oop import OOPComparison
+from binormal_ml.comparison.optimal_points import OptimalPoints
+from binormal_ml.curves.geometry import Curve
+from binormal_ml.curves.polyline import Polyline
+from binormal_ml.data.ratings import Ratings
+from binormal_ml.errors import DataError
+from binormal_ml.fitting.curveset import CurveSet
+from binormal_ml.fitting.empirical import Empirical
+
+#: Every hundredth, and more toward the ends, where a curve turns sharply.
+FPFS = np.union1d(np.arange(1, 100) / 100, ndtr(np.linspace(-4.5, 4.5, 180)))
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """One condition's curve. `model` is "empirical", "binormal" or "proper"."""
+
+    name: str
+    model: str
+    #: None for a degenerate fit.
+    curve: Curve | None
+    ratings: Ratings | None
+    #: The TPF at each of `FPFS`, then its lower and upper limits; fitted curves only.
+    band: Floats | None = None
+
+    @property
+    def observed(self) -> Polyline | None:
+        return Polyline.from_counts(self.ratings.counts) if self.ratings else None
+
+
+def curves_behind(result: Any) -> Any:
+    """The curves that optimal points lie on; any other result as it is."""
+    points = result.points if isinstance(result, OOPComparison) else result
+    return points.curves if isinstance(points, OptimalPoints) else result
+
+
+def traces_of(results: Sequence[Any], confidence_level: float = 0.95) -> list[Trace]:
+    traces = []
+    for result in map(curves_behind, results):
+        if isinstance(result, Empirical):
+            pairs = zip(result.ratings.conditions, result.curves, strict=True)
+            traces += [Trace(own.name, "empirical", curve, own) for own, curve in pairs]
+        elif isinstance(result, CurveSet):
+            traces += _fitted(result, confidence_level)
+        else:
+            raise DataError(
+                "Expected the result of bml.fit, bml.empirical, bml.from_parameters or "
+                f"bml.compare_oop, not {type(result).__name__}. Options are given by keyword."
+            )
+    return traces
+
+
+def _fitted(result: CurveSet, confidence_level: float) -> list[Trace]:
+    bands = np.reshape(result.band(FPFS, confidence_level), (3, len(FPFS), -1))
+    traces = []
+    for i, name in enumerate(result.names):
+        thresholds, curve = result.thresholds(i), result.curves[i]
+        ratings = thresholds.ratings if thresholds else None
+        if np.isnan(curve.a):
+            traces.append(Trace(name, curve.model, None, ratings))
+        else:
+            traces.append(Trace(name, curve.model, curve, ratings, bands[..., i]))
+    return traces
+
+
+def reader_heights(result: MRMC) -> Floats:
+    """The TPFs at `FPFS`, as (modalities, readers, FPFs). A degenerate fit's are empirical."""
+    curves: list[Curve] = [Polyline.from_counts(own.counts) for own in result.ratings.conditions]
+    for i, fit in enumerate(result.fits):
+        if fit.has_curve:
+            curves[i] = fit.curves[0]
+    heights = [
+        np.interp(FPFS, own.fpf, own.tpf) if isinstance(own, Polyline) else own.tpf_at(FPFS)
+        for own in curves
+    ]
+    return np.array(heights)[result.panel.places]
+
+
+def closed(values: Floats) -> Floats:
+    """From 0 to 1, as every curve runs."""
+    return np.r_[0, values, 1]

@@ -1,0 +1,74 @@
+import contextlib
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import binormal_ml as bml
+
+#: Never regenerate this file: what users have saved must open in every later release.
+VERSION_1 = Path(__file__).with_name("fit_version_1.json")
+
+
+def test_version_1_still_opens():
+    saved = bml.load_fit(VERSION_1)
+    assert bml.compare(saved).statistic == pytest.approx(-0.1829, abs=1e-4)
+    assert bml.optimal_points(saved, slopes=[0.5, 1]).cutoffs(0)["positive if"] == ["≥ 4", "≥ 5"]
+
+
+@pytest.mark.parametrize("model", ["binormal", "proper"])
+@pytest.mark.parametrize("name", ["paired", "appendicitis"])
+def test_round_trip(example, tmp_path, name, model):
+    fit = bml.fit(example(name), model=model)
+    bml.save_fit(fit, tmp_path / "fit.json")
+    saved, fresh = map(bml.compare_oop, (bml.load_fit(tmp_path / "fit.json"), fit))
+    np.testing.assert_allclose(saved.pvalue, fresh.pvalue, rtol=1e-9)
+    assert saved.points.summary() == fresh.points.summary()
+
+
+def test_labels_and_direction_survive(tmp_path):
+    ratings = bml.Ratings.from_counts(
+        [1, 2, 8, 19, 30], [22, 12, 5, 6, 5], labels=list("vwxyz"), higher_is_positive=False
+    )
+    bml.save_fit(bml.fit(ratings), tmp_path / "fit.json")
+    points = bml.optimal_points(bml.load_fit(tmp_path / "fit.json"), slopes=1)
+    assert points.cutoffs(0)["positive if"] == ["≤ x"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda text: text[:500], "damaged"),
+        (lambda text: "[" * 100_000, "damaged"),
+        (lambda text: "[1]", "not a fit"),
+        (lambda text: text.replace('"format_version": 1', '"format_version": 2'), "Upgrade"),
+        (lambda text: text.replace('"kind": "fit"', '"kind": "oop"'), "no fit"),
+        (lambda text: text.replace('"a": [1.3', '"a": [2.3'), "disagrees"),
+        (lambda text: text.replace('"cutoffs"', '"cuts"'), "lacks 'cutoffs'"),
+    ],
+)
+def test_unusable_files(tmp_path, change, message):
+    (tmp_path / "fit.json").write_text(change(VERSION_1.read_text()))
+    with pytest.raises(bml.DataError, match=message):
+        bml.load_fit(tmp_path / "fit.json")
+
+
+def test_a_degenerate_fit_is_refused(tmp_path, degenerate_fit):
+    bml.save_fit(degenerate_fit, tmp_path / "fit.json")
+    with pytest.raises(bml.DataError, match="holds a degenerate fit"):
+        bml.load_fit(tmp_path / "fit.json")
+
+
+def test_any_damaged_field_gives_the_right_answer_or_a_data_error(tmp_path):
+    saved, path = json.loads(VERSION_1.read_text()), tmp_path / "fit.json"
+    fit, expected = saved["results"][0], bml.compare(bml.load_fit(VERSION_1)).pvalue
+    for part in (saved, fit, fit["conditions"][0]):
+        for key, sound in list(part.items()):
+            for part[key] in (None, "x", -1, [], [[1, 2], [3]], {}, [1e300] * 4):
+                path.write_text(json.dumps(saved))
+                with contextlib.suppress(bml.DataError):
+                    curves = bml.load_fit(path)
+                    assert bml.compare(curves).pvalue == expected
+                    assert len(bml.optimal_points(curves, slopes=1).cutoffs(0)["positive if"]) == 1
+            part[key] = sound
