@@ -1,0 +1,183 @@
+"""The commands and their help. `analyses` says what each one does."""
+
+from importlib.resources import files
+from pathlib import Path
+from types import SimpleNamespace
+from typing import Any
+
+import click
+
+from binormal_ml import __version__
+from binormal_ml.cli import options as shared
+from binormal_ml.cli import terminal
+from binormal_ml.cli.options import choice, flag, numbers, option
+from binormal_ml.errors import DataError
+from binormal_ml.report import output
+
+
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, prog_name="binormal-ml")
+def commands() -> None:
+    """Fit and compare ROC curves.
+
+    FILE is a CSV, TSV or XLSX table, or an input file of CORROC2, ROCKIT, LABROC, JROCFIT,
+    LABMRMC, iMRMC or JAFROC. Exit codes: 0 success, 2 bad input, 3 no estimate.
+
+    \b
+    To try it:
+      binormal-ml examples data
+      binormal-ml compare data/paired.csv --report report.html
+    """
+
+
+class Analysis(click.Command):
+    """A command that analyses files. Its help lists the options by group."""
+
+    def __init__(self, name: str, help: str, several: bool, **groups: list[click.Option]) -> None:
+        self.groups = groups | {"Output": shared.OUTPUT, "Reading": shared.READING}
+        self.several = several
+        metavar = "[FILE]..." if several else "FILE"
+        paths = click.Argument(["files"], nargs=-1 if several else 1, metavar=metavar)
+        params = [paths, *(own for group in self.groups.values() for own in group)]
+        super().__init__(name, params=params, help=help, no_args_is_help=True)
+        commands.add_command(self)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for heading, group in self.groups.items():
+            with formatter.section(heading):
+                formatter.write_dl([row for own in group if (row := own.get_help_record(ctx))])
+
+    def invoke(self, ctx: click.Context) -> None:
+        settings: dict[str, Any] = {str(own.name): ctx.params[str(own.name)] for own in self.params}
+        if not self.several:
+            settings["files"] = (settings["files"],)
+        with terminal.reporting():
+            from binormal_ml.cli.run import run
+
+            ctx.exit(run(str(self.name), SimpleNamespace(**settings)))
+
+
+Analysis(
+    "fit",
+    """Fit one curve, or paired curves with their V.
+
+    Several readers are fitted in turn, and never pooled.""",
+    several=False,
+    Model=[
+        choice("--model", "binormal proper", "The proper model has no hook."),
+        *shared.FITTING,
+        flag("--empirical", "Add the empirical curves."),
+        option(
+            "--goodness-of-fit", "Test the fit on N simulated tables.", "N", type=shared.RESAMPLES
+        ),
+    ],
+    Indices=[*shared.INDICES, shared.LEVEL],
+    Resampling=[*shared.RESAMPLING, shared.INTERVAL],
+)
+Analysis(
+    "compare",
+    """Compare conditions by area, TPF, cost or another index.
+
+    With no index named, two fitted curves are compared by their areas, their TPFs at FPF 0.1 to
+    0.9 and their optimal points. FILE is data or a fit saved with --json; several files are
+    independent samples. Differences are first minus second.""",
+    several=True,
+    Model=[
+        choice("--model", "binormal proper empirical", "The kind of curve."),
+        *shared.FITTING,
+        shared.VARIANCE,
+        shared.INDEPENDENT,
+    ],
+    Parameters=shared.TYPED,
+    Indices=[
+        *shared.INDICES,
+        *shared.RATING_INDICES,
+        flag("--whole-curve", "The chi-square test that the curves are the same."),
+    ],
+    Tests=shared.TESTING,
+    Resampling=[*shared.RESAMPLING, shared.INTERVAL],
+)
+Analysis(
+    "oop",
+    """Compare costs at the optimal operating points.
+
+    The slope is (1 - prevalence)/prevalence times the cost of a false positive over that of a
+    false negative. One curve, or more than two, get their optimal points and the cutoffs to use.
+    FILE is data or a fit saved with --json; several files are independent samples.""",
+    several=True,
+    Costs=[
+        numbers("--slope --slopes", "As 0.5,1,2 or FROM:TO:STEP.  [default: 0.1:3:0.1]"),
+        numbers("--prevalence", "With the two costs, in place of slopes."),
+        option("--cost-false-positive", "The cost of a false positive.", "X", type=float),
+        option("--cost-false-negative", "The cost of a false negative.", "X", type=float),
+        option(
+            "--study-cost-difference", "The first test's own cost less the second's.", "X",
+            type=float, default=0.0,
+        ),
+        option("--lambda lam", "Prevalence times the cost of a false negative.", "X", type=float),
+        shared.RULE,
+        shared.LEVEL,
+    ],
+    Model=[
+        choice("--model", "binormal proper", "The kind of curve."),
+        *shared.FITTING,
+        shared.INDEPENDENT,
+    ],
+    Parameters=shared.TYPED,
+)  # fmt: skip
+Analysis(
+    "empirical",
+    """Give empirical curves, their areas and their cutpoints.
+
+    Several readers are analysed in turn, and never pooled. To test a difference, use
+    compare --model empirical.""",
+    several=False,
+    Cutpoints=[
+        option("--cutpoint", "Give the 2 x 2 table at this rating.", "RATING", multiple=True),
+        option("--prevalence", "For predictive values.", "P", type=shared.FRACTION),
+    ],
+    Indices=[*shared.INDICES, *shared.RATING_INDICES, shared.VARIANCE, shared.LEVEL],
+    Resampling=[*shared.RESAMPLING, shared.INTERVAL],
+)
+Analysis(
+    "mrmc",
+    """Compare modalities over several readers.
+
+    The method is Obuchowski and Rockette's, with Hillis's degrees of freedom.""",
+    several=False,
+    Model=[
+        choice("--model", "empirical binormal proper", "The kind of curve."),
+        flag("--all-models", "Add the conclusion under all three, as --report does."),
+        flag("--fixed-readers", "Conclude about these readers only."),
+        flag("--fixed-cases", "Conclude about these cases only."),
+        option("--standalone", "The reader or condition that is an algorithm.", "NAME"),
+    ],
+    Indices=[*shared.INDICES, *shared.RATING_INDICES],
+    Tests=shared.TESTING,
+    Resampling=[
+        choice("--covariance", "jackknife delong bootstrap", "Over cases.", optional=True),
+        *shared.RESAMPLING,
+    ],
+)
+
+
+@commands.command()
+@click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
+def examples(folder: Path) -> None:
+    """Copy the example data into FOLDER."""
+    with terminal.reporting():
+        shipped = files("binormal_ml_examples").iterdir()
+        contents = {
+            folder / own.name: own.read_bytes()
+            for own in shipped
+            if own.name.endswith((".csv", ".md"))
+        }
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            taken = sorted(path.name for path in folder.iterdir() if path in contents)
+        except OSError as error:
+            raise DataError(f"Cannot use the folder {str(folder)!r}: {error.strerror}.") from None
+        if taken:
+            raise DataError(f"{str(folder)!r} already has {', '.join(taken)}. Name a new folder.")
+        output.write(contents)
+        terminal.say("\n".join(f"Wrote {path}" for path in sorted(contents)))

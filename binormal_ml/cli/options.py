@@ -1,0 +1,147 @@
+"""The options that commands share, in the groups in which help lists them."""
+
+import math
+import re
+from typing import Any
+
+import click
+
+MAX_RANGE = 10_000
+
+
+class Numbers(click.ParamType):
+    """A list such as 0.5,1,2 or [[1, 0], [0, 1]], or a range FROM:TO:STEP."""
+
+    name = "numbers"
+
+    def convert(self, value: Any, param: Any, ctx: Any) -> tuple[float, ...]:
+        if isinstance(value, tuple):
+            return value
+        words = re.findall(r"[^\s,;:\[\]]+", value.replace("−", "-"))
+        try:
+            numbers = tuple(map(float, words))
+        except ValueError:
+            numbers = ()
+        if not numbers or not all(map(math.isfinite, numbers)):
+            self.fail(f"{value!r} is not a list of numbers, such as 0.5,1,2.", param, ctx)
+        if ":" not in value:
+            return numbers
+        if len(numbers) == 3:
+            start, stop, step = numbers
+            if step > 0 and 0 <= (steps := (stop - start) / step + 1e-9) < MAX_RANGE:
+                return tuple(float(f"{start + i * step:.12g}") for i in range(int(steps) + 1))
+        self.fail(f"{value!r} is not a rising FROM:TO:STEP of at most {MAX_RANGE:,}.", param, ctx)
+
+
+def option(names: str, help: str, metavar: str | None = None, **settings: Any) -> click.Option:
+    return click.Option(names.split(), help=help, metavar=metavar, show_default=True, **settings)
+
+
+def flag(names: str, help: str) -> click.Option:
+    return click.Option(names.split(), help=help, is_flag=True)
+
+
+def choice(names: str, values: str, help: str, optional: bool = False) -> click.Option:
+    """Unless it is optional, the first value is the default."""
+    first = None if optional else values.split()[0]
+    return option(names, help, type=click.Choice(values.split()), default=first)
+
+
+def numbers(names: str, help: str, metavar: str = "LIST") -> click.Option:
+    """Lists given more than once are joined."""
+
+    def join(ctx: Any, param: Any, lists: Any) -> tuple[float, ...]:
+        return tuple(number for own in lists for number in own)
+
+    return option(names, help, metavar, type=Numbers(), multiple=True, callback=join)
+
+
+def ranges(names: str, help: str) -> click.Option:
+    return option(names, help, "LOW,HIGH", type=Numbers(), multiple=True)
+
+
+FRACTION = click.FloatRange(0, 1, min_open=True, max_open=True)
+RESAMPLES = click.IntRange(2, 1_000_000)
+
+COLUMNS = [
+    option("--sheet", "A workbook's sheet, by name or by number from 1.", "NAME"),
+    option("--truth", "The column of truth.", "COLUMN"),
+    option(
+        "--rating", "The column of ratings; repeat for each condition.", "COLUMN", multiple=True
+    ),
+    option("--case", "The column of case ids.", "COLUMN"),
+    option("--reader-column", "The column of readers.", "COLUMN"),
+    option("--condition-column", "The column of conditions (modalities).", "COLUMN"),
+    option("--cluster", "The column that groups cases, such as a patient's lesions.", "COLUMN"),
+    option("--count", "The column that says how many cases a row stands for.", "COLUMN"),
+    option("--positive", "The truth label of positive cases.", "LABEL"),
+    flag("--lower-is-positive", "Low ratings mean positive."),
+    flag("--higher-is-positive", "High ratings do, whatever the file's own code says."),
+    option("--lower-is-positive-in", "Low ratings do in this condition.", "NAME", multiple=True),
+    option("--order", "Ratings that are labels, lowest first: 1,2,3,4a,4b,5.", "LABELS"),
+    option("--order-in", "The same for one condition.", "NAME LABELS", nargs=2, multiple=True),
+    choice("--decimal", ". ,", "The decimal mark, where 1,234 is ambiguous.", optional=True),
+    flag("--skip-unrated", "Leave out cases that have no rating at all."),
+]
+SELECTION = [
+    option("--reader", "Use this reader; repeat for more.", "NAME", multiple=True),
+    option("--condition", "Use this condition; repeat for more, in order.", "NAME", multiple=True),
+]
+READING = [*SELECTION, *COLUMNS]
+
+FITTING = [
+    choice("--information", "expected observed", "What the covariance is the inverse of."),
+    choice("--method", "auto joint marginal", "How paired conditions are fitted."),
+]
+VARIANCE = choice("--variance", "delong hanley-mcneil", "The variance of an empirical area.")
+INDEPENDENT = flag("--independent", "The conditions were read on different cases.")
+TYPED = [
+    numbers("--a", "Each curve's a, in place of FILE: 0.97,1.58."),
+    numbers("--b", "Each curve's b."),
+    numbers("--V V", "The covariance of a1, b1, a2, b2, row by row."),
+    option("--names", "The curves' names: CT,MR.", "LIST"),
+]
+
+RULE = choice("--rule", "minimum tangent", "The optimum: least cost, or the paper's tangent.")
+INDICES = [
+    flag("--area", "The area under the curve."),
+    ranges("--partial-area", "The area over a range of FPF."),
+    ranges("--partial-area-tpf", "The area over a range of TPF."),
+    choice("--scale", "raw normalised mcclish", "Of partial areas."),
+    numbers("--tpf-at-fpf", "The TPF (sensitivity) at these FPFs."),
+    numbers("--fpf-at-tpf", "The FPF (1 - specificity) at these TPFs."),
+    numbers("--slope --slopes", "The optimal cost at these slopes: 0.5,1,2 or 0.1:3:0.1."),
+    RULE,
+]
+RATING_INDICES = [
+    option(
+        "--sensitivity-at", "Observed sensitivity from this rating on.", "RATING", multiple=True
+    ),
+    option("--specificity-at", "Observed specificity likewise.", "RATING", multiple=True),
+]
+
+LEVEL = option("--confidence-level", "Of intervals and tests.", "P", type=FRACTION, default=0.95)
+TESTING = [
+    choice("--alternative", "two-sided greater less", "Of first against second.", optional=True),
+    option("--margin", "Test that the first is not worse by this much.", "X", type=float),
+    choice("--adjust", "holm bonferroni sidak hommel fdr_bh none", "For several pairs."),
+    LEVEL,
+]
+
+RESAMPLING = [
+    option("--bootstrap", "Take errors from N bootstrap resamples.", "N", type=RESAMPLES),
+    flag("--jackknife", "Take errors from the jackknife."),
+    option("--seed", "Of the resamples.", "N", type=click.IntRange(0), default=0),
+    option("--workers", "Threads; -1 for every core.", "N", type=int, default=1),
+]
+INTERVAL = choice("--interval", "bca percentile probit wald", "Of the bootstrap.", optional=True)
+
+OUTPUT = [
+    flag("--full", "Print the whole listing."),
+    flag("--json", "Print JSON in place of text."),
+    option("--report", "Write a self-contained .html report.", "PATH"),
+    option("--plot", "Write the figure as .png, .svg or .pdf.", "PATH"),
+    choice("--axes", "roc deviate", "Of ROC figures: fractions, or normal deviates."),
+    option("--csv", "Write the tables as CSV.", "PATH"),
+    option("--curves", "Write the curves' coordinates as CSV.", "PATH"),
+]

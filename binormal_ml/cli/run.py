@@ -1,0 +1,64 @@
+"""The course of every analysis: check the outputs, do the work, write, print."""
+
+from pathlib import Path
+from types import SimpleNamespace
+
+from binormal_ml.cli import analyses, terminal
+from binormal_ml.fitting.curveset import CurveSet
+from binormal_ml.report import output, saved, tables
+from binormal_ml.report.document import Document
+
+_PLOTS = (".png", ".svg", ".pdf")
+
+
+def run(command: str, options: SimpleNamespace) -> int:
+    """Returns the exit code."""
+    _check_outputs(options)
+    sources, sections = getattr(analyses, command)(options)
+    document = Document(
+        sections, sources, command, vars(options), options.confidence_level, options.axes
+    )
+    printed = saved.to_json(document) if options.json else document.text()
+    files = _files(document, options)
+    output.write(files)
+    print(printed, flush=True)
+    for path in files:
+        terminal.say(f"Wrote {path}")
+    if any(isinstance(own.result, CurveSet) and own.result.faults() for own in sections):
+        if command != "fit":
+            terminal.say(
+                "Error: A curve could not be fitted, so there is no result. "
+                "Try compare --model empirical."
+            )
+        return terminal.NO_ESTIMATE
+    return 0
+
+
+def _check_outputs(options: SimpleNamespace) -> None:
+    paths = (options.report, options.plot, options.csv, options.curves)
+    output.check([path for path in paths if path is not None], options.files)
+    if options.plot:
+        output.require_suffix(options.plot, _PLOTS)
+    if options.report:
+        output.require_suffix(options.report, (".html", ".htm"))
+
+
+def _files(document: Document, options: SimpleNamespace) -> dict[str, bytes]:
+    files = {}
+    if options.csv:
+        files[options.csv] = tables.tables_csv(document)
+    if options.curves:
+        files[options.curves] = tables.curves_csv(document)
+    if options.plot:
+        from binormal_ml.report import figures
+
+        kind = Path(options.plot).suffix[1:].lower()
+        files[options.plot] = figures.render(figures.pictures_of(document), kind)
+    if options.report:
+        from binormal_ml.report import page
+
+        names = " and ".join(Path(path).name for path in options.files)
+        files[options.report] = page.to_html(
+            document, "ROC analysis" + f" of {names}" * bool(names)
+        )
+    return files
