@@ -77,9 +77,10 @@ def _each_reader(options: Options, analyse: Callable[[Any, Study], Iterator[Sect
     sections = []
     for reader in study.readers:
         own, name = study.select(reader), reader if len(study.readers) > 1 else None
-        for ratings in inputs.samples_of(own, apart="conditions" in study.unmatched):
-            curves = inputs.curves_of(ratings, options)
-            sections += [Section(part.result, part.full, name) for part in analyse(curves, own)]
+        with terminal.reporting(f"Reader {name!r}: " if name else ""):
+            for ratings in inputs.samples_of(own, apart="conditions" in study.unmatched):
+                parts = analyse(inputs.curves_of(ratings, options), own)
+                sections += [Section(part.result, part.full, name) for part in parts]
     if len(study.readers) > 1:
         terminal.say("Each reader is analysed alone. For a conclusion over readers, use mrmc.\n")
     return [source], sections

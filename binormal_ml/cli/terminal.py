@@ -32,17 +32,17 @@ def say(message: str) -> None:
 
 
 @contextmanager
-def reporting() -> Iterator[None]:
+def reporting(subject: str = "") -> Iterator[None]:
     """Turn warnings and a user's mistakes into plain messages, on streams of any encoding."""
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="binormal_ml.spell_out")  # type: ignore[union-attr]
     once = cache(say)
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: once(f"Warning: {message}")
+        warnings.showwarning = lambda message, *_, **__: once(f"Warning: {subject}{message}")
         try:
             yield
         except DataError as error:
-            say(f"Error: {error}")
+            say(f"Error: {subject}{error}")
             sys.exit(BAD_INPUT)
         except KeyboardInterrupt:
             print("\nInterrupted.", file=sys.stderr)

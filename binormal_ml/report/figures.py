@@ -120,9 +120,9 @@ def _readers(result: MRMC | MRMCSweep, axes: str) -> Iterator[Picture]:
     single = isinstance(result, MRMC)
     for differences in (False, True) if single and own.differences else (bool(own.differences),):
         forest = forest_of(result, differences)
-        caption = f"{forest.quantity} for each {'reader, and the mean' if single else 'index'}."
-        caption += " A reader's interval allows for cases alone." * single
-        caption += f" A mean's is for {own.readers} readers, {own.cases} cases."
+        caption = f"{forest.quantity} for each {forest.unit}."
+        caption += " A reader's interval allows for cases alone." * (forest.unit == "reader")
+        caption += f" A mean's interval is for {own.readers} readers, {own.cases} cases."
         draw = partial(plot_forest, result, differences=differences)
         yield Picture(draw, caption, height=forest.height)
 

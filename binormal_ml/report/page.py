@@ -85,7 +85,11 @@ def _findings(result: Any, level: float) -> list[str]:
     if isinstance(result, MRMC):
         means = _sentences(result.means, result.hypothesis.confidence_level)
         tests = result.differences
-        verdicts = [test.conclusion for test in tests if len(tests) == 1 or test.significant]
+        verdicts = [
+            f"{test.names[0]!r} against {test.names[1]!r}: " * (len(tests) > 1) + test.conclusion
+            for test in tests
+            if len(tests) == 1 or test.significant
+        ]
         return [*means, result.conclusion, *verdicts]
     return [result.conclusion] if hasattr(result, "conclusion") else []
 

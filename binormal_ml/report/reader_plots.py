@@ -12,9 +12,11 @@ from binormal_ml.curves.estimate import Estimate
 from binormal_ml.curves.indices import Area
 from binormal_ml.errors import DataError
 from binormal_ml.presentation import percent
-from binormal_ml.report.style import SIDE, axes_or_new, legend, literal, roc_axes, style
+from binormal_ml.report.style import SIDE, axes_or_new, legend, literal, roc_axes, style, titled
 from binormal_ml.report.summaries import analyses_of
 from binormal_ml.report.traces import FPFS, closed, reader_heights
+
+_MAX_PAIRS = 3
 
 
 class Forest(NamedTuple):
@@ -22,6 +24,8 @@ class Forest(NamedTuple):
     #: For each modality, or each pair: its (value, low, high) in every row.
     series: dict[str, list[tuple[float, float, float]]]
     quantity: str
+    #: What a row is: "reader", with the mean last; "pair"; or "index".
+    unit: str
 
     @property
     def height(self) -> float:
@@ -45,7 +49,7 @@ def plot_readers(
         alone = i == 0 and own.panel.standalone is not None
         for tpf in heights if readers and not alone else ():
             ax.plot(ends(FPFS), ends(tpf), linewidth=0.6, alpha=0.45, **look)
-        label = literal(own.panel.modalities[i], 30)
+        label = literal(titled(own.panel.modalities[i], "Modality"), 30)
         if isinstance(own.index, Area):
             label += f" ({'' if alone else 'mean '}area {own.means.values[i]:.3f})"
         ax.plot(
@@ -89,13 +93,17 @@ def forest_of(result: MRMC | MRMCSweep, differences: bool) -> Forest:
     if isinstance(result, MRMCSweep):
         series = {name: [row[name] for row in overall] for name in overall[0]}
         quantity = "Mean difference" if differences else "Mean over readers"
-        return Forest([each.index.label for each in result], series, quantity)
+        return Forest([each.index.label for each in result], series, quantity, "index")
+    if differences and len(own.differences) > _MAX_PAIRS:
+        series = {"Mean over readers": list(overall[0].values())}
+        return Forest(list(overall[0]), series, f"Difference in {own.index.label}", "pair")
     readers = zip(overall[0].items(), _each_reader(own, differences), strict=True)
     label = f"difference in {own.index.label}" if differences else own.index.label
     return Forest(
-        [*(f"Reader {name}" if name.isdigit() else name for name in own.panel.readers), "Mean"],
+        [*(titled(name, "Reader") for name in own.panel.readers), "Mean"],
         {name: [*spans, mean] for (name, mean), spans in readers},
         label[0].upper() + label[1:],
+        "reader",
     )
 
 
@@ -104,7 +112,7 @@ def plot_forest(
 ) -> Axes:
     """Draw each reader's index and the mean, with intervals; or the `differences` in it.
 
-    For an analysis of several indices, the rows are the indices' means.
+    For several indices, or more than three pairs of modalities, only the means are drawn.
     """
     forest, own = forest_of(result, differences), _first(result)
     ax, count, rows = axes_or_new(ax, height=forest.height), len(forest.series), len(forest.rows)
@@ -121,16 +129,23 @@ def plot_forest(
         y = np.arange(rows) + (i - (count - 1) / 2) * min(0.24, 0.7 / count)
         ax.hlines(y, low, high, color=colour, linewidth=1.2)
         for end, arrow in ((left, "<"), (right, ">")):
-            open_ended = y[(low == end) | (high == end)]
-            ax.plot([end] * len(open_ended), open_ended, arrow, color=colour, clip_on=False)
+            for row in y[(low == end) | (high == end)]:
+                ax.plot(end, row, arrow, color=colour, clip_on=False)
         face = "white" if i % 2 else colour
-        ax.plot(value, y, marker, color=colour, markerfacecolor=face, label=literal(name))
+        ax.plot(
+            value,
+            y,
+            marker,
+            color=colour,
+            markerfacecolor=face,
+            label=literal(titled(name, "Modality")),
+        )
     if differences:
         ax.axvline(0, color="black", linewidth=0.7, zorder=1)
     if differences and null and isinstance(result, MRMC):
         ax.axvline(null, color="black", linewidth=0.9, linestyle="--", label="Margin")
     ax.set_yticks(range(rows), [literal(row, 30) for row in forest.rows])
-    if isinstance(result, MRMC):
+    if forest.unit == "reader":
         ax.axhspan(rows - 1.5, rows - 0.5, color="0.93", zorder=0)
         ax.get_yticklabels()[-1].set_fontweight("bold")
     ax.set(xlim=(left, right), ylim=(rows - 0.5, -0.5))
@@ -138,8 +153,8 @@ def plot_forest(
     ax.locator_params(axis="x", nbins=6)
     level = percent(own.hypothesis.confidence_level)
     lower = not any(each.index.higher_is_better for each in analyses_of(result))
-    label = f"{forest.quantity}, with {level} interval{' (lower is better)' * lower}"
-    ax.set_xlabel(literal(label, 42))
+    hint = "\nNegative favours the first" if differences else "\nLower is better"
+    ax.set_xlabel(literal(f"{forest.quantity}, with {level} interval", 42) + hint * lower)
     short = max(map(len, forest.series)) <= 14
     legend(ax, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3 if short else 1)
     return ax

@@ -12,7 +12,7 @@ from binormal_ml.arrays import Floats
 from binormal_ml.curves.indices import OptimalCost
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.errors import DataError
-from binormal_ml.report.style import Style, legend, literal, roc_axes, style
+from binormal_ml.report.style import Style, legend, literal, roc_axes, style, titled
 from binormal_ml.report.traces import FPFS, Trace, closed, traces_of
 
 #: With more observed points than this, a line through them takes the place of markers.
@@ -94,7 +94,8 @@ def _same_ratings(first: Trace, second: Trace) -> bool:
 
 def _label(trace: Trace, with_model: bool) -> str:
     outcome = f"area {float(trace.curve.area()):.3f}" if trace.curve else "no fitted curve"
-    return f"{literal(trace.name, 30)}{f', {trace.model}' * with_model} ({outcome})"
+    name = literal(titled(trace.name, "Condition"), 30)
+    return f"{name}{f', {trace.model}' * with_model} ({outcome})"
 
 
 def _open_markers(own: Style) -> dict[str, Any]:

@@ -39,6 +39,11 @@ def literal(text: str, width: int = 40) -> str:
     return "\N{ZERO WIDTH SPACE}" * lines.startswith("_") + lines.replace("$", r"\$")
 
 
+def titled(name: str, kind: str) -> str:
+    """A bare number does not say what it numbers."""
+    return f"{kind} {name}" if name.isdigit() else name
+
+
 def axes_or_new(ax: Axes | None, width: float = SIDE, height: float = SIDE) -> Axes:
     if ax is None:
         from matplotlib import pyplot

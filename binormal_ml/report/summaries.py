@@ -1,5 +1,6 @@
 """Results that set several of the library's analyses side by side, or give one a heading."""
 
+import warnings
 from dataclasses import asdict, dataclass, replace
 from typing import Any, Self
 
@@ -130,18 +131,13 @@ class AllModels(Result):
         done, results, refusals = analyses_of(result), list[MRMC](), []
         own = done[0]
         on_curves = [each for each in done if not isinstance(each.index, RatingIndex)]
-        method = own.covariance_method if own.covariance_method == "bootstrap" else None
         for model in MODELS:
             if model == own.model:
                 results += done
                 continue
             try:
                 for each in _by_hypothesis(on_curves):
-                    results += mrmc(
-                        study, index=[one.index for one in each], model=model, covariance=method,
-                        readers=own.readers, cases=own.cases, standalone=own.panel.standalone,
-                        adjust=own.adjust, **vars(each[0].hypothesis), **resampling,
-                    )  # fmt: skip
+                    results += _repeated(study, each, model, resampling)
             except DataError as error:
                 refusals.append(f"The {model} model could not be used. {error}")
         if len(on_curves) < len(done):
@@ -167,6 +163,18 @@ class AllModels(Result):
 
     def to_dict(self) -> dict[str, Any]:
         return {"results": [r.to_dict() for r in self.results], "refusals": list(self.refusals)}
+
+
+def _repeated(study: Study, done: list[MRMC], model: str, resampling: dict[str, Any]) -> MRMCSweep:
+    own = done[0]
+    method = "bootstrap" if own.covariance_method == "bootstrap" else None
+    # The notes under the table say the same, and name the model that they concern.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        return mrmc(
+            study, index=[each.index for each in done], model=model, covariance=method,
+            readers=own.readers, cases=own.cases, standalone=own.panel.standalone,
+            adjust=own.adjust, **vars(own.hypothesis), **resampling,
+        )  # fmt: skip
 
 
 def _by_hypothesis(results: list[MRMC]) -> list[list[MRMC]]:

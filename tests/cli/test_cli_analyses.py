@@ -80,6 +80,7 @@ def test_a_degenerate_reader_does_not_stop_the_others(run, results):
     fits = [own for own in results("fit study.csv --area", 3) if own["kind"] == "fit"]
     assert [own["reader"] for own in fits if own["status"] == "degenerate"] == ["R2"]
     assert len(fits) == 5
+    assert "Warning: Reader 'R2': 'MR' has no fitted curve" in run("fit study.csv", 3).stderr
     assert "--model empirical" in run("compare study.csv --reader R2 --plot p.svg", 3).stderr
     assert "--reader" in run("compare study.csv", 2).stderr
     assert "No curve could be fitted" in run("mrmc study.csv --model binormal").stderr

@@ -2,6 +2,7 @@ import io
 
 import matplotlib
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 
@@ -87,3 +88,13 @@ def test_reader_plots(example):
 def test_other_things_are_refused(plot):
     with pytest.raises(bml.DataError, match="not str"):
         getattr(bml, plot)("study.csv")
+
+
+def test_many_pairs_of_modalities_get_a_row_each(ax, example):
+    study = example("simulated_readers").ratings("R1")
+    columns = {name: study.cases.categories[i % 2] for i, name in enumerate("wxyz")}
+    frame = pd.DataFrame({"truth": study.cases.truth, **columns})
+    result = bml.mrmc(bml.read(frame, rating=list(columns)), readers="fixed")
+    [line] = labelled(bml.plot_forest(result, ax=ax, differences=True)).values()
+    assert list(line.get_xdata()) == [test.difference for test in result.differences]
+    assert ax.get_yticklabels()[-1].get_text() == "y − z"
