@@ -20,7 +20,7 @@ def number(value: Any, digits: int = 4) -> str:
         return "" if value is None else str(value)
     if math.isnan(value):
         return "–"
-    return f"{value:z.{digits}f}" if abs(value) < 1e7 else f"{value:.3g}"
+    return f"{value:z.{digits}f}" if math.fabs(value) < 1e7 else f"{value:.3g}"
 
 
 def p_text(pvalue: float) -> str:

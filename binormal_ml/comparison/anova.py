@@ -49,7 +49,7 @@ class Components:
 
     @property
     def truncated(self) -> bool:
-        """Whether cov2 − cov3, which cannot really be negative, is raised to 0 when both are random."""
+        """Whether cov2 − cov3 is negative, and so taken as 0 for random readers and cases."""
         return self.cov2 < self.cov3
 
     @property

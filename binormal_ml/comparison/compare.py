@@ -55,7 +55,8 @@ class CurveComparison(ChiSquareTest):
     adjusted_pvalue: float | None = None
 
     def confidence_interval(self, confidence_level: float | None = None) -> Interval:
-        reach = critical_value(confidence_level or self.confidence_level) * self.standard_error
+        level = self.confidence_level if confidence_level is None else confidence_level
+        reach = critical_value(level) * self.standard_error
         return Interval(self.difference - reach, self.difference + reach)
 
     @property

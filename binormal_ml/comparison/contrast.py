@@ -1,4 +1,4 @@
-"""Differences between conditions, with their tests and intervals. Written once, for every method."""
+"""Differences between conditions, with their tests and intervals, for every method."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -84,7 +84,7 @@ class Hypothesis:
                 f"{index.label} is alternative={better!r}. Leave the alternative out, or exchange "
                 "the conditions."
             )
-        return cls(better, float(checks.positive_numbers(margin, "The margin")), confidence_level)
+        return cls(better, checks.positive_number(margin, "The margin"), confidence_level)
 
     @property
     def null_value(self) -> float:
@@ -202,11 +202,18 @@ def adjusted(tests: Sequence[Any], method: str) -> tuple[Any, ...]:
     checks.one_of(method, ("holm", "bonferroni", "sidak", "hommel", "fdr_bh", "none"), "adjust")
     if len(tests) < 2 or method == "none":
         return tuple(tests)
-    from statsmodels.stats.multitest import multipletests
-
     raw = np.array([test.pvalue for test in tests])
-    with np.errstate(divide="ignore"):
-        corrected = multipletests(np.nan_to_num(raw, nan=1.0), method=method)[1] + 0 * raw
+    corrected = np.nan_to_num(raw, nan=1.0)
+    if method == "holm":  # the default; `multipletests` spends 40 ms collecting garbage on it
+        order = np.argsort(corrected)
+        stepped = np.maximum.accumulate(corrected[order] * np.arange(len(raw), 0, -1))
+        corrected[order] = np.minimum(stepped, 1)
+    else:
+        from statsmodels.stats.multitest import multipletests
+
+        with np.errstate(divide="ignore"):
+            corrected = multipletests(corrected, method=method)[1]
+    corrected[np.isnan(raw)] = np.nan
     return tuple(
         replace(t, adjusted_pvalue=float(p)) for t, p in zip(tests, corrected, strict=True)
     )

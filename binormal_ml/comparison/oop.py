@@ -108,7 +108,8 @@ class OOPComparison(Result):
 
     def confidence_interval(self, confidence_level: float | None = None) -> Interval:
         """For the difference at each slope alone."""
-        return self._within(critical_value(confidence_level or self.confidence_level))
+        level = self.confidence_level if confidence_level is None else confidence_level
+        return self._within(critical_value(level))
 
     @property
     def simultaneous_band(self) -> Interval:
@@ -126,7 +127,7 @@ class OOPComparison(Result):
 
     @cached_property
     def _path_length(self) -> float:
-        """Each slope's Z is a unit combination of four normals; this is their path on the sphere."""
+        """Each slope's Z is a unit combination of four normals: a path on the sphere."""
         variances, axes = np.linalg.eigh(self.points.curves.curve_covariance)
         sweep = self._sweep(self.fine_slopes)
         gradient = (sweep.gradient * [[1], [-1]]).reshape(-1, 4)[sweep.error > 0]
@@ -318,13 +319,13 @@ def compare_oop(
     if extra.ndim or not np.isfinite(extra):
         raise DataError(f"study_cost_difference is {study_cost_difference!r}; give one number.")
     if extra and lam is None:
-        if np.size(slopes) != 1 or not given:
+        if np.asarray(slopes).size != 1 or not given:
             raise DataError(
                 "A difference in the tests' own costs needs λ (lam=, --lambda), which puts "
                 "slope·FPF − TPF in the same units: prevalence × cost of a false negative."
             )
         lam = np.asarray(prevalence).item() * cost_false_negative
-    scale = 1.0 if lam is None else float(checks.positive_numbers(lam, "λ"))
+    scale = 1.0 if lam is None else checks.positive_number(lam, "λ")
     points = optimal_points(
         *results, slopes=slopes, rule=rule, conditions=conditions, confidence_level=confidence_level
     )

@@ -224,7 +224,7 @@ def bootstrap_goodness_of_fit(
     observed = fit.fitted_counts
     statistic = float(_deviance(observed[:, np.newaxis], fit.log_likelihood)[0])
     chunks = threads.slices(n_resamples, 10_000 // observed.shape[1])
-    jobs = zip(chunks, np.random.default_rng(rng).spawn(len(chunks)), strict=True)
+    jobs = zip(chunks, checks.generators(rng, len(chunks)), strict=True)
     simulated = np.concatenate(list(threads.in_order(partial(_simulate, fit), jobs, workers)))
     exact = np.isnan(simulated)
     as_large = np.count_nonzero(np.where(exact, 0, simulated) >= statistic - 1e-9)

@@ -43,7 +43,7 @@ def design_of(sources: Sequence[Any]) -> str:
 
 def _shared_cases(first: Any, second: Any) -> str:
     pairing = first.conditions[0].pairing
-    if pairing is not None and pairing is second.conditions[0].pairing:
+    if pairing is not None and pairing == second.conditions[0].pairing:
         return "they are conditions of the same paired ratings"
     if first.case_ids is None or second.case_ids is None:
         return ""

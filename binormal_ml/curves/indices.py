@@ -144,6 +144,8 @@ class PartialArea(Index):
         ends = checks.numbers(self._range, "The range")
         if ends.shape != (2,) or not 0 <= ends[0] < ends[1] <= 1:
             raise DataError(f"The range is {self._range}; give 0 ≤ low < high ≤ 1.")
+        # As a tuple, so that equal ranges make equal indices however they were given.
+        object.__setattr__(self, "tpf" if self.fpf is None else "fpf", tuple(ends.tolist()))
 
     @property
     def _range(self) -> Any:

@@ -29,7 +29,7 @@ class Polyline(Curve):
         return cls(called[0], called[1], scale)
 
     def area(self) -> Floats:
-        return np.trapezoid(self.tpf, self.fpf)
+        return np.asarray(np.trapezoid(self.tpf, self.fpf))
 
     def area_to(self, fpf: Values) -> Floats:
         capped = np.minimum(self.tpf, self.tpf_at(fpf)[..., np.newaxis])

@@ -69,13 +69,20 @@ class ProperCurve(ModelCurve):
     def tpf_at(self, fpf: Values) -> Floats:
         return np.clip(self._point_at(self._cutoff_at(fpf))[1], fpf, 1)
 
+    def _deviate_at(self, fpf: Values) -> Floats:
+        """Of the TPF, from the share that is missed, as the TPF itself may round to 1."""
+        t, sign = self._cutoff_at(fpf), np.where(self.c > 0, -1, 1)
+        far = sign * ndtr(sign * (self.b * (self._mirror - t) - self.a))
+        missed = ndtr(self.b * t - self.a) - far
+        return -ndtri(np.where(missed > 0, missed, np.nan))
+
     def fpf_at(self, tpf: Values) -> Floats:
         return 1 - ProperCurve(self.parameters[0], -self.c).tpf_at(1 - tpf)
 
     def area_to(self, fpf: Values) -> Floats:
         a, b, mirror, folded = self.a, self.b, self._mirror, self.c > 0
 
-        def integral_above(t: Floats) -> Floats:
+        def integral_above(t: Floats) -> Values:
             """∫ TPF·dFPF: two terms of the one by two of the other."""
             return sum(
                 area_above(t - shift, height - b * shift, b) - folded / 2 * ndtr(shift - t)
@@ -108,7 +115,7 @@ class ProperCurve(ModelCurve):
 
     def shape(self) -> tuple[Floats, Floats]:
         """Normal deviates of two TPFs: d_a and c themselves trade off along a curved ridge."""
-        heights = [lambda curve, fpf=fpf: ndtri(curve.tpf_at(fpf)) for fpf in _SHAPE_FPFS]
+        heights = [lambda curve, fpf=fpf: curve._deviate_at(fpf) for fpf in _SHAPE_FPFS]
         values = np.stack([height(self) for height in heights], axis=-1)
         return values, np.stack([self._differentiate(height) for height in heights], axis=-2)
 

@@ -87,6 +87,25 @@ def positive_numbers(values: ArrayLike, name: str) -> Floats:
     return array
 
 
+def positive_number(value: Any, name: str) -> float:
+    if (array := positive_numbers(value, name)).ndim:
+        raise DataError(f"{name} has shape {array.shape}; give one number.")
+    return float(array)
+
+
+def flag(value: Any, name: str) -> None:
+    if not isinstance(value, int | np.integer | np.bool_) or value not in (0, 1):
+        raise DataError(f"{name} is {value!r}; give True or False.")
+
+
+def generators(rng: Any, count: int) -> list[np.random.Generator]:
+    """Independent streams from one seed or generator."""
+    try:
+        return np.random.default_rng(rng).spawn(count)
+    except (TypeError, ValueError):
+        raise DataError(f"rng is {rng!r}; give a seed from 0 up, or a NumPy Generator.") from None
+
+
 def whole_number(value: Any, name: str, least: int, most: int) -> None:
     if not isinstance(value, int | np.integer) or not least <= value <= most:
         raise DataError(f"{name} is {value!r}; give a whole number from {least} to {most:,}.")
@@ -134,7 +153,7 @@ def missing(values: NDArray[Any]) -> Booleans:
         import pandas as pd
 
         return np.asarray(pd.isna(values))
-    return np.isnan(values) if values.dtype.kind == "f" else np.zeros(len(values), dtype=bool)
+    return np.isnan(values) if values.dtype.kind in "fmM" else np.zeros(len(values), dtype=bool)
 
 
 def complete(absent: Booleans, name: str) -> None:
@@ -172,7 +191,7 @@ def positive_cases(truth: Any, positive: Any = None) -> Booleans:
         codes, found = factorize(values)
         labels = [label_text(label).casefold() for label in found]
         is_positive = (np.array(labels) == _positive_label(found, labels, positive))[codes]
-    n_positive = np.count_nonzero(is_positive)
+    n_positive = int(np.count_nonzero(is_positive))
     both_classes(len(values) - n_positive, n_positive)
     return is_positive
 

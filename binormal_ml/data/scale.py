@@ -50,6 +50,7 @@ class Scale:
 
 def table_scale(size: int, labels: Sequence[Any] | None, higher_is_positive: bool) -> Scale:
     """The scale of a table of counts whose categories run from the lowest rating up."""
+    checks.flag(higher_is_positive, "higher_is_positive")
     levels = np.arange(1, size + 1) if labels is None else _distinct_labels(labels, "labels")
     if len(levels) != size:
         raise DataError(f"There are {len(levels)} labels for {size} categories; give one each.")
@@ -90,6 +91,7 @@ class Scores:
         self, truth: Booleans, higher_is_positive: bool, continuous: bool | None
     ) -> tuple[Floats, Scale]:
         """Cases by class and category."""
+        checks.flag(higher_is_positive, "higher_is_positive")
         read = ~self.unread
         # Sorting values is several times faster than sorting positions.
         ordered = [np.sort(self.values.compress(member & read)) for member in (~truth, truth)]
@@ -99,7 +101,7 @@ class Scores:
             counts[:, levels.astype(np.intp)] = used
             levels = self.labels
         if continuous is None:
-            untied = len(levels) > _UNTIED_SHARE * np.count_nonzero(read)
+            untied = len(levels) > _UNTIED_SHARE * int(np.count_nonzero(read))
             continuous = self.labels is None and (untied or len(levels) > MAX_RATING_CATEGORIES)
         step = 1 if higher_is_positive else -1
         scale = Scale(levels[::step], bool(higher_is_positive), bool(continuous))

@@ -144,7 +144,9 @@ def _fit_chunk(stacks: Any, model: str, information: str, rows: Floats, chunk: s
     totals = np.einsum("gnk->gn", counts.reshape(2, counts.shape[1], -1))
     if not totals.all():
         table = int(np.argmin(totals.min(axis=0)))
-        checks.both_classes(*totals[:, table], f"The counts of table {chunk.start + table}")
+        checks.both_classes(
+            totals[0, table], totals[1, table], f"The counts of table {chunk.start + table}"
+        )
     if counts.ndim == 3:
         rows[chunk] = engine.fit_tables(counts, model, information, cutoffs=False, batch=True)
     else:

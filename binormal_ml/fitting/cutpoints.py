@@ -116,7 +116,7 @@ class Cutpoints(Result):
 
     def best(self, slope: float | None = None) -> "Cutpoints":
         """All the cutpoints with the highest Youden index, or the least slope·FPF − TPF."""
-        weight = 1.0 if slope is None else float(checks.positive_numbers(slope, "The slope"))
+        weight = 1.0 if slope is None else checks.positive_number(slope, "The slope")
         every = replace(self, categories=np.r_[self.categories, self.ratings.counts.shape[1]])
         cost = weight * (1 - every.specificity) - every.sensitivity
         tied = cost <= cost.min() + 1e-14 * (1 + weight)

@@ -10,6 +10,7 @@ from binormal_ml.curves.geometry import bivariate_ndtr
 from binormal_ml.curves.polyline import placements
 from binormal_ml.data.paired import PairedRatings
 from binormal_ml.data.ratings import Ratings
+from binormal_ml.errors import DataError
 
 
 def variance(counts: Floats) -> float:
@@ -56,6 +57,8 @@ def _rating_correlations(pair: PairedRatings) -> list[float]:
             for scale, category in zip(scales, cases.categories, strict=True)
         ]
     )
+    if np.isinf(scores).any():
+        raise DataError('Infinite scores have no Pearson correlation. Use variance="delong".')
     matrices = [np.cov(scores[:, cases.truth == group], ddof=0) for group in (0, 1)]
     return [_ratio(m[0, 1], m[0, 0] * m[1, 1]) for m in matrices]
 

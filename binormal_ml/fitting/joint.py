@@ -107,4 +107,7 @@ def derivatives(table: Floats, params: Floats, information: str) -> tuple[float,
     value = search.derivatives(engine.kernel_input(table), point, information == "observed", space)
     lower = np.tril(space[search.INFORMATION][:size, :size])
     matrix = lower + np.tril(lower, -1).T
-    return value, space[search.GRADIENT][:size] * scale, matrix * np.outer(scale, scale)
+    gradient = space[search.GRADIENT][:size]
+    if information == "observed":  # z″(r) = 2r·z′(r)²
+        matrix[_CORRELATIONS, _CORRELATIONS] -= np.diag(2 * (params * gradient)[_CORRELATIONS])
+    return value, gradient * scale, matrix * np.outer(scale, scale)

@@ -8,7 +8,7 @@ from binormal_ml.fitting import listing
 from binormal_ml.fitting.single_listing import below_chance
 from binormal_ml.fitting.status import Status
 from binormal_ml.kernels import codes
-from binormal_ml.presentation import Block, Table, plain
+from binormal_ml.presentation import Block, Table, number, plain
 
 if TYPE_CHECKING:
     from binormal_ml.fitting.paired import PairedFit
@@ -64,7 +64,7 @@ def blocks(fit: "PairedFit", full: bool) -> list[Block]:
         )
         result.append(
             f"Latent correlations: {latent}. " * is_joint
-            + f"Correlation of the areas: {fit.estimate().correlation[0, 1]:.4f}."
+            + f"Correlation of the areas: {number(fit.estimate().correlation[0, 1])}."
         )
     if full:
         if len(fit.params) <= 2 * listing.MAX_LISTED_ROWS:

@@ -53,7 +53,7 @@ class Units:
 
     @classmethod
     def of(cls, cases: Cases) -> "Units":
-        read = (cases.categories >= 0).any(axis=0)
+        read = cases.categories.max(axis=0) >= 0
         if not read.all():
             cases = cases.take(read, list(range(len(cases.categories))))
         cases = cases.condensed()
@@ -91,7 +91,7 @@ def bootstrap(
     checks.whole_number(n_resamples, "n_resamples", 2, MAX_RESAMPLES)
     units = Units.of(analysis.ratings.cases)
     chunks = _chunks(analysis, n_resamples, len(units.cases.truth))
-    generators = np.random.default_rng(rng).spawn(len(chunks))
+    generators = checks.generators(rng, len(chunks))
 
     def work(job: tuple[slice, np.random.Generator]) -> Variants:
         weights = units.draw(job[0].stop - job[0].start, job[1])

@@ -24,6 +24,8 @@ LANES = 8
 #: For annotations: a float or a pack of them, and a truth value or a pack of those.
 Real = Any
 Mask = Any
+# Callers leave out an intrinsic's first argument, which a type checker cannot know.
+_intrinsic: Any = intrinsic
 
 
 class PackType(types.Type):
@@ -92,15 +94,16 @@ _define(math.sqrt, 1, _PACK, _PACK, _llvm_function("sqrt"))
 _define(math.copysign, 2, _PACK, _PACK, _llvm_function("copysign"))
 
 
-@intrinsic
-def _where(typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+@_intrinsic
+def where(typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
+    """`chosen if condition else otherwise`, lane by lane."""
     packed = any(isinstance(kind, PackType) for kind in (condition, chosen, otherwise))
     mask, real = (_MASK, _PACK) if packed else (types.boolean, types.float64)
     return signature(real, mask, real, real), lambda _, builder, __, args: builder.select(*args)
 
 
-@intrinsic
-def _any_lane(typing: Any, mask: Any) -> Any:
+@_intrinsic
+def any_lane(typing: Any, mask: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         bits = builder.bitcast(args[0], ir.IntType(LANES if mask == _MASK else 1))
         return builder.icmp_unsigned("!=", bits, bits.type(0))
@@ -108,16 +111,16 @@ def _any_lane(typing: Any, mask: Any) -> Any:
     return signature(types.boolean, mask), emit
 
 
-@intrinsic
-def _lane_of(typing: Any, value: Any, lane: Any) -> Any:
+@_intrinsic
+def lane_of(typing: Any, value: Any, lane: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         return builder.extract_element(*args) if value == _PACK else args[0]
 
     return signature(types.float64, value, types.intp), emit
 
 
-@intrinsic
-def _as_reals(typing: Any, array: Any) -> Any:
+@_intrinsic
+def as_reals(typing: Any, array: Any) -> Any:
     """View a (rows, columns, LANES) array as one of packs. A 2-D array stays as it is."""
     packs = types.Array(_PACK, 2, "C", aligned=False)
 
@@ -151,14 +154,9 @@ def _on_bits(operation: str, operand: int) -> Any:
 
         return signature(value, value), emit
 
-    return intrinsic(define)
+    return _intrinsic(define)
 
 
-#: `chosen if condition else otherwise`, lane by lane.
-where: Callable[[Mask, Real, Real], Real] = _where
-any_lane: Callable[[Mask], bool] = _any_lane
-lane_of: Callable[[Real, int], float] = _lane_of
-as_reals: Callable[[Any], Any] = _as_reals
 low_bits_to_exponent = _on_bits("shl", 52)
 exponent_to_low_bits = _on_bits("lshr", 52)
 plus_two_to_52 = _on_bits("or_", int(np.float64(2.0**52).view(np.int64)))
