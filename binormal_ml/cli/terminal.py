@@ -76,7 +76,7 @@ def announce_compiling() -> None:
         def on_start(self, _: Any) -> None:
             if not self.said:
                 self.said = True
-                say("Compiling the fitting routines, some 10 to 20 s. Later runs reuse them.")
+                say("Compiling the fitting routines takes some seconds. Later runs reuse them.")
 
         def on_end(self, _: Any) -> None:
             pass
