@@ -127,6 +127,8 @@ def gather_curves(sources: Sequence[Any], conditions: Selection, purpose: str) -
     parameters = np.hstack([source.curves.parameters for source in sources])[:, places]
     rows = [2 * i + k for i in places for k in range(2)]
     covariance = _block_diagonal([source.curve_covariance for source in sources])
+    if np.isnan(np.diag(covariance)[rows]).any():
+        raise DataError(f"{purpose} needs a covariance: two or more cases or clusters a class.")
     owners = [(source, i) for source in sources for i in range(len(source.names))]
     return GivenCurves(
         names,

@@ -143,7 +143,7 @@ def aligned(columns: Iterable[Any]) -> None:
     indexes = [c.index for c in columns if hasattr(c, "iloc")]
     if any(not index.equals(indexes[0]) for index in indexes[1:]):
         raise DataError(
-            "The pandas Series have different indexes, so their rows may not be the same cases. "
+            "The pandas Series have different indexes, so their rows may not correspond. "
             "Take them from one frame, or pass .to_numpy() to match them by position."
         )
 

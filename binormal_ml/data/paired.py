@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from uuid import UUID, uuid4
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -48,11 +49,11 @@ class PairedRatings:
         names = condition_names(names, 2)
         upward = _per_condition(higher_is_positive, names, "higher_is_positive", True)
         counts = counts[:, :: 1 if upward[0] else -1, :: 1 if upward[1] else -1]
-        pairing = object()
+        own_labels, pairing = _per_condition(labels, names, "labels", None), uuid4()
         conditions = tuple(
             Ratings(
                 frozen(counts.sum(axis=2 - i)),
-                table_scale(counts.shape[1 + i], labels[i], upward[i]),
+                table_scale(counts.shape[1 + i], own_labels[i], upward[i]),
                 names[i],
                 pairing=pairing,
             )
@@ -98,7 +99,7 @@ class PairedRatings:
             tables.append(counts)
             categories.append(parsed.categories(scale))
         cases = Cases(is_positive, np.array(categories), np.ones(len(is_positive)), clusters)
-        return cls._assemble(names, scales, tables, cases, ids)
+        return cls._assemble(names, scales, tables, cases, ids, uuid4())
 
     @classmethod
     def _assemble(
@@ -108,8 +109,9 @@ class PairedRatings:
         tables: Sequence[Floats],
         cases: Cases,
         ids: NDArray[Any] | None,
+        pairing: UUID | None,
     ) -> "PairedRatings":
-        conditions, pairing = [], object()
+        conditions = []
         for i, (name, scale, counts) in enumerate(zip(names, scales, tables, strict=True)):
             n_negative, n_positive = counts.sum(axis=1)
             checks.both_classes(n_negative, n_positive, f"The readings of {name!r}")
@@ -169,7 +171,8 @@ class PairedRatings:
             counts = np.bincount(cases.cells(i, size), cases.weight, 2 * size + 1)
             tables.append(counts[:-1].reshape(2, size).astype(np.float64))
         ids = None if self.case_ids is None else self.case_ids[rows]
-        return self._assemble([self.names[i] for i in chosen], scales, tables, cases, ids)
+        names, pairing = [self.names[i] for i in chosen], self.conditions[0].pairing
+        return self._assemble(names, scales, tables, cases, ids, pairing)
 
     def __getitem__(self, condition: str | int) -> Ratings:
         return self.conditions[position(self.names, condition)]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
+from uuid import UUID
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -33,7 +34,7 @@ class Ratings:
     case_ids: NDArray[Any] | None = None
     clustered_cases: Cases | None = None
     #: Shared by the conditions of one `PairedRatings`, so that they never pass as independent.
-    pairing: object | None = None
+    pairing: UUID | None = None
 
     @classmethod
     def from_counts(
@@ -50,6 +51,7 @@ class Ratings:
         >>> Ratings.from_counts(negative=[30, 19, 8, 2, 1], positive=[5, 6, 5, 12, 22])
         <Ratings 'ratings': 60 negative and 50 positive cases in 5 categories>
         """
+        checks.aligned((negative, positive))  # value_counts() sorts each class by frequency
         counts = checks.count_tables(negative, positive)
         if counts.ndim != 2:
             raise DataError(
@@ -57,9 +59,8 @@ class Ratings:
                 "Tables of two conditions go to PairedRatings.from_counts."
             )
         checks.both_classes(*counts.sum(axis=1).tolist())
-        if not higher_is_positive:
-            counts = counts[:, ::-1].copy()
-        return cls(frozen(counts), table_scale(counts.shape[1], labels, higher_is_positive), name)
+        scale = table_scale(counts.shape[1], labels, higher_is_positive)
+        return cls(frozen(counts if higher_is_positive else counts[:, ::-1].copy()), scale, name)
 
     @classmethod
     def from_scores(

@@ -83,8 +83,9 @@ class ManyFits:
         if self.model == "binormal":
             return self.curve_covariance
         jacobian = self.curves.normals_jacobian()
-        if self.paired:
-            jacobian = np.einsum("nipm,ij->nipjm", jacobian, np.eye(2)).reshape(-1, 4, 4)
+        if self.paired:  # block by block, so that one condition's NaN does not reach the other
+            blocks = self.curve_covariance.reshape(-1, 2, 2, 2, 2)
+            return np.einsum("tipm,timjn,tjqn->tipjq", jacobian, blocks, jacobian).reshape(-1, 4, 4)
         return engine.transform(jacobian, self.curve_covariance)
 
     def estimate(self, index: indices.Index | None = None) -> tuple[Floats, Floats]:
