@@ -59,7 +59,9 @@ def fit_pairs(
         space = search.workspace(rows, columns)
         search.fit(engine.kernel_input(tables), information == "observed", todo, results, space)
     alone = regular & ~jointly
-    results[alone, LOG_LIKELIHOOD] = first[alone, LOG_LIKELIHOOD] + second[alone, LOG_LIKELIHOOD]
+    # The sum is also the joint value at r = 0, where a climb stays if a cell underflows even there.
+    summed = alone | np.isinf(results[:, LOG_LIKELIHOOD])
+    results[summed, LOG_LIKELIHOOD] = (first[:, LOG_LIKELIHOOD] + second[:, LOG_LIKELIHOOD])[summed]
 
     edge = np.flatnonzero(alone | (results[:, STATUS] == BOUNDARY))
     if len(edge):

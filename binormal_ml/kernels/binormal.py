@@ -25,7 +25,7 @@ from binormal_ml.kernels.normal import (
     padded,
     tabulate,
 )
-from binormal_ml.kernels.packs import Real, any_lane, lane_of, where
+from binormal_ml.kernels.packs import Mask, Real, any_lane, lane_of, where
 from binormal_ml.kernels.stack import POINTS, STEP, TRIAL, Outcome, Workspace
 from binormal_ml.kernels.tables import Problem
 
@@ -117,9 +117,9 @@ def assemble(problem: Problem, params: Floats, observed: bool) -> None:
 
 
 @inline
-def newton_step(problem: Problem, params: Floats, step: Floats) -> Real:
+def newton_step(problem: Problem, params: Floats, step: Floats, hold: Mask) -> Real:
     assemble(problem, params, np.bool_(True))
-    return bordered.solve(problem.system, problem.size + 1, step)[0]
+    return bordered.solve(problem.system, problem.size + 1, step, hold)[0]
 
 
 @kernel

@@ -8,7 +8,7 @@ import math
 from binormal_ml.arrays import Floats
 from binormal_ml.kernels.compile import inline
 from binormal_ml.kernels.newton import NO_STEP
-from binormal_ml.kernels.packs import Real, where
+from binormal_ml.kernels.packs import Mask, Real, where
 
 #: A row's columns: the gradient; the information shared with the curve's first and second
 #: parameters; and for a cutoff, its own and that shared with the cutoff before it.
@@ -58,8 +58,12 @@ def add_curve_terms(system: Floats, first: Real, cross: Real, second: Real) -> N
 
 
 @inline
-def solve(system: Floats, size: int, step: Floats) -> tuple[Real, Real, Real, Real]:
+def solve(
+    system: Floats, size: int, step: Floats, hold: Mask = False
+) -> tuple[Real, Real, Real, Real]:
     """Fill `step` with information⁻¹ · gradient, in O(size). The system is overwritten.
+
+    With `hold`, only the cutoffs move.
 
     Returns gradient · step, or NO_STEP unless the cutoffs' block is positive definite; and the
     covariance of the curve's two parameters as (first, cross, second), NaN unless all of it is.
@@ -89,8 +93,8 @@ def solve(system: Floats, size: int, step: Floats) -> tuple[Real, Real, Real, Re
     # Where the likelihood curves upward, the size of its curvature still makes a step uphill.
     slope = s12 / s11
     rest = s22 - slope * s12
-    second = (g2 - slope * g1) / abs(rest)
-    first = g1 / abs(s11) - slope * second
+    second = where(hold, 0.0, (g2 - slope * g1) / abs(rest))
+    first = where(hold, 0.0, g1 / abs(s11) - slope * second)
     step[0], step[1] = first, second
     carried = 0.0
     for k in range(size - 1, 1, -1):

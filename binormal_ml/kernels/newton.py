@@ -14,9 +14,9 @@ _RUNNING = -1
 NO_STEP = -1.0
 #: Rows of the `points` array.
 BEST, TRIAL, STEP, PROPOSAL = range(4)
-MAX_EVALUATIONS = 4000
 _STEP_TOLERANCE = 1e-7
 _FLAT = 1e-16  # a step of 1e-8 standard errors is small, however long
+_EVALUATIONS, _CORRECTIONS = 3000, 3
 _SHORTEST = 2.0**-60
 
 
@@ -32,22 +32,29 @@ def maximise(
     """Climb from `points[TRIAL]`, halving any step that goes down, to `points[BEST]`.
 
     `log_likelihood(problem, params)` is −inf outside the model. `newton_step(problem, params,
-    step)` is called only at the point last evaluated. It fills an uphill step and returns the
-    gain, gradient · step. Convergence needs both the gain and the step to be small; that last
+    step, hold)` is called only at the point last evaluated. It fills an uphill step and returns
+    the gain, gradient · step. Convergence needs both the gain and the step to be small; that last
     step is taken without another evaluation, so `points[TRIAL]` is what the workspace describes.
+
+    A large class ties the cutoffs to the other parameters along a narrow curved ridge, which a
+    straight step leaves. So before it is halved, a step gets a few corrections that `hold` those
+    other parameters.
 
     Returns the status, the log-likelihood, the iterations and the last gain.
     """
     params, trial, step, proposal = points[BEST], points[TRIAL], points[STEP], points[PROPOSAL]
     zero = 0.0 * cases
     status, best, gain, length, iterations = zero + _RUNNING, zero - math.inf, zero, zero, zero
-    for _ in range(MAX_EVALUATIONS):
+    corrections = zero
+    for _ in range(_EVALUATIONS):
         value = log_likelihood(problem, trial)
         rounding = 1e-12 * abs(value) + 1e-15 * cases + 1e-10
         climbed = (status == _RUNNING) & (value + rounding >= best)
-        length = where(climbed, 1.0, 0.5 * length)
-        if any_lane(climbed):
-            gain = where(climbed, newton_step(problem, trial, proposal), gain)
+        hold = (status == _RUNNING) & (value + rounding < best) & (corrections < _CORRECTIONS)
+        corrections = where(hold, corrections + 1.0, 0.0)
+        length = where(climbed, 1.0, where(hold, length, 0.5 * length))
+        if any_lane(climbed | hold):
+            gain = where(climbed, newton_step(problem, trial, proposal, hold), gain)
             best, iterations = where(climbed, value, best), iterations + where(climbed, 1.0, 0.0)
             done = climbed & (gain < 10.0 * rounding)
             for i in range(size):
@@ -61,7 +68,8 @@ def maximise(
         if not any_lane(running):
             break
         for i in range(size):
-            trial[i] = where(running, params[i] + length * step[i], params[i])
+            onward = where(hold, trial[i] + proposal[i], params[i] + length * step[i])
+            trial[i] = where(running, onward, params[i])
     for i in range(size):
         params[i] += where(status == CONVERGED, step[i], 0.0)
     return where(status == _RUNNING, FAILED, status), best, iterations, gain

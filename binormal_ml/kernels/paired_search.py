@@ -116,7 +116,7 @@ def _start_correlation(problem: Problem, params: Floats, group: int) -> float:
 
 
 @inline
-def _hold_correlations(problem: Problem, params: Floats) -> int:
+def _hold_correlations(problem: Problem, params: Floats, both: bool) -> int:
     """Fix each correlation that has reached ±1, or in which the likelihood has gone flat.
 
     Returns them as bits.
@@ -126,7 +126,7 @@ def _hold_correlations(problem: Problem, params: Floats) -> int:
     for group in range(2):
         z = CORRELATIONS + group
         flat = abs(gradient[z]) < 1e-6 and abs(information[z, z]) < 1e-4
-        if flat or abs(params[z]) > BOUND_Z:
+        if both or flat or abs(params[z]) > BOUND_Z:
             held |= 1 << group
             for k in range(paired.parameter_count(problem)):
                 information[z, k] = information[k, z] = 0.0
@@ -135,12 +135,12 @@ def _hold_correlations(problem: Problem, params: Floats) -> int:
 
 
 @kernel
-def _newton_step(problem: Problem, params: Floats, step: Floats) -> float:
+def _newton_step(problem: Problem, params: Floats, step: Floats, hold: bool) -> float:
     """Newton's step where the likelihood is concave, and Fisher's scoring step elsewhere."""
     size = paired.parameter_count(problem)
     for attempt in range(2):
         paired.assemble(problem, params, attempt == 0)
-        _hold_correlations(problem, params)
+        _hold_correlations(problem, params, hold)
         for k in range(size if attempt else 0):
             problem.information[k, k] *= 1.0 + 1e-9
         if dense.factor(problem.blocks, problem.information, size):
@@ -169,19 +169,26 @@ def fit(counts: Floats, observed: bool, todo: Integers, results: Floats, space: 
         problem, row = _pose(counts[0, i], counts[1, i], space), results[i]
         size, cases = paired.parameter_count(problem), 0.0
         for k in range(size):
-            trial[k] = points[newton.BEST, k] = row[PAIRED_PARAMS + k]
+            trial[k] = row[PAIRED_PARAMS + k]
         for group in range(2):
             trial[CORRELATIONS + group] = _start_correlation(problem, trial, group)
             for cell in range(problem.occupied[group]):
                 cases += problem.values[group, paired.COUNT, cell]
         # A cell's probability is good to 1e-16 at best, which for a small one is a coarse log.
-        status, row[LOG_LIKELIHOOD], row[ITERATIONS], row[GAIN] = newton.maximise(
-            log_likelihood, _newton_step, problem, size, 1e6 + 100.0 * cases, points
-        )
+        cases = 1e6 + 100.0 * cases
+        for _ in range(2):
+            for k in range(size):
+                points[newton.BEST, k] = trial[k]
+            status, row[LOG_LIKELIHOOD], row[ITERATIONS], row[GAIN] = newton.maximise(
+                log_likelihood, _newton_step, problem, size, cases, points
+            )
+            if row[ITERATIONS] > 0:
+                break
+            trial[CORRELATIONS] = trial[CORRELATIONS + 1] = 0.0  # an outlying cell underflowed
         for k in range(size):
             row[PAIRED_PARAMS + k] = points[newton.BEST, k]
         paired.assemble(problem, trial, observed)
-        row[LIMIT], row[STATUS] = _hold_correlations(problem, trial), BOUNDARY
+        row[LIMIT], row[STATUS] = _hold_correlations(problem, trial, np.bool_(False)), BOUNDARY
         regular = status == CONVERGED and row[LIMIT] == 0
         if regular and dense.factor(problem.blocks, problem.information, size):
             row[STATUS] = CONVERGED

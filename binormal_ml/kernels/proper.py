@@ -128,9 +128,6 @@ def assemble(problem: Problem, params: Floats, observed: Mask) -> None:
     """Fill the system with the gradient and the observed or the expected information."""
     table, size, work = problem.table, problem.size, problem.work
     bordered.clear(problem.system, size + 1)
-    # On a flat ridge this gives a huge variance, where rounding might give a negative one.
-    ridge = 1e-12 * (problem.negatives + problem.positives)
-    bordered.add_curve_terms(problem.system, ridge, 0.0 * ridge, ridge)
     for edge in range(2 * size + 2):
         work[BY_D, edge] = work[BY_C, edge] = work[BY_V, edge] = 0.0
     c = params[1]
@@ -147,10 +144,13 @@ def assemble(problem: Problem, params: Floats, observed: Mask) -> None:
             count = table[group, k]
             weight = where(observed, count, cases * work[PROBABILITY, group * (size + 1) + k])
             bordered.add_cell(problem.system, k, count, weight, score(problem, params, group, k))
+    # On a flat ridge this gives a huge variance, where rounding might give a negative one.
+    first, second = problem.system[0, bordered.WITH_FIRST], problem.system[1, bordered.WITH_SECOND]
+    bordered.add_curve_terms(problem.system, 1e-11 * abs(first), 0.0 * c, 1e-11 * abs(second))
 
 
 @inline
-def newton_step(problem: Problem, params: Floats, step: Floats) -> Real:
+def newton_step(problem: Problem, params: Floats, step: Floats, hold: Mask) -> Real:
     """Newton's step where the likelihood is concave in the cutoffs, and Fisher's scoring elsewhere.
 
     A climb that drifts toward d_a = 0 or the chance line, where the likelihood is too flat for
@@ -159,7 +159,7 @@ def newton_step(problem: Problem, params: Floats, step: Floats) -> Real:
     gain = 0.0 * params[1]
     for _ in range(2):
         assemble(problem, params, gain >= 0.0)
-        gain = bordered.solve(problem.system, problem.size + 1, step)[0]
+        gain = bordered.solve(problem.system, problem.size + 1, step, hold)[0]
         if not any_lane(gain < 0.0):
             break
     d_a, c = params[0], abs(params[1])
