@@ -1,0 +1,59 @@
+"""Compare the package with published, exact and legacy figures; exit with 1 on any miss."""
+
+import argparse
+import sys
+import warnings
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+import binormal_ml as bml
+from validation import parity
+from validation.formats import check_formats
+from validation.parity.check import HEADING, Check
+
+
+def _folder(text: str) -> Path:
+    if not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"{text} is not a folder")
+    return Path(text)
+
+
+def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(prog="python -m validation", description=__doc__)
+    corpus = "also single.jsonl, paired.jsonl, peers.json and the studies' CSV files in DIR"
+    parser.add_argument("--corpus", type=_folder, metavar="DIR", help=corpus)
+    formats = "also read the older programs' files in DIR (needs --corpus)"
+    parser.add_argument("--formats", type=_folder, metavar="DIR", help=formats)
+    parser.add_argument("--calibration", action="store_true", help="also run the simulations")
+    options = parser.parse_args(arguments)
+    if options.formats and not options.corpus:
+        parser.error("--formats compares its files with the studies, so it needs --corpus")
+    return options
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    options, verdicts = _options(arguments), []
+    sections = list(parity.sections(options.corpus))
+    if options.formats:
+        claims = check_formats(options.formats, options.corpus)
+        sections.append(("File formats", (Check(claim, not held, 0) for claim, held in claims)))
+    print(HEADING)
+    with warnings.catch_warnings():
+        # The tables include degenerate and reversed ones on purpose.
+        warnings.simplefilter("ignore", bml.DegenerateWarning)
+        warnings.simplefilter("ignore", bml.DirectionWarning)
+        for title, checks in sections:
+            print(title, flush=True)
+            for check in checks:
+                print(check)
+                verdicts += [] if check.tolerance is None else [check.missed]
+    print(f"\n{len(verdicts)} comparisons, {sum(verdicts)} missed.")
+    if not options.corpus:
+        print("Not run: real tables, pROC, MRMCaov and multi-reader results, which need --corpus.")
+    calibrated = not options.calibration or import_module("validation.calibration").run()
+    return int(any(verdicts) or not calibrated)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
