@@ -1,0 +1,65 @@
+"""Numba's cache, on a temporary copy of the package in processes of its own."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import binormal_ml
+
+PROBE = """
+from binormal_ml.kernels.compile import entry
+from binormal_ml.kernels.normal import density_and_tail
+
+@entry
+def density(z):
+    return density_and_tail(z)[0]
+"""
+
+
+@pytest.fixture
+def kernels(tmp_path):
+    source, copy = Path(binormal_ml.__file__).parent, tmp_path / "binormal_ml"
+    shutil.copytree(source, copy, ignore=shutil.ignore_patterns("__pycache__"))
+    return copy / "kernels"
+
+
+def run(kernels, code, **variables):
+    inherited = {name: value for name, value in os.environ.items() if name != "NUMBA_CACHE_DIR"}
+    command = [sys.executable, "-B", "-c", code]
+    done = subprocess.run(
+        command, cwd=kernels.parents[1], env=inherited | variables, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout.split()
+
+
+def test_an_edit_to_a_callee_in_another_file_is_not_served_from_the_cache(kernels):
+    (kernels / "probe.py").write_text(PROBE)
+    code = (
+        "from binormal_ml.kernels.probe import density\n"
+        "print(round(density(0.0), 4), len(density.stats.cache_hits))"
+    )
+    assert run(kernels, code) == ["0.3989", "0"]
+    assert run(kernels, code) == ["0.3989", "1"]
+    with (kernels / "normal.py").open("a") as source:
+        source.write("DENSITY_AT_ZERO = 7.0\n")
+    assert run(kernels, code) == ["7.0", "0"]
+
+
+def test_the_package_works_where_no_cache_folder_can_be_made(kernels, tmp_path):
+    # A file where each folder should be stops even root.
+    (blocked := kernels / "__pycache__").touch()
+    code = (
+        "import binormal_ml as bml\n"
+        "fit = bml.fit(bml.Ratings.from_counts([30, 19, 8, 2, 1], [5, 6, 5, 12, 22]))\n"
+        "print(round(fit.a, 2), bml.__file__)"
+    )
+    homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"), str(blocked))
+    a, *path = run(kernels, code, **homes)
+    assert a == "1.32"
+    assert Path(" ".join(path)).samefile(kernels.parent / "__init__.py")
+    assert not list(tmp_path.rglob("*.nbi"))
