@@ -6,11 +6,13 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import log_ndtr, ndtr
+from scipy.special import log_expit, log_ndtr, ndtr, ndtri_exp
 
 from binormal_ml.arrays import Floats
 from binormal_ml.curves import indices
+from binormal_ml.curves.binormal import BinormalCurve
 from binormal_ml.curves.polyline import Polyline
+from binormal_ml.curves.proper import ProperCurve
 from binormal_ml.data import checks
 from binormal_ml.data.paired import PairedRatings
 from binormal_ml.data.ratings import Ratings
@@ -18,14 +20,13 @@ from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 
 _MAX_CASES = 10**8
-# A fine grid of normal deviates, with the probability of each, stands for a whole class.
-_EDGES = np.linspace(-6.5, 6.5, 40_001)
-_GRID, _MASS = (_EDGES[1:] + _EDGES[:-1]) / 2, np.diff(ndtr(_EDGES))
+_GRID = np.linspace(-7, 7, 20_001)
+#: From a normal deviate to a score of the same rank, and back.
 _SHAPES = {
-    "binormal": lambda z: z,
-    "proper": lambda z: z,
-    "logistic": lambda z: log_ndtr(z) - log_ndtr(-z),
-    "gumbel": lambda z: -np.log(-log_ndtr(z)),
+    "binormal": (lambda z: z, lambda x: x),
+    "proper": (lambda z: z, lambda x: x),
+    "logistic": (lambda z: log_ndtr(z) - log_ndtr(-z), lambda x: ndtri_exp(log_expit(x))),
+    "gumbel": (lambda z: -np.log(-log_ndtr(z)), lambda x: ndtri_exp(-np.exp(-np.maximum(x, -9)))),
 }
 
 
@@ -58,17 +59,23 @@ class Population:
         if self.categories is not None:
             checks.whole_number(self.categories, "categories", 2, 101)
 
+    def _proper(self, a: float) -> ProperCurve:
+        return ProperCurve(BinormalCurve(a, self.b).d_a, (self.b - 1) / (self.b + 1))
+
     def _scores(self, z: Floats, positive: Any, a: float) -> Floats:
-        x = _SHAPES[self.latent](z)
+        x = _SHAPES[self.latent][0](z)
         x = np.where(positive, (x + a) / self.b, x)
-        return x**2 - (self.b * x - a) ** 2 if self.latent == "proper" else x
+        return self._proper(a).cutoff_of(x) if self.latent == "proper" else x
+
+    def _grid(self, a: float) -> Floats:
+        return np.sort([self._scores(_GRID, group, a) for group in (False, True)], axis=None)
 
     def _curve(self, a: float, cutoffs: Floats | None = None) -> Polyline:
-        scores = np.array([self._scores(_GRID, group, a) for group in (False, True)])
-        edges = np.sort(scores, axis=None)[1:] if cutoffs is None else cutoffs
-        places = np.searchsorted(edges, scores, side="right")
-        counts = [np.bincount(own, _MASS, len(edges) + 1) for own in places]
-        return Polyline.from_counts(np.array(counts))
+        x = (self._grid(a) if cutoffs is None else cutoffs)[::-1]
+        deviate = _SHAPES[self.latent][1]
+        points = ndtr(-deviate(x)), ndtr(-deviate(self.b * x - a))
+        fpf, tpf = self._proper(a).point(x) if self.latent == "proper" else points
+        return Polyline(np.r_[0, fpf, 1], np.r_[0, tpf, 1])
 
     @cached_property
     def _a(self) -> float:
@@ -86,9 +93,8 @@ class Population:
     def _cutoffs(self) -> Floats | None:
         if self.categories is None:
             return None
-        scores = np.concatenate([self._scores(_GRID, group, self._a) for group in (False, True)])
-        shares = np.arange(1, self.categories) / self.categories
-        return np.quantile(scores, shares, weights=np.tile(_MASS, 2), method="inverted_cdf")
+        curve, shares = self._curve(self._a), np.arange(1, self.categories) / self.categories
+        return np.interp(shares[::-1], (curve.fpf + curve.tpf)[1:-1] / 2, self._grid(self._a)[::-1])
 
     def curve(self, grouped: bool = False) -> Polyline:
         """The true curve; with `grouped`, that of the ratings, which an empirical one estimates."""
@@ -100,7 +106,9 @@ class Population:
     def rate(self, z: Floats, positive: Any) -> Floats:
         """The scores or ratings of cases with these standard normal deviates."""
         scores = self._scores(z, positive, self._a)
-        return scores if self._cutoffs is None else np.searchsorted(self._cutoffs, scores) + 1.0
+        if self._cutoffs is None:
+            return scores
+        return np.searchsorted(self._cutoffs, scores).astype(np.float64) + 1
 
 
 def _truth(n_negative: int, n_positive: int) -> Any:

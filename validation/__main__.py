@@ -4,11 +4,10 @@ import argparse
 import sys
 import warnings
 from collections.abc import Sequence
-from importlib import import_module
 from pathlib import Path
 
 import binormal_ml as bml
-from validation import parity
+from validation import calibration, parity, stress
 from validation.formats import check_formats
 from validation.parity.check import HEADING, Check
 
@@ -25,6 +24,7 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--corpus", type=_folder, metavar="DIR", help=corpus)
     formats = "also read the older programs' files in DIR (needs --corpus)"
     parser.add_argument("--formats", type=_folder, metavar="DIR", help=formats)
+    parser.add_argument("--stress", action="store_true", help="also fit 145,000 random tables")
     parser.add_argument("--calibration", action="store_true", help="also run the simulations")
     options = parser.parse_args(arguments)
     if options.formats and not options.corpus:
@@ -51,8 +51,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     print(f"\n{len(verdicts)} comparisons, {sum(verdicts)} missed.")
     if not options.corpus:
         print("Not run: real tables, pROC, MRMCaov and multi-reader results, which need --corpus.")
-    calibrated = not options.calibration or import_module("validation.calibration").run()
-    return int(any(verdicts) or not calibrated)
+    sturdy = not options.stress or stress.run()
+    calibrated = not options.calibration or calibration.run()
+    return int(any(verdicts) or not sturdy or not calibrated)
 
 
 if __name__ == "__main__":

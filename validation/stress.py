@@ -72,7 +72,3 @@ def run() -> bool:
         failures += (missed := unanswered(counts, model))
         print(f"{missed} of {counts.shape[1]:,} without an answer: {label}", flush=True)
     return failures == 0
-
-
-if __name__ == "__main__":
-    raise SystemExit(not run())

@@ -84,12 +84,16 @@ def samples_of(study: Study, apart: bool = False) -> list[Any]:
 
 def curves_of(ratings: Any, options: SimpleNamespace) -> Any:
     if getattr(options, "model", "empirical") == "empirical":
-        refuse("with empirical curves", "information", "method")
+        refuse("with empirical curves", "information", "method", "large_sample")
         return bml.empirical(ratings, variance=options.variance)
     refuse("with fitted curves; add --model empirical", "variance")
     terminal.announce_compiling()
     return bml.fit(
-        ratings, model=options.model, information=options.information, method=options.method
+        ratings,
+        model=options.model,
+        information=options.information,
+        method=options.method,
+        small_sample=not options.large_sample,
     )
 
 

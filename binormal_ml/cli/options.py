@@ -92,6 +92,7 @@ READING = [*SELECTION, *COLUMNS]
 FITTING = [
     choice("--information", "expected observed", "What the covariance is the inverse of."),
     choice("--method", "auto joint marginal", "How paired conditions are fitted."),
+    flag("--large-sample", "Use z throughout, where t is the default."),
 ]
 VARIANCE = choice("--variance", "delong hanley-mcneil", "The variance of an empirical area.")
 INDEPENDENT = flag("--independent", "The conditions were read on different cases.")

@@ -26,14 +26,17 @@ class ChiSquareTest(Result):
     pvalue: float
     method: str
     confidence_level: float
+    #: If finite, the p-value is that of statistic/df as F on `df` and these degrees of freedom.
+    error_df: float
 
     def _outcome(self, pvalue: float) -> str:
         if np.isnan(pvalue):
             return f"There is no test of the {self.label}: a difference has no usable variance."
         verdict = "differ" if pvalue < 1 - self.confidence_level else "do not differ"
+        as_f = f" (as F, with {self.error_df:g} for error)" * bool(np.isfinite(self.error_df))
         return (
             f"In {self.label}, {checks.listed(self.names)} {verdict} significantly: chi-square "
-            f"{self.statistic:.4f}, {self.df} df, {p_text(pvalue)} ({self.method})."
+            f"{self.statistic:.4f}, {self.df} df{as_f}, {p_text(pvalue)} ({self.method})."
         )
 
     @property
@@ -41,13 +44,14 @@ class ChiSquareTest(Result):
         return self._outcome(self.pvalue)
 
     def to_dict(self) -> dict[str, Any]:
-        fields = ("names", "statistic", "df", "pvalue", "method", "conclusion")
+        fields = ("names", "statistic", "df", "error_df", "pvalue", "method", "conclusion")
         return plain({"index": self.label} | {name: getattr(self, name) for name in fields})
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class CurveComparison(ChiSquareTest):
-    """Two whole curves. The difference is in (a, b); for proper curves, in two TPFs' deviates."""
+    """Two whole curves. The difference is in (a, b); for proper curves, in the TPFs at FPF
+    0.1 and 0.5."""
 
     difference: Floats
     standard_error: Floats
@@ -138,7 +142,7 @@ def compare(
         checks.fraction(confidence_level, "confidence_level")
         curves = sources.gather_curves(results, conditions, "The whole-curve test")
         names, method = curves.names, f"{curves.curves.model} model, {design}"
-        values, jacobian = curves.curves.shape()
+        (values, jacobian), error_df = curves.curves.shape(), curves.df
         covariance, label = curves.propagate_pairs(jacobian), index.label
         tests: list[Any] = [
             _whole_curves(curves, values, covariance, pair, method, confidence_level)
@@ -152,7 +156,7 @@ def compare(
         # A margin is in the index's own units, so its test must be too.
         fitted = estimate.exact_deviates is not None
         on_deviates = estimate.index.tested_on_deviates and fitted and margin is None
-        values, covariance = estimate.values, estimate.covariance
+        values, covariance, error_df = estimate.values, estimate.covariance, estimate.df
         if on_deviates:
             values, covariance = estimate.deviates()
         tests = [
@@ -164,10 +168,12 @@ def compare(
     pairwise = contrast.adjusted(tests, adjust)
     if len(pairwise) == 1:
         return pairwise[0]
-    statistic, df, pvalue = contrast.chi_square(values.reshape(len(names), -1), covariance)
+    statistic, df, pvalue = contrast.chi_square(
+        values.reshape(len(names), -1), covariance, error_df
+    )
     return MultipleComparison(
         label=label, names=names, statistic=statistic, df=df, pvalue=pvalue, method=method,
-        confidence_level=confidence_level, pairwise=pairwise, adjust=adjust,
+        confidence_level=confidence_level, error_df=error_df, pairwise=pairwise, adjust=adjust,
     )  # fmt: skip
 
 
@@ -183,9 +189,10 @@ def _whole_curves(
     own = covariance[np.ix_(rows, rows)]
     by_coordinate = np.array([own[k::2, k::2] for k in range(2)])
     difference, error = contrast.difference_of(shapes[places].T, by_coordinate)
-    statistic, df, pvalue = contrast.chi_square(shapes[places], own)
+    statistic, df, pvalue = contrast.chi_square(shapes[places], own, curves.df)
     return CurveComparison(
         label=WholeCurve.label, names=tuple(curves.names[i] for i in pair), statistic=statistic,
         df=df, pvalue=pvalue, method=method, confidence_level=confidence_level,
+        error_df=curves.df,
         difference=difference, standard_error=error, areas=curves.curves.area()[places],
     )  # fmt: skip

@@ -6,13 +6,14 @@ from itertools import combinations
 from typing import Any
 
 import numpy as np
-from scipy.special import chdtrc
+from scipy.special import chdtrc, fdtrc, ndtr
 
 from binormal_ml.arrays import Floats
 from binormal_ml.curves.estimate import (
     ALTERNATIVES,
     Estimate,
     Interval,
+    correlation_of,
     critical_value,
     pvalue_of,
     quantile,
@@ -46,8 +47,11 @@ def z_statistic(difference: Values, error: Values) -> Values:
     return np.where(error > 0, difference / np.where(error > 0, error, 1), unknown)[()]
 
 
-def chi_square(values: Floats, covariance: Floats) -> tuple[float, int, float]:
-    """Test that the rows of (conditions, m) values are equal. Identical ones cost no df."""
+def chi_square(values: Floats, covariance: Floats, error_df: float) -> tuple[float, int, float]:
+    """Test that the rows of (conditions, m) values are equal. Identical ones cost no df.
+
+    Where the covariance has finite degrees of freedom, the p-value is from F.
+    """
     count, m = values.shape
     contrasts = np.kron(np.eye(count)[1:] - np.eye(count)[0], np.eye(m))
     if not np.isfinite(covariance).all():
@@ -58,7 +62,10 @@ def chi_square(values: Floats, covariance: Floats) -> tuple[float, int, float]:
     if np.abs(along[~kept]).max(initial=0) > 1e-6:
         return np.nan, len(contrasts), np.nan
     statistic, df = float(np.sum(along[kept] ** 2 / variances[kept])), int(kept.sum())
-    return (statistic, df, float(chdtrc(df, statistic))) if df else (0.0, len(contrasts), 1.0)
+    if not df:
+        return 0.0, len(contrasts), 1.0
+    pvalue = chdtrc(df, statistic) if np.isinf(error_df) else fdtrc(df, error_df, statistic / df)
+    return statistic, df, float(pvalue)
 
 
 @dataclass(frozen=True)
@@ -112,15 +119,20 @@ class Comparison(Result):
     #: Among several comparisons, the p-value that allows for the others.
     adjusted_pvalue: float | None = None
     notes: tuple[str, ...] = ()
+    #: Two fractions' deviates and their covariance, where the interval is built from those.
+    skewed: tuple[Floats, Floats] | None = None
 
     def confidence_interval(self, confidence_level: float | None = None) -> Interval:
         """For the difference; open at one end if the test is one-sided."""
         level = self.hypothesis.confidence_level if confidence_level is None else confidence_level
         side, reach = self.hypothesis.alternative, critical_value(level, self.df)
-        reach = self.standard_error * (reach if side == "two-sided" else quantile(level, self.df))
+        reach = reach if side == "two-sided" else quantile(level, self.df)
+        below = above = reach * self.standard_error
+        if self.skewed is not None and self.standard_error > 0:
+            below, above = _recovered_reach(*self.skewed, reach)
         return Interval(
-            -np.inf if side == "less" else float(self.difference - reach),
-            np.inf if side == "greater" else float(self.difference + reach),
+            -np.inf if side == "less" else float(self.difference - below),
+            np.inf if side == "greater" else float(self.difference + above),
         )
 
     @property
@@ -133,13 +145,16 @@ class Comparison(Result):
         """Which condition is ahead, what was tested and what came of it."""
         first, second = map(repr, self.names)
         label, test = self.index.label, self.hypothesis
-        ahead = first if (self.difference > 0) == self.index.higher_is_better else second
-        lead = f"{ahead} is ahead in {label}, by {abs(self.difference):.4f}"
+        leads = (self.difference > 0) == self.index.higher_is_better
+        ahead, behind = (first, second) if leads else (second, first)
+        lead = f"{ahead} is ahead of {behind} in {label}, by {abs(self.difference):.4f}"
         if self.difference == 0:
             lead = f"{first} and {second} have the same {label}"
         if np.isnan(self.pvalue):
             return f"{lead}. There is no test, as the difference has no usable variance."
-        p = p_text(self.pvalue if self.adjusted_pvalue is None else self.adjusted_pvalue)
+        p = p_text(self.pvalue)
+        if self.adjusted_pvalue is not None:
+            p = f"adjusted {p_text(self.adjusted_pvalue)}"
         verdict = "" if self.significant else "not "
         if test.margin is not None:
             claim = f"That {first} is not inferior to {second} by {test.margin:g} or more"
@@ -168,13 +183,25 @@ class Comparison(Result):
         return plain({"index": self.index.label, **facts, "confidence_interval": interval})
 
 
+def _recovered_reach(z: Floats, covariance: Floats, errors: float) -> Floats:
+    """How far below and above a difference of fractions its limits lie, from the two fractions'
+    own probit intervals (Zou and Donner 2008)."""
+    reach, r = errors * root(np.diag(covariance)), np.nan_to_num(correlation_of(covariance)[0, 1])
+    down, up = ndtr(z) - ndtr(z - reach), ndtr(z + reach) - ndtr(z)
+    first, second = np.array([down[0], up[0]]), np.array([up[1], down[1]])
+    return root(first**2 + second**2 - 2 * r * first * second)
+
+
 def contrast(
     estimate: Estimate, i: int, j: int, hypothesis: Hypothesis, on_deviates: bool = False
 ) -> Comparison:
     difference, error = difference_of(estimate.values, estimate.covariance, i, j)
     statistic, notes = z_statistic(difference - hypothesis.null_value, error), estimate.notes
+    skewed = None
     if on_deviates:
-        statistic = z_statistic(*difference_of(*estimate.deviates(), i, j))
+        z, covariance = estimate.deviates()
+        statistic = z_statistic(*difference_of(z, covariance, i, j))
+        skewed = z[[i, j]], covariance[np.ix_([i, j], [i, j])]
     if isinstance(estimate.index, OptimalCost) and not np.diag(estimate.covariance)[[i, j]].any():
         statistic, notes = np.nan, (*notes, "Both optima are corners, whose cost is certain.")
     return Comparison(
@@ -190,6 +217,7 @@ def contrast(
         method=estimate.method,
         test_scale="normal deviates" if on_deviates else "difference",
         notes=notes,
+        skewed=skewed,
     )
 
 

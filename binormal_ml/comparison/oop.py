@@ -1,24 +1,20 @@
 """Compare two curves by their costs at the optimal operating points (Halpern et al. 1996)."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr
 
 from binormal_ml.arrays import Floats
-from binormal_ml.comparison import contrast, sources
+from binormal_ml.comparison import sources
+from binormal_ml.comparison.cost_sweep import Costs, CostSweep, stretches
 from binormal_ml.comparison.optimal_points import OptimalPoints, isocost_slope, optimal_points
-from binormal_ml.curves.estimate import Interval, critical_value, pvalue_of, root
-from binormal_ml.curves.indices import OptimalCost
+from binormal_ml.curves.estimate import Interval, critical_value, pvalue_of
 from binormal_ml.data import checks
 from binormal_ml.errors import DataError
 from binormal_ml.presentation import Block, Result, Table, percent, plain
-
-_FINE_SLOPES = 400
 
 
 class SlopeRange(NamedTuple):
@@ -27,14 +23,6 @@ class SlopeRange(NamedTuple):
     better: str
     low: float
     high: float
-
-
-class _Sweep(NamedTuple):
-    cost: Floats
-    gradient: Floats
-    difference: Floats
-    error: Floats
-    statistic: Floats
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -70,19 +58,25 @@ class OOPComparison(Result):
     def confidence_level(self) -> float:
         return self.points.confidence_level
 
-    def _sweep(self, slopes: Floats) -> _Sweep:
-        index, curves = OptimalCost(slopes[:, np.newaxis], self.points.rule), self.points.curves
-        cost = self.lam * index.value(curves.curves)
-        gradient = self.lam * curves.curves.gradient(index)
-        difference, error = contrast.difference_of(cost, curves.propagate(gradient))
-        difference += self.study_cost_difference
-        statistic = contrast.z_statistic(difference, error)
-        statistic[~gradient.any(axis=(1, 2))] = np.nan
-        return _Sweep(cost, gradient, difference, error, statistic)
+    @property
+    def df(self) -> float:
+        """The statistic is z if this is infinite, and otherwise t."""
+        return self.points.curves.df
 
     @cached_property
-    def _own(self) -> _Sweep:
-        return self._sweep(self.slopes)
+    def sweep(self) -> CostSweep:
+        points = self.points
+        return CostSweep(
+            points.curves, self.slopes, points.rule, self.lam, self.study_cost_difference
+        )
+
+    @cached_property
+    def _own(self) -> Costs:
+        return self.sweep.at(self.slopes)
+
+    @cached_property
+    def _guarded(self) -> Costs:
+        return self.sweep.guarded_at(self.slopes)
 
     @property
     def cost(self) -> Floats:
@@ -104,69 +98,37 @@ class OOPComparison(Result):
     @property
     def pvalue(self) -> Floats:
         """Two-sided, for each slope alone."""
-        return pvalue_of(self.statistic, "two-sided")
+        return pvalue_of(self.statistic, "two-sided", self.df)
 
     def confidence_interval(self, confidence_level: float | None = None) -> Interval:
         """For the difference at each slope alone."""
         level = self.confidence_level if confidence_level is None else confidence_level
-        return self._within(critical_value(level))
+        return self._own.within(critical_value(level, self.df))
 
     @property
     def simultaneous_band(self) -> Interval:
         """Holds the difference at every slope from the least to the greatest at once."""
-        return self._within(self.simultaneous_critical_value)
-
-    def _within(self, errors: float) -> Interval:
-        reach = errors * self.standard_error
-        return Interval(self.difference - reach, self.difference + reach)
-
-    @cached_property
-    def fine_slopes(self) -> Floats:
-        grid = np.geomspace(self.slopes.min(), self.slopes.max(), _FINE_SLOPES)
-        return np.union1d(np.clip(grid, self.slopes.min(), self.slopes.max()), self.slopes)
-
-    @cached_property
-    def _path_length(self) -> float:
-        """Each slope's Z is a unit combination of four normals: a path on the sphere."""
-        variances, axes = np.linalg.eigh(self.points.curves.curve_covariance)
-        sweep = self._sweep(self.fine_slopes)
-        gradient = (sweep.gradient * [[1], [-1]]).reshape(-1, 4)[sweep.error > 0]
-        path = gradient @ (axes * root(variances))
-        path /= np.linalg.norm(path, axis=1, keepdims=True)
-        return float(np.arccos(np.minimum(np.abs(np.sum(path[1:] * path[:-1], axis=1)), 1)).sum())
-
-    def _chance_of_exceeding(self, z: Any) -> Any:
-        """Naiman's (1986) bound on the chance that |Z| passes z at any slope."""
-        return np.minimum(2 * ndtr(-z) + self._path_length / np.pi * np.exp(-z * z / 2), 1)
+        return self._guarded.within(self.simultaneous_critical_value)
 
     @cached_property
     def simultaneous_critical_value(self) -> float:
-        alpha = 1 - self.confidence_level
-        return float(_bisect(lambda z: self._chance_of_exceeding(z) > alpha, 0.0, 40.0, True))
+        return self.sweep.critical_value(self.confidence_level)
 
     @property
     def simultaneous_pvalue(self) -> Floats:
         """For each slope, allowing for all the others in the range."""
-        return self._chance_of_exceeding(np.abs(self.statistic))
+        return self.sweep.chance_of_exceeding(np.abs(self._guarded.statistic))
 
-    def _changes(self, state: Callable[[_Sweep], Floats]) -> tuple[Floats, Floats]:
-        """The slopes that bound each stretch in which a state holds, and those states."""
-        grid = self.fine_slopes
-        states = state(self._sweep(grid))
-        at = np.flatnonzero(states[1:] != states[:-1])
-        edges = grid[at]
-        if len(at):
-            edges = _bisect(lambda s: state(self._sweep(s)), grid[at], grid[at + 1], states[at])
-        return np.r_[grid[0], edges, grid[-1]], states[np.r_[0, at + 1]]
+    @property
+    def fine_slopes(self) -> Floats:
+        return self.sweep.fine_slopes
 
     def significant_ranges(self, simultaneous: bool = True) -> list[SlopeRange]:
         """Where each condition costs significantly less: by the band, or slope by slope."""
-        z = (
-            self.simultaneous_critical_value
-            if simultaneous
-            else critical_value(self.confidence_level)
-        )
-        edges, signs = self._changes(lambda at: np.sign(at.difference) * (np.abs(at.statistic) > z))
+        costs, z = self.sweep.at, critical_value(self.confidence_level, self.df)
+        if simultaneous:
+            costs, z = self.sweep.guarded_at, self.simultaneous_critical_value
+        edges, signs = stretches(lambda slopes: costs(slopes).sign_beyond(z), self.fine_slopes)
         return [
             SlopeRange(self.names[int(sign > 0)], float(low), float(high))
             for sign, low, high in zip(signs, edges, edges[1:], strict=False)
@@ -174,27 +136,32 @@ class OOPComparison(Result):
         ]
 
     @cached_property
+    def _leads(self) -> tuple[Floats, Floats]:
+        """The slope at which each stretch of unequal costs starts, and the difference's sign."""
+        edges, signs = stretches(lambda s: np.sign(self.sweep.at(s).difference), self.fine_slopes)
+        return edges[:-1][signs != 0], signs[signs != 0]
+
+    @property
     def crossings(self) -> Floats:
         """The slopes at which the cheaper condition changes."""
-        edges, signs = self._changes(lambda at: np.sign(at.difference))
-        starts, signs = edges[:-1][signs != 0], signs[signs != 0]
+        starts, signs = self._leads
         return starts[1:][signs[1:] != signs[:-1]]
 
     @property
     def conclusion(self) -> str:
         def where(simultaneous: bool) -> str:
-            stretches = [
+            parts = [
                 f"{name!r} costs significantly less "
                 + (f"at slope {low:.3g}" if low == high else f"from slope {low:.3g} to {high:.3g}")
                 for name, low, high in self.significant_ranges(simultaneous)
             ]
-            return "; ".join(stretches) or "neither costs significantly less"
+            return "; ".join(parts) or "neither costs significantly less"
 
         low, high = self.slopes.min(), self.slopes.max()
-        signs = np.sign(self._sweep(self.fine_slopes).difference)
+        signs = self._leads[1]
         if not signs.any():
             return "The two costs are the same."
-        ahead = f"{self.names[int(signs[signs != 0][0] > 0)]!r} has the lower estimated cost"
+        ahead = f"{self.names[int(signs[0] > 0)]!r} has the lower estimated cost"
         if low == high:
             return f"{ahead}; {where(False)}."
         if len(self.crossings):
@@ -249,8 +216,14 @@ class OOPComparison(Result):
                 f"Costs are scaled by λ = {self.lam:g}, and the difference includes "
                 f"{self.study_cost_difference:g} for the tests' own costs."
             )
+        if np.isfinite(self.df):
+            notes.append(f"Z is referred to Student's t on {self.df:g} df.")
         if np.isnan(self.pvalue).any():
             notes.append("Where both optima are at a corner, there is no test.")
+        if (self.points.at_corner.sum(axis=1) == 1).any():
+            notes.append(
+                "Where one optimum is at a corner, p can be too small; trust the all-slope p."
+            )
         details = self.points.blocks() if full else []
         return [self.table(), " ".join([self.conclusion, *notes]), *details]
 
@@ -259,7 +232,15 @@ class OOPComparison(Result):
             name: [stretch._asdict() for stretch in self.significant_ranges(name == "simultaneous")]
             for name in ("simultaneous", "pointwise")
         }
-        fields = ("names", "design", "lam", "study_cost_difference", "crossings", "conclusion")
+        fields = (
+            "names",
+            "design",
+            "df",
+            "lam",
+            "study_cost_difference",
+            "crossings",
+            "conclusion",
+        )
         return self.points.to_dict() | plain(
             {
                 **{name: getattr(self, name) for name in fields},
@@ -269,14 +250,6 @@ class OOPComparison(Result):
                 "significant_ranges": ranges,
             }
         )
-
-
-def _bisect(state: Callable[[Any], Any], low: Any, high: Any, at_low: Any) -> Any:
-    for _ in range(50 if np.ndim(low) == 0 else 24):
-        middle = (low + high) / 2
-        same = state(middle) == at_low
-        low, high = np.where(same, middle, low), np.where(same, high, middle)
-    return high
 
 
 def compare_oop(

@@ -6,23 +6,21 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri
 
 from binormal_ml.arrays import Booleans, Floats
 from binormal_ml.comparison import sources
 from binormal_ml.curves.binormal import BinormalCurve
-from binormal_ml.curves.estimate import Interval, critical_value, root
-from binormal_ml.curves.geometry import Curve, density
-from binormal_ml.curves.indices import Index
+from binormal_ml.curves.estimate import Interval, critical_value
+from binormal_ml.curves.geometry import ModelCurve
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data import checks
 from binormal_ml.errors import DataError
+from binormal_ml.fitting import profile
 from binormal_ml.fitting.curveset import CurveSet, Thresholds
 from binormal_ml.presentation import Block, Result, Table, percent, plain
 
 DEFAULT_SLOPES = np.arange(1, 31) / 10
 MAX_SLOPES = 10_000
-_ANGLES = np.linspace(0, 2 * np.pi, 180, endpoint=False)
 
 
 def isocost_slope(
@@ -38,17 +36,9 @@ def isocost_slope(
         checks.fraction(value, "The prevalence")
     false_positive = checks.positive_numbers(cost_false_positive, "The cost of a false positive")
     false_negative = checks.positive_numbers(cost_false_negative, "The cost of a false negative")
+    if len({v.size for v in (share, false_positive, false_negative)} - {1}) > 1:
+        raise DataError("Give the prevalence and the two costs singly, or in lists of one length.")
     return ((1 - share) / share * false_positive / false_negative)[()]
-
-
-@dataclass(frozen=True)
-class _Coordinate(Index):
-    slope: Floats
-    axis: int
-    label = "optimal point"
-
-    def value(self, curve: Curve) -> Floats:
-        return curve.optimum(self.slope)[self.axis]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -100,34 +90,27 @@ class OptimalPoints(Result):
 
     @cached_property
     def _intervals(self) -> list[Interval]:
-        reach = critical_value(self.confidence_level)
-        if isinstance(self.curves.curves, BinormalCurve):
-            return self._over_ellipse(reach)
-        return [self._by_delta_method(axis, reach) for axis in range(2)]
+        """The optimum's range over the curves that the data allow.
 
-    def _over_ellipse(self, reach: float) -> list[Interval]:
-        """The optimum's range as (a, b) goes round its ellipse of radius z.
-
-        Where the optimum is linear in a and b this is the usual interval. Unlike that one, it
-        follows the optimum when it jumps to a corner.
+        Where it is linear in the parameters this is the usual interval. Unlike that one, it
+        follows the optimum when it turns, or jumps to a corner.
         """
-        curves, count = self.curves.curves, len(self.names)
-        blocks = np.einsum("imin->imn", self.curves.curve_covariance.reshape(count, 2, count, 2))
-        variances, axes = np.linalg.eigh(blocks)
-        circle = reach * np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
-        shift_a, shift_b = (axes * root(variances)[:, np.newaxis] @ circle).transpose(1, 2, 0)
-        around = BinormalCurve(curves.a + shift_a, np.maximum(curves.b + shift_b, 1e-3 * curves.b))
-        points = around.optimum(self._column[..., np.newaxis], self.rule)
-        return [
-            Interval(np.minimum(values.min(axis=1), own), np.maximum(values.max(axis=1), own))
-            for values, own in zip(points, self._points, strict=True)
-        ]
+        reach = critical_value(self.confidence_level, self.curves.df)
+        ranges = []
+        for i in range(len(self.names)):
+            points = np.array(self._plausible(i, reach).optimum(self._column, self.rule))
+            ranges.append([points.min(axis=2), points.max(axis=2)])
+        return [Interval(*ends) for ends in np.transpose(ranges, (2, 1, 3, 0))]
 
-    def _by_delta_method(self, axis: int, reach: float) -> Interval:
-        gradient = self.curves.curves.gradient(_Coordinate(self._column, axis))
-        error = root(np.diagonal(self.curves.propagate(gradient), axis1=-2, axis2=-1))
-        z = np.where(self.at_corner, np.nan, ndtri(np.clip(self._points[axis], 1e-15, 1 - 1e-15)))
-        return Interval(ndtr(z - reach * error / density(z)), ndtr(z + reach * error / density(z)))
+    def _plausible(self, i: int, reach: float) -> ModelCurve:
+        curve, own = self.curves.curves[i], self.curves.thresholds(i)
+        if isinstance(curve, BinormalCurve):
+            rows = slice(2 * i, 2 * i + 2)
+            return curve.neighbours(self.curves.curve_covariance[rows, rows], reach)
+        assert own is not None  # only binormal curves can be typed in
+        clustered = "clustered" in self.curves.covariance_method
+        variance = self.curves.estimate().covariance[i, i] if clustered else None
+        return profile.plausible_curves(own.ratings.counts, curve, reach, variance)
 
     def cutoffs(self, condition: int) -> dict[str, Any] | None:
         """At each slope, the user's own cutoff with the least fitted cost; None without data."""

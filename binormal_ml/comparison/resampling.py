@@ -34,10 +34,15 @@ class Resampled(Estimate):
     #: Replicates in which a condition's table was degenerate, and those that lacked a class.
     n_degenerate: int
     n_unusable: int
+    difference_method: str = "wald"
 
     @property
     def ratings(self) -> Any:
         return self.analysis.ratings
+
+    @property
+    def model(self) -> str:
+        return self.analysis.model
 
     def _weights(self, first: str | int, second: str | int) -> Floats:
         rows = np.eye(len(self.names))
@@ -56,7 +61,9 @@ class Resampled(Estimate):
 
     def _combination_limits(self, weights: Floats, level: float, method: str | None) -> Floats:
         checks.one_of(method or "wald", ("wald",), "method")
-        reach = critical_value(level) * root(np.diag(weights.T @ self.covariance @ weights))
+        reach = critical_value(level, self.df) * root(
+            np.diag(weights.T @ self.covariance @ weights)
+        )
         return self.values @ weights + np.outer([-1, 1], reach)
 
     def differences_table(self, confidence_level: float = 0.95) -> Table:
@@ -66,7 +73,7 @@ class Resampled(Estimate):
         headings = ("difference", "SE", f"{level} low", f"{level} high")
         columns = {"first − second": [f"{self.names[i]} − {self.names[j]}" for i, j in pairs]}
         figures = dict(zip(headings, np.hstack([estimates, intervals]).T, strict=True))
-        return Table("Differences", columns | figures)
+        return Table(f"Differences ({self.difference_method} interval)", columns | figures)
 
     def blocks(self, full: bool = False) -> list[Block]:
         differences = [self.differences_table()] if len(self.names) > 1 else []
@@ -84,28 +91,37 @@ class Bootstrap(Resampled):
     """Intervals by `method`: "bca", "percentile", or from the SE, "probit" or "wald"."""
 
     interval_method: str
+    expanded: bool
 
     @cached_property
     def _left_out(self) -> LeaveOneOut:
         return replicates.leave_one_out(self.analysis)
 
     def limits(self, confidence_level: float = 0.95, method: str | None = None) -> Interval:
-        method = method or self.interval_method
-        if method in ("probit", "wald"):
-            return super().limits(confidence_level, method)
-        limits = self._combination_limits(np.eye(len(self.names)), confidence_level, method)
+        chosen = method or self.interval_method
+        if chosen in ("probit", "wald"):
+            return super().limits(confidence_level, chosen)
+        weights, df = np.eye(len(self.names)), self._quantile_df(method)
+        limits = self._quantiles(weights, critical_value(confidence_level, df), chosen)
         # Replicates that all agree say nothing; the usual interval has an exact bound for that.
         return Interval(*np.where(limits[0] < limits[1], limits, super().limits(confidence_level)))
 
     def _combination_limits(self, weights: Floats, level: float, method: str | None) -> Floats:
-        method = method or self.interval_method
-        checks.one_of(method, _INTERVALS, "method")
-        if method in ("probit", "wald"):
+        chosen = method or self.difference_method
+        if chosen in ("probit", "wald"):
             return super()._combination_limits(weights, level, "wald")
+        return self._quantiles(weights, critical_value(level, self._quantile_df(method)), chosen)
+
+    def _quantile_df(self, method: str | None) -> float:
+        """Quantiles are too narrow in small samples, so by default they are taken at t, not z."""
+        return self.df if self.expanded and method is None else np.inf
+
+    def _quantiles(self, weights: Floats, reach: float, method: str) -> Floats:
+        checks.one_of(method, _INTERVALS, "method")
         draws = self.replicates[~np.isnan(self.replicates).any(axis=1)] @ weights
         if len(draws) < 2:
             return np.full((2, weights.shape[1]), np.nan)
-        z = critical_value(level) * np.array([[-1.0], [1.0]]) + np.zeros(weights.shape[1])
+        z = reach * np.array([[-1.0], [1.0]]) + np.zeros(weights.shape[1])
         if method == "bca":
             # Rated data tie with the estimate often, and a tie counts a half.
             sides = np.sign(np.round(draws - self.values @ weights, 10)).mean(axis=0)
@@ -150,6 +166,7 @@ def _fields(
         "names": estimate.names,
         "values": estimate.values,
         "trials": estimate.trials,
+        "df": sandwich.usual_df(analysis.ratings.conditions),
         "analysis": analysis,
         "n_degenerate": n_degenerate,
         "n_unusable": n_unusable,
@@ -174,7 +191,9 @@ def bootstrap(
     result
         From `fit` or `empirical`.
     method : "bca", "percentile", "probit" or "wald"
-        The default interval: BCa, or the percentile one if the data are too large to jackknife.
+        By default BCa for each curve, and percentile for differences, which it covers better, and
+        for data too large to jackknife; both expanded for small samples by taking t in place of
+        z (Hesterberg 2015). A method that is named is not expanded.
     rng
         A seed or generator. The same seed gives the same result for any `workers`.
     progress
@@ -183,14 +202,16 @@ def bootstrap(
     analysis, estimate = _prepare(result, index)
     checks.one_of(method or "bca", _INTERVALS, "method")
     variants = replicates.bootstrap(analysis, n_resamples, rng, workers, progress)
-    method = method or ("bca" if replicates.can_jackknife(analysis) else "percentile")
-    values = variants.values[:, 0]
+    own = method or ("bca" if replicates.can_jackknife(analysis) else "percentile")
+    values, kind = variants.values[:, 0], own if method else f"expanded {own}"
     return Bootstrap(
         **_fields(analysis, estimate, variants, np.ones(n_resamples)),
         spread=replicates.sample_covariance(values),
         replicates=values,
-        method=f"{analysis.model}, {n_resamples:,} bootstrap resamples, {method} interval",
-        interval_method=method,
+        method=f"{analysis.model}, {n_resamples:,} bootstrap resamples, {kind} interval",
+        expanded=method is None,
+        interval_method=own,
+        difference_method=method or "percentile",
     )
 
 

@@ -31,9 +31,11 @@ def design_of(sources: Sequence[Any]) -> str:
         raise DataError("Give a paired result, or two or more independent ones.")
     if len(sources) == 1:
         return "paired" if hasattr(sources[0], "ratings") else "covariance as given"
-    samples = [source.ratings for source in sources if hasattr(source, "ratings")]
-    for first, second in combinations(samples, 2):
-        if shared := _shared_cases(first, second):
+    for first, second in combinations([own for own in sources if hasattr(own, "ratings")], 2):
+        shared = _shared_cases(first.ratings, second.ratings)
+        if first.ratings is second.ratings and first.model != second.model:
+            shared = "they are two models of the same ratings"
+        if shared:
             raise DataError(
                 f"The samples are not independent: {shared}. Analyse them together as "
                 "PairedRatings, or if the cases do differ, give them different ids."
@@ -110,6 +112,7 @@ def gather_estimates(
         spread=covariance,
         method="; ".join(dict.fromkeys(part.method for part in parts)),
         notes=tuple(note for part in parts for note in part.notes),
+        df=min(float(np.min(part.df)) for part in parts),
         exact_deviates=combined([part.deviates() for part in parts]) if fitted else None,
     )
 
@@ -134,6 +137,7 @@ def gather_curves(sources: Sequence[Any], conditions: Selection, purpose: str) -
         names,
         type(sources[0].curves)(*parameters),
         covariance[np.ix_(rows, rows)],
-        sources[0].covariance_method,
+        "; ".join(dict.fromkeys(source.covariance_method for source in sources)),
         tuple(owners[i][0].thresholds(owners[i][1]) for i in places),
+        min(source.df for source in sources),
     )

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 #: A hook is noticeable when |a/(1 − b)| is at most this (Hillis and Berbaum 2011).
 NOTICEABLE_HOOK = 2.0
+_ANGLES = np.linspace(0, 2 * np.pi, 120, endpoint=False)
+_CIRCLE = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
 def area_above(cutoff: Values, a: Values, b: Values) -> Floats:
@@ -89,8 +91,24 @@ class BinormalCurve(ModelCurve):
     def gradient(self, index: "Index") -> Floats:
         return index.binormal_gradient(self)
 
+    def tpf_gradient(self, fpf: Values) -> Floats:
+        x = ndtri(fpf)
+        height = density(self.a + self.b * x)
+        return np.stack([height, np.where(np.isinf(x), 0, x) * height], axis=-1)
+
     def shape(self) -> tuple[Floats, Floats]:
         return np.stack(self.parameters, axis=-1), self.normals_jacobian()
+
+    def neighbours(self, covariance: Floats, reach: float) -> "BinormalCurve":
+        """For one curve: itself, and an array of those `reach` standard errors away."""
+        variances, axes = np.linalg.eigh(covariance)
+        shift_a, shift_b = reach * axes * np.sqrt(np.maximum(variances, 0)) @ _CIRCLE
+        # Two ellipses, as neither alone covers well at 50 cases a class: one in a and b, and one
+        # in the area's deviate and ln b.
+        spread, b = np.hypot(1, self.b), self.b * np.exp(np.clip(shift_b / self.b, -10, 10))
+        a = (self.a + shift_a - self.a * self.b * shift_b / spread**2) * np.hypot(1, b) / spread
+        straight_b = np.maximum(self.b + shift_b, 1e-3 * self.b)
+        return BinormalCurve(np.r_[self.a, a, self.a + shift_a], np.r_[self.b, b, straight_b])
 
     def normals_jacobian(self) -> Floats:
         return np.broadcast_to(np.eye(2), (*self.a.shape, 2, 2))

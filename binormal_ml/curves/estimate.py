@@ -24,7 +24,9 @@ class Interval(NamedTuple):
 
 def quantile(probability: Values, df: Values = np.inf) -> Values:
     """Of Student's t, or with infinite df the normal."""
-    return np.where(np.isinf(df), ndtri(probability), stdtrit(df, probability))[()]
+    if np.ndim(df) == 0:
+        return ndtri(probability) if df == np.inf else stdtrit(df, probability)
+    return np.where(np.isinf(df), ndtri(probability), stdtrit(df, probability))
 
 
 def pvalue_of(statistic: Values, alternative: str, df: float = np.inf) -> Values:
@@ -59,6 +61,10 @@ class Estimate(Result):
     method: str
     notes: tuple[str, ...] = ()
     df: Values = np.inf
+    #: Where each value's own interval has other degrees of freedom, a function that finds them.
+    interval_df: Callable[[], Floats] | None = None
+    #: Likewise each value's bias, to allow for which one end of the interval is moved out.
+    bias: Callable[[], Floats] | None = None
     #: The probit-scale values and covariance, where a model gives them without rounding.
     exact_deviates: tuple[Floats, Floats] | None = None
     #: Independent trials behind each value, for an exact interval when all of them agree.
@@ -97,16 +103,19 @@ class Estimate(Result):
     ) -> Interval:
         """By default on the probit scale, so that it stays in range.
 
-        `method="wald"` gives the legacy estimate ± z·SE, which does not.
+        `method="wald"` gives the legacy symmetric interval, which does not.
         """
         return Interval(*map(self._shaped, self.limits(confidence_level, method)))
 
     def limits(self, confidence_level: float = 0.95, method: str | None = None) -> Interval:
         """The same interval, always as arrays."""
         checks.one_of(method or "probit", ("probit", "wald"), "method")
-        reach = critical_value(confidence_level, self.df) * np.array([[-1.0], [1.0]])
+        sides = np.array([[-1.0], [1.0]])
         if method == "wald":
+            reach = critical_value(confidence_level, self.df) * sides
             return Interval(*(self.values + reach * root(np.diag(self.covariance))))
+        df = self.df if self.interval_df is None else self.interval_df()
+        reach = critical_value(confidence_level, df) * sides
         z, covariance = self.deviates()
         shares = ndtr(z + reach * root(np.diag(covariance)))
         if self.trials is not None:
@@ -114,7 +123,10 @@ class Estimate(Result):
             shares[0] = np.where(z > 8, unanimous, np.where(z < -8, 0, shares[0]))
             shares[1] = np.where(z < -8, 1 - unanimous, np.where(z > 8, 1, shares[1]))
         low, high = self.index.bounds
-        return Interval(*np.minimum(low + (high - low) * shares, self.index.ceiling))
+        ends = low + (high - low) * shares
+        if self.bias is not None:
+            ends += sides * np.maximum(-sides * self.bias(), 0)
+        return Interval(*np.clip(ends, low, self.index.ceiling))
 
     def table(self, confidence_level: float = 0.95) -> Table:
         low, high = self.limits(confidence_level)

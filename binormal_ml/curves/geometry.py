@@ -80,6 +80,10 @@ class ModelCurve(Curve):
         """An index's derivatives by the two parameters, along a last axis."""
 
     @abstractmethod
+    def tpf_gradient(self, fpf: Values) -> Floats:
+        """The same for the TPF at any FPFs, 0 and 1 included."""
+
+    @abstractmethod
     def shape(self) -> tuple[Floats, Floats]:
         """Two numbers that fix the curve and are near normal when estimated, and their Jacobian."""
 

@@ -45,6 +45,11 @@ class ProperCurve(ModelCurve):
         fpf, tpf = self._point_at((1 - self.c) * cutoff + self._offset)
         return np.clip(fpf, 0, 1), np.clip(tpf, 0, 1)
 
+    def cutoff_of(self, x: Values) -> Floats:
+        """The cutoff v on which a point of the binormal axis, or its mirror image, lies."""
+        t = np.where(self.c > 0, np.minimum(x, self._mirror - x), np.maximum(x, self._mirror - x))
+        return (t - self._offset) / (1 - self.c)
+
     def log_likelihood_ratio(self, cutoff: Values) -> Floats:
         t = (1 - self.c) * cutoff + self._offset
         return BinormalCurve(self.a, self.b).log_likelihood_ratio(t)
@@ -68,13 +73,6 @@ class ProperCurve(ModelCurve):
 
     def tpf_at(self, fpf: Values) -> Floats:
         return np.clip(self._point_at(self._cutoff_at(fpf))[1], fpf, 1)
-
-    def _deviate_at(self, fpf: Values) -> Floats:
-        """Of the TPF, from the share that is missed, as the TPF itself may round to 1."""
-        t, sign = self._cutoff_at(fpf), np.where(self.c > 0, -1, 1)
-        far = sign * ndtr(sign * (self.b * (self._mirror - t) - self.a))
-        missed = ndtr(self.b * t - self.a) - far
-        return -ndtri(np.where(missed > 0, missed, np.nan))
 
     def fpf_at(self, tpf: Values) -> Floats:
         return 1 - ProperCurve(self.parameters[0], -self.c).tpf_at(1 - tpf)
@@ -113,11 +111,26 @@ class ProperCurve(ModelCurve):
     def gradient(self, index: "Index") -> Floats:
         return self._differentiate(index.value)
 
+    def tpf_gradient(self, fpf: Values) -> Floats:
+        return self._differentiate(lambda curve: curve.tpf_at(fpf))
+
+    def _heights(self) -> Floats:
+        return np.array([self.tpf_at(fpf) for fpf in _SHAPE_FPFS])
+
     def shape(self) -> tuple[Floats, Floats]:
-        """Normal deviates of two TPFs: d_a and c themselves trade off along a curved ridge."""
-        heights = [lambda curve, fpf=fpf: curve._deviate_at(fpf) for fpf in _SHAPE_FPFS]
-        values = np.stack([height(self) for height in heights], axis=-1)
-        return values, np.stack([self._differentiate(height) for height in heights], axis=-2)
+        """Two TPFs, since d_a and c themselves trade off along a curved ridge."""
+        jacobian = self._differentiate(ProperCurve._heights)
+        return np.moveaxis(self._heights(), 0, -1), np.moveaxis(jacobian, 0, -2)
+
+    @classmethod
+    def with_area(cls, area: Floats, c: Floats) -> "ProperCurve":
+        """Bisect for d_a, which is at most what it is at c = 0."""
+        low, high = np.zeros_like(c), np.sqrt(2) * ndtri(area)
+        for _ in range(24):
+            middle = (low + high) / 2
+            too_small = cls(middle, c).area() < area
+            low, high = np.where(too_small, middle, low), np.where(too_small, high, middle)
+        return cls(middle, c)
 
     def normals_jacobian(self) -> Floats:
         by_a, by_b = self._differentiate(lambda p: p.a), self._differentiate(lambda p: p.b)

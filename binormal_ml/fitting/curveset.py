@@ -31,17 +31,6 @@ class Thresholds:
     categories: np.ndarray
 
 
-@dataclass(frozen=True)
-class _Heights(Index):
-    """The TPF at many FPFs at once."""
-
-    fpf: Floats
-    label = "TPF"
-
-    def value(self, curve: Any) -> Floats:
-        return curve.tpf_at(self.fpf)
-
-
 class CurveSet(Result):
     """One or more named curves of one model, with the covariance of their parameters."""
 
@@ -62,6 +51,11 @@ class CurveSet(Result):
     @property
     @abstractmethod
     def covariance_method(self) -> str: ...
+
+    @property
+    def df(self) -> float:
+        """Intervals and tests use Student's t on these degrees of freedom; infinite for z."""
+        return np.inf
 
     def thresholds(self, condition: int) -> Thresholds | None:
         """None where there are no data behind the curve."""
@@ -125,6 +119,7 @@ class CurveSet(Result):
             spread=self.propagate(curves.gradient(index)),
             method=f"{curves.model} model",
             notes=tuple(self.faults()),
+            df=self.df,
             exact_deviates=deviates,
         )
 
@@ -136,15 +131,15 @@ class CurveSet(Result):
         For several conditions, each array has a column a condition.
         """
         points, curves = np.atleast_1d(checks.numbers(fpf, "fpf"))[:, np.newaxis], self.curves
-        for end in (points.min(), points.max()):
+        for end in (points.min(initial=0.5), points.max(initial=0.5)):
             checks.fraction(float(end), "fpf")
         if isinstance(curves, BinormalCurve):
             x = np.broadcast_to(ndtri(points), (len(points), len(self.names)))
             z, gradient = curves.a + curves.b * x, np.stack([np.ones_like(x), x], axis=-1)
         else:
             z = ndtri(np.minimum(curves.tpf_at(points), 1 - 1e-10))
-            gradient = curves.gradient(_Heights(points)) / density(z)[..., np.newaxis]
+            gradient = curves.tpf_gradient(points) / density(z)[..., np.newaxis]
         error = root(np.diagonal(self.propagate(gradient), axis1=-2, axis2=-1))
-        reach = critical_value(confidence_level) * error
+        reach = critical_value(confidence_level, self.df) * error
         columns = 0 if len(self.names) == 1 else slice(None)
         return ndtr(z)[:, columns], ndtr(z - reach)[:, columns], ndtr(z + reach)[:, columns]

@@ -1,7 +1,7 @@
 """`fit`: from ratings of either kind to a result."""
 
 import warnings
-from typing import Any, overload
+from typing import Any
 
 import numpy as np
 
@@ -30,13 +30,14 @@ def as_ratings(data: Any) -> Ratings | PairedRatings:
     )
 
 
-@overload
-def fit(ratings: Ratings, *, model: str = ..., information: str = ...) -> Fit: ...
-@overload
-def fit(ratings: Any, *, model: str = ..., information: str = ..., method: str = ...) -> Any: ...
 def fit(
-    ratings: Any, *, model: str = "binormal", information: str = "expected", method: str = "auto"
-) -> Fit | PairedFit:
+    ratings: Any,
+    *,
+    model: str = "binormal",
+    information: str = "expected",
+    method: str = "auto",
+    small_sample: bool = True,
+) -> Any:
     """Fit ROC curves by maximum likelihood.
 
     Parameters
@@ -48,8 +49,13 @@ def fit(
     method : "auto", "joint" or "marginal"
         For paired ratings. "auto" is joint for two binormal conditions of at most 30 categories
         each, neither continuous nor clustered; otherwise marginal, with a sandwich covariance.
+    small_sample : bool
+        Continuous scores, proper curves and sandwich covariances get Student's t in place of z,
+        on 0.4 degrees of freedom for each case of the smaller class. False keeps the legacy z.
 
-    Degenerate data give a result with that status, and one warning.
+    Returns
+    -------
+    Fit or PairedFit. Degenerate data give a result with that status, and one warning.
 
     Examples
     --------
@@ -60,7 +66,7 @@ def fit(
     engine.check_options(model, information)
     checks.one_of(method, ("auto", "joint", "marginal"), "method")
     data = as_ratings(ratings)
-    marginals = tuple(fit_one(condition, model, information) for condition in data.conditions)
+    marginals = tuple(fit_one(own, model, information, small_sample) for own in data.conditions)
     result = marginals[0] if isinstance(data, Ratings) else _fit_pair(data, marginals, method)
     notes = [note for own in marginals for note in below_chance(own)]
     if result.faults():
@@ -70,10 +76,10 @@ def fit(
     return result
 
 
-def fit_one(ratings: Ratings, model: str, information: str) -> Fit:
+def fit_one(ratings: Ratings, model: str, information: str, small_sample: bool = True) -> Fit:
     counts, merge_runs = ratings.counts[:, np.newaxis], ratings.scale.continuous
     row = engine.fit_tables(counts, model, information, merge_runs=merge_runs)[0]
-    return Fit(ratings, model, information, frozen(row))
+    return Fit(ratings, model, information, frozen(row), small_sample)
 
 
 def _fit_pair(pair: PairedRatings, marginals: tuple[Fit, ...], method: str) -> PairedFit:

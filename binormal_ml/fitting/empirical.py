@@ -30,6 +30,30 @@ class ChanceTest(NamedTuple):
     pvalue: Any
 
 
+@dataclass(frozen=True)
+class _Draws:
+    """A bootstrap that is run only if an error or an interval is asked for."""
+
+    analysis: Analysis
+    estimates: Floats
+    units: Floats
+
+    @cached_property
+    def _values(self) -> Floats:
+        return replicates.bootstrap(self.analysis, DEFAULT_RESAMPLES, rng=0).values[:, 0]
+
+    def covariance(self) -> Floats:
+        known = np.where(self.units.min(axis=1) > 1, 1, np.nan)
+        return replicates.sample_covariance(self._values) * np.outer(known, known)
+
+    def bias(self) -> Floats:
+        """The best of many cutpoints, above all, flatters the sample that chose it.
+
+        In simulation the bootstrap sees about half of that bias.
+        """
+        return 2 * (np.nanmean(self._values, axis=0) - self.estimates)
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Empirical(Result):
     """One or more empirical curves. It answers `estimate` as a fit does."""
@@ -78,32 +102,39 @@ class Empirical(Result):
         One with no analytic variance gets it from 2,000 bootstrap resamples, with seed 0, when it
         is first wanted. `bml.bootstrap` lets you choose both.
         """
-        index, trials = indices.checked(index), None
+        index = indices.checked(index)
         units = np.array([sandwich.independent_units(c) for c in self.ratings.conditions])
+        how: dict[str, Any] = {"spread": partial(self._delong, index), "trials": units.min(axis=1)}
         if isinstance(index, Area):
-            values, trials = np.array([area for area, _ in self._placements]), units.min(axis=1)
+            values, method = np.array([area for area, _ in self._placements]), "DeLong"
+            how["interval_df"] = self._area_df
+            if self.variance == "hanley-mcneil":
+                method = "Hanley-McNeil"
+                how["spread"] = partial(hanley_mcneil.covariance, self.ratings)
         else:
             values = np.array([index.value(curve) for curve in self.curves])
-        if isinstance(index, Area) and self.variance == "hanley-mcneil":
-            method, spread = "Hanley-McNeil", partial(hanley_mcneil.covariance, self.ratings)
-        elif isinstance(index, Area):
-            method, spread = "DeLong", partial(self._delong, index)
-        elif isinstance(index, RatingIndex):
-            method, spread, trials = "binomial", partial(self._delong, index), units[:, index.group]
-        else:
-            method = f"{DEFAULT_RESAMPLES:,} bootstrap resamples"
-            spread, trials = partial(self._bootstrap, index, units), units.min(axis=1)
+            if isinstance(index, RatingIndex):
+                method, how["trials"] = "binomial", units[:, index.group]
+            else:
+                method = f"{DEFAULT_RESAMPLES:,} bootstrap resamples"
+                draws = _Draws(Analysis(self.ratings, (index,), self.model), values, units)
+                df = sandwich.usual_df(self.ratings.conditions)
+                how |= {"spread": draws.covariance, "bias": draws.bias, "df": df}
+        notes = tuple(self._notes(units, values, index))
+        method = f"empirical, {method}"
         return Estimate(
-            index=index,
-            names=self.names,
-            values=values,
-            spread=spread,
-            method=f"empirical, {method}",
-            notes=tuple(self._notes(units, values, index)),
-            trials=trials,
+            index=index, names=self.names, values=values, method=method, notes=notes, **how
         )
 
+    def _area_df(self) -> Floats:
+        own = zip(self.ratings.conditions, self._influences(Area()), strict=True)
+        return np.array([sandwich.satterthwaite_df(ratings, effect[0]) for ratings, effect in own])
+
     def _delong(self, index: Index) -> Floats:
+        conditions = self.ratings.conditions
+        return sandwich.covariance(conditions, self.ratings.cases, self._influences(index))
+
+    def _influences(self, index: Index) -> list[Floats]:
         conditions = self.ratings.conditions
         if isinstance(index, RatingIndex):
             shares = [np.zeros_like(condition.counts) for condition in conditions]
@@ -112,17 +143,10 @@ class Empirical(Result):
                 share[index.group, called:] = 1 if index.group else -1
         else:
             shares = [share for _, share in self._placements]
-        influences = [
+        return [
             (share / condition.counts.sum(axis=1, keepdims=True))[np.newaxis]
             for share, condition in zip(shares, conditions, strict=True)
         ]
-        return sandwich.covariance(conditions, self.ratings.cases, influences)
-
-    def _bootstrap(self, index: Index, units: Floats) -> Floats:
-        analysis = Analysis(self.ratings, (index,), self.model)
-        values = replicates.bootstrap(analysis, DEFAULT_RESAMPLES, rng=0).values[:, 0]
-        known = np.where(units.min(axis=1) > 1, 1, np.nan)
-        return replicates.sample_covariance(values) * np.outer(known, known)
 
     def _notes(self, units: Floats, values: Floats, index: Index) -> list[str]:
         notes = []

@@ -119,6 +119,7 @@ def curve_facts(curves: CurveSet) -> dict[str, Any]:
         "curve_parameters": np.stack(curves.curves.parameters, axis=-1),
         "curve_covariance": curves.curve_covariance,
         "covariance_method": curves.covariance_method,
+        "df": curves.df,
         "area": curves.estimate().to_dict(),
         "band": dict(
             zip(("fpf", "tpf", "low", "high"), (LISTED_FPFS, *curves.band()), strict=True)

@@ -144,6 +144,13 @@ class PairedFit(CurveSet):
             return f"{self.information} information"
         return "clustered sandwich" if self.ratings.clustered else "sandwich"
 
+    @property
+    def df(self) -> float:
+        """Infinite for what CORROC2 fits; a sandwich is noisier, and takes t."""
+        if self._regular_joint or not self.marginals[0].small_sample:
+            return np.inf
+        return sandwich.usual_df(self.ratings.conditions)
+
     @cached_property
     def curve_covariance(self) -> Floats:
         if self.row is not None:

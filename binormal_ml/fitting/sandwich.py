@@ -30,6 +30,28 @@ def independent_units(ratings: Ratings) -> Floats:
     return np.array([len(np.unique(cases.cluster[cases.truth == g])) for g in (0, 1)], dtype=float)
 
 
+def usual_df(conditions: Sequence[Ratings]) -> float:
+    """Degrees of freedom for a variance that rests on the cases of the smallest class.
+
+    A sum of n squares with kurtosis κ has 2n/(κ − 1) of them; influences have κ near 6.
+    """
+    return max(0.4 * min(independent_units(ratings).min() for ratings in conditions), 4.0)
+
+
+def satterthwaite_df(ratings: Ratings, influence: Floats) -> float:
+    """The same from the kurtosis that (2, K) influences do have. A few outliers leave few."""
+    counts, cases = ratings.counts, ratings.clustered_cases
+    effects = centred(influence[np.newaxis], counts, independent_units(ratings))[0]
+    if cases is not None and cases.cluster is not None:
+        by_case = effects.ravel()[cases.cells(0, counts.shape[1])]
+        effects = np.bincount(cases.cluster, by_case)[np.newaxis]
+        counts = np.ones_like(effects)
+    squares = effects**2
+    sums = np.sum(counts * squares, axis=1)
+    spread = np.sum(counts * squares**2) - np.sum(sums**2 / counts.sum(axis=1))
+    return float(min(2 * sums.sum() ** 2 / spread, counts.sum())) if spread > 0 else counts.sum()
+
+
 def covariance(conditions: Sequence[Ratings], cases: Cases, influences: Sequence[Floats]) -> Floats:
     """Sum, over cases or clusters, the outer products of the conditions' (m, 2, K) influences."""
     lookups = []

@@ -48,6 +48,7 @@ class Fit(CurveSet):
     model: str
     information: str
     row: Floats  # the kernel's result, laid out as in `kernels.codes`
+    small_sample: bool = True
 
     @property
     def status(self) -> Status:
@@ -121,7 +122,9 @@ class Fit(CurveSet):
                 "The maximum is on the edge d_a = 0, where d_a and c trade off and their own "
                 "errors mean little. Those of the area and the other indices hold."
             )
-        return f"Converged in {self.iterations} iterations."
+        alone = self.ratings.clustered and sandwich.independent_units(self.ratings).min() < 2
+        caution = " A class has one cluster, so there are no standard errors." * bool(alone)
+        return f"Converged in {self.iterations} iterations.{caution}"
 
     def faults(self) -> list[str]:
         return [] if self.has_curve else [f"{self.names[0]!r} has no fitted curve. {self.message}"]
@@ -129,6 +132,14 @@ class Fit(CurveSet):
     @property
     def covariance_method(self) -> str:
         return "clustered sandwich" if self.ratings.clustered else f"{self.information} information"
+
+    @property
+    def df(self) -> float:
+        """Infinite for what ROCFIT fits, where z is accurate; t serves the rest better."""
+        rated = self.model == "binormal" and not self.ratings.scale.continuous
+        if not self.small_sample or (rated and not self.ratings.clustered):
+            return np.inf
+        return sandwich.usual_df([self.ratings])
 
     @cached_property
     def curve_covariance(self) -> Floats:

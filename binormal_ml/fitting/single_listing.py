@@ -76,7 +76,7 @@ def operating_points(fit: "Fit", confidence_level: float = 0.95) -> dict[str, An
         # A proper cutoff moves with d_a and c, so its own error says little about the point.
         limits = {}
     else:
-        reach = critical_value(confidence_level) * fit.standard_errors[2:]
+        reach = critical_value(confidence_level, fit.df) * fit.standard_errors[2:]
         low, high = fit.curves.point(fit.cutoffs + reach), fit.curves.point(fit.cutoffs - reach)
         limits = {"low FPF": low[0], "low TPF": low[1], "high FPF": high[0], "high TPF": high[1]}
     fpf, tpf = fit.operating_points

@@ -30,6 +30,7 @@ class GivenCurves(CurveSet):
     _covariance: Floats
     _method: str = "as given"
     _thresholds: tuple[Thresholds | None, ...] = ()
+    _df: float = np.inf
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -46,6 +47,10 @@ class GivenCurves(CurveSet):
     @property
     def covariance_method(self) -> str:
         return self._method
+
+    @property
+    def df(self) -> float:
+        return self._df
 
     def thresholds(self, condition: int) -> Thresholds | None:
         return self._thresholds[condition] if self._thresholds else None

@@ -26,7 +26,7 @@ from binormal_ml.kernels.normal import (
     tabulate,
 )
 from binormal_ml.kernels.packs import Mask, Real, any_lane, lane_of, where
-from binormal_ml.kernels.stack import POINTS, STEP, TRIAL, Outcome, Workspace
+from binormal_ml.kernels.stack import BEST, POINTS, STEP, TRIAL, Outcome, Workspace
 from binormal_ml.kernels.tables import Problem
 
 #: Rows of the workspace. For each edge: z, φ(z), the signed tail. For each cell: p, ln p.
@@ -133,7 +133,7 @@ def _fit_pack(problem: Problem, lanes: Floats, observed: bool) -> Outcome:
     status, value, iterations, gain = newton.maximise(
         log_likelihood, newton_step, problem, size + 1, cases, room[POINTS:]
     )
-    assemble(problem, room[TRIAL], observed)
+    assemble(problem, room[BEST], observed)
     _, first, cross, second = bordered.solve(problem.system, size + 1, room[STEP])
     return status, value, iterations, gain, first, cross, second
 

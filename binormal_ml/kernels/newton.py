@@ -14,7 +14,7 @@ _RUNNING = -1
 NO_STEP = -1.0
 #: Rows of the `points` array.
 BEST, TRIAL, STEP, PROPOSAL = range(4)
-_STEP_TOLERANCE = 1e-7
+_STEP_TOLERANCE = 2e-5
 _FLAT = 1e-16  # a step of 1e-8 standard errors is small, however long
 _EVALUATIONS, _CORRECTIONS = 3000, 3
 _SHORTEST = 2.0**-60
@@ -33,8 +33,8 @@ def maximise(
 
     `log_likelihood(problem, params)` is −inf outside the model. `newton_step(problem, params,
     step, hold)` is called only at the point last evaluated. It fills an uphill step and returns
-    the gain, gradient · step. Convergence needs both the gain and the step to be small; that last
-    step is taken without another evaluation, so `points[TRIAL]` is what the workspace describes.
+    the gain, gradient · step. Convergence needs both the gain and the step to be small. That last
+    step is taken too, which squares the error, and the workspace is left describing its end.
 
     A large class ties the cutoffs to the other parameters along a narrow curved ridge, which a
     straight step leaves. So before it is halved, a step gets a few corrections that `hold` those
@@ -56,7 +56,7 @@ def maximise(
         if any_lane(climbed | hold):
             gain = where(climbed, newton_step(problem, trial, proposal, hold), gain)
             best, iterations = where(climbed, value, best), iterations + where(climbed, 1.0, 0.0)
-            done = climbed & (gain < 10.0 * rounding)
+            done = climbed & (gain < 1e-8 + 10.0 * rounding)
             for i in range(size):
                 params[i] = where(climbed, trial[i], params[i])
                 step[i] = where(climbed, proposal[i], step[i])
@@ -72,4 +72,9 @@ def maximise(
             trial[i] = where(running, onward, params[i])
     for i in range(size):
         params[i] += where(status == CONVERGED, step[i], 0.0)
-    return where(status == _RUNNING, FAILED, status), best, iterations, gain
+    return (
+        where(status == _RUNNING, FAILED, status),
+        log_likelihood(problem, params),
+        iterations,
+        gain,
+    )

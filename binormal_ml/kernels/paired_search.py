@@ -187,8 +187,11 @@ def fit(counts: Floats, observed: bool, todo: Integers, results: Floats, space: 
             trial[CORRELATIONS] = trial[CORRELATIONS + 1] = 0.0  # an outlying cell underflowed
         for k in range(size):
             row[PAIRED_PARAMS + k] = points[newton.BEST, k]
-        paired.assemble(problem, trial, observed)
-        row[LIMIT], row[STATUS] = _hold_correlations(problem, trial, np.bool_(False)), BOUNDARY
+        paired.assemble(problem, points[newton.BEST], observed)
+        row[LIMIT], row[STATUS] = (
+            _hold_correlations(problem, points[newton.BEST], np.bool_(False)),
+            BOUNDARY,
+        )
         regular = status == CONVERGED and row[LIMIT] == 0
         if regular and dense.factor(problem.blocks, problem.information, size):
             row[STATUS] = CONVERGED

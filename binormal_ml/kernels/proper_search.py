@@ -88,6 +88,7 @@ def _fit_pack(problem: Problem, lanes: Floats, observed: bool) -> Outcome:
             log_likelihood, newton_step, problem, size + 1, cases, room[POINTS:]
         )
         wanted = weak | (attempt < _ALWAYS)
+        wanted &= steps > 0.0  # or the start was outside the model, and `value` is not its own
         iterations += where(wanted, steps, 0.0)
         value = where(wanted, value, -math.inf)
         better = value > best + where(ending == CONVERGED, 1e-9, 1e-5)
@@ -132,3 +133,25 @@ def linearise(
         log_likelihood, assemble, score,
         counts, merge_runs, observed, params, inverse, influence, merged, space,
     )  # fmt: skip
+
+
+@inline
+def _cutoffs_step(problem: Problem, params: Floats, step: Floats, hold: bool) -> float:
+    assemble(problem, params, np.bool_(True))
+    return bordered.solve(problem.system, problem.size + 1, step, np.bool_(True))[0]
+
+
+@entry
+def profile(counts: Floats, curves: Floats, values: Floats, space: Workspace) -> None:
+    """One table's log-likelihood at each column (d_a, c) of `curves`, at the best cutoffs."""
+    room, work, system, _ = space
+    size = tables.condense(counts[0], counts[1], np.bool_(False), room)
+    problem = tables.pose(room, size, work, system)
+    cases = problem.negatives + problem.positives
+    for i in range(len(values)):
+        room[TRIAL, 0], room[TRIAL, 1] = curves[0, i], curves[1, i]
+        _start_cutoffs(room, size, room[TRIAL])
+        _, value, iterations, _ = newton.maximise(
+            log_likelihood, _cutoffs_step, problem, size + 1, cases, room[POINTS:]
+        )
+        values[i] = value if iterations else -math.inf

@@ -62,6 +62,10 @@ def _named(index: Any) -> str:
     return "area under the curve" if index.label == "area" else index.label
 
 
+def _letter(df: float) -> str:
+    return "z" if np.isinf(df) else "t"
+
+
 def _curves(model: str, ratings: Any) -> Sentences:
     if model == "empirical":
         yield "Empirical ROC curves joined the observed points, and areas were trapezoidal."
@@ -88,6 +92,8 @@ def _fit(fit: Fit | PairedFit) -> Sentences:
     else:
         yield f"The covariance was the inverse of the {fit.covariance_method}."
     yield from (_DELTA, _PROBIT)
+    if np.isfinite(fit.df):
+        yield f"Intervals and tests used Student's t on {fit.df:g} degrees of freedom."
     if isinstance(fit, Fit) and not fit.goodness_of_fit.note:
         yield "Goodness of fit was tested by Pearson's chi-square."
 
@@ -108,6 +114,7 @@ def _empirical(curves: Empirical) -> Sentences:
         paired = ", as were their correlations [@hanley1983]" * (len(curves.names) > 1)
         yield f"The areas' standard errors were Hanley and McNeil's [@hanley1982]{paired}."
     yield from ("Each area was tested against 0.5, one-sided.", _PROBIT)
+    yield "An area's interval used Student's t, with Satterthwaite's degrees of freedom."
 
 
 @_describe.register
@@ -126,6 +133,10 @@ def _estimate(estimate: Estimate) -> Sentences:
         )
     else:
         yield f"{subject} was also given a standard error by the jackknife over {units}."
+    if isinstance(estimate, Bootstrap) and estimate.expanded:
+        yield "Bootstrap intervals were expanded for small samples, with t quantiles in place of z."
+    if isinstance(estimate, Bootstrap) and len(estimate.names) > 1:
+        yield f"Bootstrap intervals for differences were of the {estimate.difference_method} kind."
     if estimate.n_degenerate:
         yield DEGENERATE_RULE
 
@@ -173,7 +184,7 @@ def _adjustment(method: str) -> Sentences:
 @_describe.register
 def _comparison(test: Comparison) -> Sentences:
     scale = " on normal deviates" * (test.test_scale != "difference")
-    yield f"The {_named(test.index)} was compared by a z test{scale} ({test.method})."
+    yield f"The {_named(test.index)} was compared by a {_letter(test.df)} test{scale} ({test.method})."
     yield from _hypothesis(test)
 
 
@@ -202,7 +213,7 @@ def _points(points: OptimalPoints) -> Sentences:
 @_describe.register
 def _costs(oop: OOPComparison) -> Sentences:
     yield from _describe(oop.points)
-    yield f"The costs at those points were compared by two-sided z tests ({oop.design})."
+    yield f"The costs at those points were compared by two-sided {_letter(oop.df)} tests ({oop.design})."
     if oop.study_cost_difference:
         yield f"The tests' own costs differed by {oop.study_cost_difference:g} (λ = {oop.lam:g})."
     if np.ptp(oop.slopes):
@@ -214,7 +225,7 @@ def _costs(oop: OOPComparison) -> Sentences:
 def _three_part(result: ThreePart) -> Sentences:
     yield from _describe(result.area)
     scale = " on normal deviates" * (result.tpfs[0].test_scale != "difference")
-    yield f"TPFs were compared at FPFs from 0.1 to 0.9 by z tests{scale}."
+    yield f"TPFs were compared at FPFs from 0.1 to 0.9 by {_letter(result.oop.df)} tests{scale}."
     yield from _describe(result.oop)
 
 

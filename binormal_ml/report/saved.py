@@ -135,7 +135,8 @@ def _curves(fit: dict[str, Any]) -> GivenCurves:
     with np.errstate(all="ignore"):
         model = CURVES[fit["model"]](*parameters.T)
         _require(np.isfinite([model.a, model.b]).all() and (model.b > 0).all(), "b must be over 0")
-    curves = GivenCurves(names, model, covariance, str(fit["covariance_method"]), thresholds)
+    df = np.inf if fit["df"] is None else checks.positive_number(fit["df"], "df")
+    curves = GivenCurves(names, model, covariance, str(fit["covariance_method"]), thresholds, df)
     # An edit to one copy of a figure must not be ignored in silence.
     for key in ("a", "b", "V") if fit["model"] == "binormal" else ("a", "b"):
         agree = np.allclose(checks.numbers(fit[key], key), getattr(curves, key))

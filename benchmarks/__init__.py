@@ -1,0 +1,1 @@
+"""Timings beside other programs, in one run: python -m benchmarks."""

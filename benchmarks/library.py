@@ -1,0 +1,171 @@
+"""Jobs run from Python, one at a time and in batch."""
+
+import json
+import tracemalloc
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import binormal_ml as bml
+from benchmarks import peers
+from benchmarks.timing import Row, best_time
+
+ROOT = Path(__file__).parent.parent
+_PUBLISHED = json.loads((ROOT / "validation/reference/published.json").read_text("utf-8"))
+TABLE, PAIR = (
+    (_PUBLISHED[name]["negative"], _PUBLISHED[name]["positive"])
+    for name in ("rocfit_barnes", "corroc2_run")
+)
+
+
+@dataclass(frozen=True)
+class Setting:
+    adapter: peers.Adapter
+    corpus: Path | None
+
+    def tables(self, kind: str, shape: tuple[int, ...]) -> Any:
+        """The (2, n, …) tables of one shape that are not degenerate."""
+        path = ROOT / f"validation/reference/simulated_{kind}.jsonl"
+        path = path if self.corpus is None else self.corpus / f"{kind}.jsonl"
+        records = map(json.loads, path.read_text("utf-8").splitlines())
+        regular = [r for r in records if "exact" in r or "near_bound" in r]
+        chosen = [r for r in regular if np.shape(r["negatives"]) == shape]
+        return np.array([[r[key] for r in chosen] for key in ("negatives", "positives")])
+
+    @property
+    def source(self) -> str:
+        return "simulated" if self.corpus is None else "real"
+
+
+def _per_table(tables: Any, count: int, **options: Any) -> float:
+    stack = np.concatenate([tables] * (count // tables.shape[1]), axis=1)
+    return best_time(lambda: bml.fit_many(stack[0], stack[1], **options).V) / stack.shape[1]
+
+
+def batches(setting: Setting) -> Iterator[Row]:
+    singles, pairs = setting.tables("single", (5,)), setting.tables("paired", (5, 5))
+    legacy = setting.adapter.time
+    label = f"`fit_many`, {singles.shape[1]} {setting.source} 5-category tables, each"
+    ours = _per_table(singles, 50_000)
+    yield Row(label, ours, "RSCORE", legacy("rscore", *singles))
+    yield Row("The same", ours, "LABROC4", legacy("labroc", *singles))
+    proper = _per_table(singles, 5_000, model="proper")
+    yield Row("The same, proper model", proper, "PROPROC", legacy("proproc", *singles))
+    seconds, answered = legacy("corroc2", *pairs) or (None, np.ones(pairs.shape[1], dtype=bool))
+    label = f"`fit_many`, {answered.sum()} {setting.source} 5 × 5 pairs, each"
+    remark = f"CORROC2 has no answer for {(~answered).sum()} more" * (seconds is not None)
+    yield Row(label, _per_table(pairs[:, answered], 5_000), "CORROC2", seconds, remark)
+    for name, tables, count in (("tables", singles, 500_000), ("pairs", pairs, 20_000)):
+        one, two = (_per_table(tables, count, workers=workers) for workers in (1, 2))
+        yield Row(f"`fit_many` of {name} on two threads, each", two, "one thread", one)
+    for size, name in ((10, "rscore"), (101, "labroc")):
+        curve = bml.Population(0.8, 0.7, size).curve(grouped=True)
+        shares = np.diff([curve.fpf, curve.tpf])[:, ::-1]
+        tables = np.random.default_rng(0).multinomial(200, shares, (40, 2)).swapaxes(0, 1)
+        label = f"`fit_many`, simulated {size}-category tables, each"
+        peer = {"rscore": "RSCORE", "labroc": "LABROC4"}[name]
+        yield Row(label, _per_table(tables, 4_000), peer, legacy(name, *tables))
+
+
+def calls(setting: Setting) -> Iterator[Row]:
+    one = best_time(lambda: bml.fit(bml.Ratings.from_counts(*TABLE)))
+    yield Row("One `fit` from counts", one, "R `ordinal::clm`", peers.ordinal_clm(*TABLE))
+
+    def paired() -> Any:
+        return bml.fit(bml.PairedRatings.from_counts(*PAIR))
+
+    legacy_pair = setting.adapter.time("corroc2", *np.array(PAIR)[:, np.newaxis])
+    per_pair = legacy_pair and legacy_pair[0]
+    per_table = setting.adapter.time("rscore", *np.array(TABLE)[:, np.newaxis])
+    yield Row("The same", one, "RSCORE, no call overhead", per_table)
+    yield Row("One paired `fit` from counts", best_time(paired), "CORROC2, likewise", per_pair)
+    sweep = best_time(lambda: bml.compare_oop(paired()).to_frame())
+    yield Row("Paired counts to a 30-slope table", sweep)
+    yield Row(
+        "The same with band and cutoffs, as text",
+        best_time(lambda: bml.compare_oop(paired()).summary(True)),
+    )
+    for name, fit, peer, each in (
+        ("curve", bml.fit(bml.Ratings.from_counts(*TABLE)), "RSCORE", per_table),
+        ("pair", paired(), "CORROC2", per_pair),
+    ):
+        seconds = best_time(partial(_bootstrap, fit))
+        label = f"Bootstrap of a fitted {name}, 2,000 replicates, with BCa interval"
+        yield Row(label, seconds, f"2,000 {peer} fits", each and 2000 * each)
+
+
+def _bootstrap(fit: Any) -> Any:
+    return bml.bootstrap(fit, rng=1).confidence_interval()
+
+
+def _peak(job: Any) -> str:
+    tracemalloc.start()
+    job()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return f"{peak / 1e6:.0f} MB allocated at most"
+
+
+def simulated_scores(count: int) -> tuple[Any, Any, Any]:
+    """Simulated with a = 1.2, b = 0.7 and a correlation of 0.5."""
+    generator = np.random.default_rng(count)
+    truth, z = generator.random(count) < 0.5, generator.standard_normal((3, count))
+    first, second = (np.where(truth, (x + 1.2) / 0.7, x) for x in (z[0] + z[1:]) / np.sqrt(2))
+    return truth, first, second
+
+
+def _fit_scores(truth: Any, score: Any, model: str = "binormal") -> Any:
+    fit = bml.fit(bml.Ratings.from_scores(truth, score), model=model)
+    return fit.a, fit.b, fit.V
+
+
+def scores(setting: Setting) -> Iterator[Row]:
+    for power in (3, 5, 7, 6):
+        truth, first, second = simulated_scores(10**power)
+        job = partial(_fit_scores, truth, first)
+        single, (a, b, _) = best_time(job), job()
+        remark = f"a {a:.3f}, b {b:.3f}; {_peak(job)}"
+        peer = peers.sklearn_area(truth, first)
+        yield Row(
+            f"`fit` with V, {10**power:,} simulated scores", single, "`roc_auc_score`", peer, remark
+        )
+
+    def pair() -> Any:
+        return bml.PairedRatings.from_scores(truth, {"first": first, "second": second})
+
+    def fit_pair() -> Any:
+        return bml.fit(pair()).V
+
+    def delong() -> Any:
+        return bml.compare(bml.empirical(pair())).pvalue
+
+    yield Row("The same, paired", best_time(fit_pair), "4 single fits", 4 * single, _peak(fit_pair))
+    yield Row(
+        "The same, single, proper model", best_time(partial(_fit_scores, truth, first, "proper"))
+    )
+    peer = peers.proc_delong(truth, first, second)
+    yield Row(
+        "Paired DeLong test, 1,000,000 cases", best_time(delong), "R `pROC`", peer, _peak(delong)
+    )
+
+
+def _analyse(study: Any, model: str) -> float:
+    return bml.mrmc(study, model=model).pvalue
+
+
+def readers(setting: Setting) -> Iterator[Row]:
+    if setting.corpus is not None:
+        path = setting.corpus / "vandyke.csv"
+        for model in ("empirical", "binormal", "proper"):
+            seconds = best_time(partial(_analyse, bml.read(path), model))
+            peer = setting.adapter.time("mrmcaov", str(path), model)
+            yield Row(f"`mrmc` jackknife, Van Dyke, {model}", seconds, "R `MRMCaov`", peer)
+    modalities = [bml.Population(area, 0.7, 101) for area in (0.8, 0.85)]
+    study = bml.simulate_study(*modalities, n_readers=20, n_negative=500, n_positive=500, rng=1)
+    for model in ("binormal", "proper"):
+        label = f"`mrmc` jackknife, simulated 20 readers × 2 × 1,000 cases scored 0–100, {model}"
+        yield Row(label, best_time(partial(_analyse, study, model)))
