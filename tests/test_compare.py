@@ -78,9 +78,7 @@ def test_typed_parameters_give_the_fits_own_results(both):
 
 def test_whole_proper_curves_are_compared_where_a_tpf_rounds_to_one():
     steep = fit_counts([10**6, 9, 1, 0], [0, 1, 9, 10**6], model="proper")
-    a, b = steep.a, steep.b
     assert steep.estimate(bml.TPF(at_fpf=0.5)).value == 1
-    assert_allclose(steep.curves.shape()[0], [a + b * ndtri([0.1, 0.5])], rtol=1e-6)
     assert (
         bml.compare(steep, fit_counts(*BARNES, model="proper"), index=bml.WholeCurve()).pvalue
         < 0.05

@@ -58,14 +58,16 @@ class CostSweep:
     def guarded_at(self, slopes: Floats) -> Costs:
         """With the standard error that the band uses.
 
-        Near a corner, an estimated optimum loses its variance while the true one may not. The
-        difference lies between the curves' gaps in TPF at the two optimal FPFs, so the band takes
-        the largest of the three errors.
+        An estimated optimum can have far less variance than the true one; at a corner it has
+        none. The difference lies between the curves' gaps in TPF at the two optimal FPFs, so the
+        error is raised to at least the mean of those gaps' errors, a corner's left out.
         """
         costs, curves = self.at(slopes), self.curves
         fpf = curves.curves.optimum(slopes[:, np.newaxis], self.rule)[0]
         gaps = curves.propagate(self.lam * curves.curves.tpf_gradient(fpf.T[..., np.newaxis]))
-        error = np.maximum(costs.error, contrast.difference_of(np.zeros(2), gaps)[1].max(axis=0))
+        inner = np.maximum(np.count_nonzero(fpf * (1 - fpf), axis=1), 1)
+        mean = contrast.difference_of(np.zeros(2), gaps)[1].sum(axis=0) / inner
+        error = np.maximum(costs.error, mean)
         shrinkage = costs.error / np.where(error > 0, error, 1)
         return costs._replace(error=error, statistic=costs.statistic * shrinkage)
 

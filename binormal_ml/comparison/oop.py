@@ -220,7 +220,8 @@ class OOPComparison(Result):
             notes.append(f"Z is referred to Student's t on {self.df:g} df.")
         if np.isnan(self.pvalue).any():
             notes.append("Where both optima are at a corner, there is no test.")
-        if (self.points.at_corner.sum(axis=1) == 1).any():
+        one_corner = self.points.at_corner.sum(axis=1) == 1
+        if (one_corner & (self.pvalue < 1 - self.confidence_level)).any():
             notes.append(
                 "Where one optimum is at a corner, p can be too small; trust the all-slope p."
             )

@@ -62,8 +62,9 @@ def _interpolate(x: Floats, y: Floats, at: Values) -> Floats:
 
 def placements(counts: Floats) -> tuple[float, Floats]:
     """The area of (2, K) counts, and for a case in each cell the share of its pairs in order."""
-    shares = counts / counts.sum(axis=1, keepdims=True)
-    below = np.cumsum(counts[::-1], axis=1) / counts[::-1].sum(axis=1, keepdims=True)
-    below -= shares[::-1] / 2  # a tie counts a half
-    below[0] = 1 - below[0]
-    return float(shares[1] @ below[1]), below
+    sizes, other = counts.sum(axis=1, keepdims=True), counts[::-1]
+    below = np.cumsum(other, axis=1)
+    below -= other / 2  # a tie counts a half
+    below /= sizes[::-1]
+    np.subtract(1, below[0], out=below[0])
+    return float(counts[1] @ below[1] / sizes[1, 0]), below

@@ -25,10 +25,16 @@ class Cases:
         cells = np.nonzero(counts)
         return cls(cells[0] == 1, np.array(cells[1:]), counts[cells])
 
-    def cells(self, condition: int, size: int) -> Integers:
-        """Each row's place in a flattened (class, category) table; 2·size where not read."""
+    def cells(self, condition: int, size: int, merged: Integers | None = None) -> Integers:
+        """Each row's place in a flattened (class, category) table; 2·size where not read.
+
+        `merged` gives each category's column, if the table has fewer.
+        """
         category = self.categories[condition]
-        return np.where(category < 0, 2 * size, category + self.truth * size)
+        cells = self.truth * size
+        cells += category if merged is None else merged[category]
+        cells[category < 0] = 2 * size
+        return cells
 
     def cross_cells(self, shape: tuple[int, int]) -> Integers:
         """Each row's place in a flattened (class, K + 1, L + 1) table of two conditions.

@@ -99,8 +99,10 @@ def assemble(
         if idle := set(names) - {key[side] for key in cells}:
             notes.append(f"The {kind} {checks.listed(sorted(idle))} has no rating and is left out.")
     upward = _directions(conditions, options.higher_is_positive, stated_direction or {}, notes)
-    its_row = np.empty(case.max() + 1, dtype=np.intp)
-    its_row[case] = np.arange(len(case))
+    its_row: Any = slice(None)
+    if (case[1:] <= case[:-1]).any():
+        its_row = np.empty(case.max() + 1, dtype=np.intp)
+        its_row[case] = np.arange(len(case))
     study = Study(
         conditions=tuple(conditions),
         readers=tuple(readers),

@@ -94,10 +94,10 @@ class PairedRatings:
         scales, tables, categories = [], [], []
         for i, labels in enumerate(_per_condition(orders, names, "order", None)):
             parsed = Scores.parse(columns[i][1], repr(names[i]), len(is_positive), labels)
-            counts, scale = parsed.count(is_positive, upward[i], untied[i])
+            counts, scale, own = parsed.categorise(is_positive, upward[i], untied[i])
             scales.append(scale)
             tables.append(counts)
-            categories.append(parsed.categories(scale))
+            categories.append(own)
         cases = Cases(is_positive, np.array(categories), np.ones(len(is_positive)), clusters)
         return cls._assemble(names, scales, tables, cases, ids, uuid4())
 

@@ -98,11 +98,12 @@ class Ratings:
         scores = Scores.parse(score, "score", len(is_positive), order)
         checks.complete(scores.unread, "score")
         ids, clusters = checks.identify(is_positive, case_ids, cluster)
-        counts, scale = scores.count(is_positive, higher_is_positive, continuous)
         cases = None
-        if clusters is not None:
-            categories = scores.categories(scale)[np.newaxis]
-            cases = Cases(is_positive, categories, np.ones(len(clusters)), clusters)
+        if clusters is None:
+            counts, scale = scores.count(is_positive, higher_is_positive, continuous)
+        else:
+            counts, scale, own = scores.categorise(is_positive, higher_is_positive, continuous)
+            cases = Cases(is_positive, own[np.newaxis], np.ones(len(clusters)), clusters)
         return cls(frozen(counts), scale, name, ids, cases)
 
     @property
@@ -113,13 +114,17 @@ class Ratings:
     def positive(self) -> Floats:
         return self.counts[1]
 
+    @cached_property
+    def class_sizes(self) -> Floats:
+        return frozen(self.counts.sum(axis=1))
+
     @property
     def n_negative(self) -> int:
-        return int(self.negative.sum())
+        return int(self.class_sizes[0])
 
     @property
     def n_positive(self) -> int:
-        return int(self.positive.sum())
+        return int(self.class_sizes[1])
 
     @property
     def conditions(self) -> tuple["Ratings", ...]:

@@ -146,6 +146,9 @@ class Rows:
         clusters = self._labels("cluster")[0] if "cluster" in self.roles else None
         if "case" not in self.roles:
             return np.arange(self.size), None, clusters
+        column = self.table.frame[self.roles["case"][0]]
+        if column.dtype == np.int64 and (np.diff(whole := column.to_numpy()) > 0).all():
+            return np.arange(self.size), whole.copy(), clusters  # rising numbers cannot repeat
         case, ids = self._labels("case")
         if len(ids) == self.size:  # no id comes twice
             return np.arange(self.size), ids[case], clusters
@@ -209,6 +212,10 @@ class Rows:
 
     def _conflicts(self, keys: Integers, found: Integers, key: str, role: str, remedy: str) -> None:
         """Rows whose value differs from the first that has their key."""
+        any_one = np.empty(keys.max(initial=0) + 2, dtype=found.dtype)
+        any_one[keys] = found
+        if (any_one[keys] == found).all():
+            return
         known = (keys >= 0) & (found >= 0)
         first = _first_rows(keys, known)
         self.faults.add(

@@ -91,49 +91,51 @@ class Scores:
         self, truth: Booleans, higher_is_positive: bool, continuous: bool | None
     ) -> tuple[Floats, Scale]:
         """Cases by class and category."""
-        checks.flag(higher_is_positive, "higher_is_positive")
         read = ~self.unread
         # Sorting values is several times faster than sorting positions.
-        ordered = [np.sort(self.values.compress(member & read)) for member in (~truth, truth)]
-        counts, levels = _tally(*ordered)
+        negative, positive = (np.sort(self.values.compress(own & read)) for own in (~truth, truth))
+        pooled = np.concatenate([negative, positive])
+        merge = np.argsort(pooled, kind="stable")  # linear: it finds the two sorted halves
+        return self._tally(pooled[merge], merge >= len(negative), higher_is_positive, continuous)
+
+    def categorise(
+        self, truth: Booleans, higher_is_positive: bool, continuous: bool | None
+    ) -> tuple[Floats, Scale, Integers]:
+        """The same, and each case's category, or -1 where it was not read."""
+        # NaN sorts last, but takes a slower route there.
+        read = np.flatnonzero(~self.unread) if self.unread.any() else None
+        order = np.argsort(self.values) if read is None else read[np.argsort(self.values[read])]
+        ordered = self.values[order]
+        counts, scale = self._tally(ordered, truth[order], higher_is_positive, continuous)
+        ranks = ordered
+        if self.labels is None:
+            ranks = np.arange(len(order), dtype=np.int32)
+            if len(scale.levels) < len(order):
+                np.cumsum(ordered[1:] != ordered[:-1], out=ranks[1:])
+        categories = np.full(len(truth), -1, dtype=np.int32)
+        categories[order] = ranks if scale.higher_is_positive else len(scale.levels) - 1 - ranks
+        return counts, scale, categories
+
+    def _tally(
+        self, ordered: NDArray[Any], truth: Booleans, upward: bool, continuous: bool | None
+    ) -> tuple[Floats, Scale]:
+        checks.flag(upward, "higher_is_positive")
+        is_new = np.ones(len(ordered), dtype=bool)
+        np.not_equal(ordered[1:], ordered[:-1], out=is_new[1:])
+        counts, levels = np.array([~truth, truth], dtype=np.float64), ordered
+        if not is_new.all():
+            starts = np.flatnonzero(is_new)
+            counts, levels = np.add.reduceat(counts, starts, axis=1), ordered[starts]
         if self.labels is not None:
             used, counts = counts, np.zeros((2, len(self.labels)))
             counts[:, levels.astype(np.intp)] = used
             levels = self.labels
         if continuous is None:
-            untied = len(levels) > _UNTIED_SHARE * int(np.count_nonzero(read))
+            untied = len(levels) > _UNTIED_SHARE * len(ordered)
             continuous = self.labels is None and (untied or len(levels) > MAX_RATING_CATEGORIES)
-        step = 1 if higher_is_positive else -1
-        scale = Scale(levels[::step], bool(higher_is_positive), bool(continuous))
+        step = 1 if upward else -1
+        scale = Scale(levels[::step], bool(upward), bool(continuous))
         return np.ascontiguousarray(counts[:, ::step]), scale
-
-    def categories(self, scale: Scale) -> Integers:
-        """Each case's category on the scale, or -1 where it was not read."""
-        if self.labels is not None:
-            rank = np.nan_to_num(self.values).astype(np.int32)
-        else:
-            by_score = np.argsort(self.values)
-            ordered = self.values[by_score]
-            rank = np.zeros(len(ordered), dtype=np.int32)
-            rank[by_score[1:]] = np.cumsum(ordered[1:] != ordered[:-1], dtype=np.int32)
-        if not scale.higher_is_positive:
-            rank = len(scale.levels) - 1 - rank
-        rank[self.unread] = -1
-        return rank
-
-
-def _tally(negative: NDArray[Any], positive: NDArray[Any]) -> tuple[Floats, NDArray[Any]]:
-    """Count two sorted samples at each of their distinct values."""
-    pooled = np.concatenate([negative, positive])
-    merge = np.argsort(pooled, kind="stable")  # linear: it finds the two sorted halves
-    pooled, is_positive = pooled[merge], merge >= len(negative)
-    is_new = np.ones(len(pooled), dtype=bool)
-    np.not_equal(pooled[1:], pooled[:-1], out=is_new[1:])
-    counts = np.array([~is_positive, is_positive], dtype=np.float64)
-    if is_new.all():
-        return counts, pooled
-    starts = np.flatnonzero(is_new)
-    return np.add.reduceat(counts, starts, axis=1), pooled[starts]
 
 
 def _rank_labels(found: NDArray[Any], labels: NDArray[Any] | None, name: str) -> Floats:

@@ -155,9 +155,9 @@ class Study:
             shared |= {"higher_is_positive": upward[name], "order": orders[name], "name": name}
             return Ratings.from_scores(truth, score, **shared)
         parsed = Scores.parse(score, name, len(rows), orders[name])
-        counts, scale = parsed.count(truth, upward[name], False)
+        counts, scale, categories = parsed.categorise(truth, upward[name], False)
         counts[:] = 0
-        np.add.at(counts, (truth.astype(np.intp), parsed.categories(scale)), weights)
+        np.add.at(counts, (truth.astype(np.intp), categories), weights)
         return Ratings(frozen(counts), scale, name)
 
     def _cases_read(self, keys: Sequence[Cell]) -> Integers:

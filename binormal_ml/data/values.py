@@ -37,7 +37,9 @@ def labels(column: pd.Series, *, initials: bool = False) -> tuple[Integers, NDAr
         whole = column.to_numpy(dtype=np.int64)
         if whole.min() >= 0 and whole.max() < 4 * len(whole):  # a look-up beats hashing
             seen = np.bincount(whole) > 0
-            return (np.cumsum(seen) - 1)[whole], np.flatnonzero(seen)
+            found = np.flatnonzero(seen)
+            no_gaps = found[-1] - found[0] == len(found) - 1
+            return whole - found[0] if no_gaps else (np.cumsum(seen) - 1)[whole], found
     codes, distinct = pd.factorize(column)
     found = np.asarray(distinct)
     if found.dtype.kind in "iu":

@@ -14,7 +14,7 @@ import pandas as pd
 
 from binormal_ml.data import values
 from binormal_ml.data.columns import HEAD_ROWS, Options
-from binormal_ml.data.table import MAX_COLUMNS, Faults, Table, column_names, within_limit
+from binormal_ml.data.table import MAX_COLUMNS, MAX_ROWS, Faults, Table, column_names, within_limit
 from binormal_ml.errors import DataError
 from binormal_ml.files.header import locate
 
@@ -35,6 +35,7 @@ def table(text: str, options: Options) -> Table:
         start = text.find("\n", start) + 1 or len(text)
     content = text[start:].encode(errors="replace")
     n_lines = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")) + 1
+    within_limit(int(n_lines), MAX_ROWS, "rows")
     sample = head[first:]
     # Rows may end in separators that the header lacks, but hold nothing there.
     width = max(map(len, [header, *sample]))
@@ -122,13 +123,13 @@ def _settings(
 
 
 def _zero_padded(content: bytes) -> bool:
-    """Whether some number is written as 007 is."""
+    """Whether some number is written as 007 is; 1.007 and 1e-07 are not."""
     codes = np.frombuffer(content, np.uint8)
     for start in range(0, len(codes), 1 << 18):  # in pieces that stay in the processor's cache
         part = codes[start : start + (1 << 18) + 2]
         digit = part - ord("0") < 10
-        opening = ~digit[:-2] & (part[:-2] != ord(".")) & (part[1:-1] == ord("0"))
-        if (opening & digit[2:]).any():
+        opening = ~digit[:-2] & (part[:-2] != ord(".")) & (part[1:-1] == ord("0")) & digit[2:]
+        if opening.any() and (opening & (part[:-2] != ord("-")) & (part[:-2] != ord("+"))).any():
             return True
     return bool(re.match(rb"0\d", content))
 
@@ -143,7 +144,7 @@ def _frame(content: bytes, settings: dict[str, Any], ids: list[int]) -> pd.DataF
             header=None,
             keep_default_na=False,
             skip_blank_lines=False,
-            skipinitialspace=True,
+            skipinitialspace=b" " in content,  # it costs a fifth of the time
             **(settings | {"dtype": types}),
         )
     whole = [i for i in ids if frame[i].dtype.kind == "i"]

@@ -30,6 +30,7 @@ def parse(content: bytes, sheet: str | int | None, options: Options) -> Study:
     head = [line for _, line in legacy.numbered(text[:_HEAD_CHARACTERS])]
     for module in _LEGACY:
         if module.matches(head):
+            within_limit(text.count("\n"), MAX_ROWS, "rows")
             return module.parse(text, options)
     _refuse_others(head)
     return to_study(delimited.table(text, options), options)
@@ -52,8 +53,6 @@ def _text(content: bytes) -> str:
     text = text.lstrip("\ufeff").rstrip("\x1a` \n")  # Ctrl-Z from DOS, a fence from Markdown
     if not text or text.isspace():
         raise DataError("The file is empty.")
-    if len(text) > MAX_ROWS:
-        within_limit(text.count("\n"), MAX_ROWS, "rows")
     return text
 
 

@@ -77,8 +77,8 @@ def fit(
 
 
 def fit_one(ratings: Ratings, model: str, information: str, small_sample: bool = True) -> Fit:
-    counts, merge_runs = ratings.counts[:, np.newaxis], ratings.scale.continuous
-    row = engine.fit_tables(counts, model, information, merge_runs=merge_runs)[0]
+    counts = engine.truth_runs(ratings.counts) if ratings.scale.continuous else ratings.counts
+    row = engine.fit_tables(counts[:, np.newaxis], model, information)[0]
     return Fit(ratings, model, information, frozen(row), small_sample)
 
 

@@ -128,13 +128,15 @@ class Empirical(Result):
 
     def _area_df(self) -> Floats:
         own = zip(self.ratings.conditions, self._influences(Area()), strict=True)
-        return np.array([sandwich.satterthwaite_df(ratings, effect[0]) for ratings, effect in own])
+        return np.array(
+            [sandwich.satterthwaite_df(ratings, its.effects[0]) for ratings, its in own]
+        )
 
     def _delong(self, index: Index) -> Floats:
         conditions = self.ratings.conditions
         return sandwich.covariance(conditions, self.ratings.cases, self._influences(index))
 
-    def _influences(self, index: Index) -> list[Floats]:
+    def _influences(self, index: Index) -> list[sandwich.Influence]:
         conditions = self.ratings.conditions
         if isinstance(index, RatingIndex):
             shares = [np.zeros_like(condition.counts) for condition in conditions]
@@ -144,7 +146,7 @@ class Empirical(Result):
         else:
             shares = [share for _, share in self._placements]
         return [
-            (share / condition.counts.sum(axis=1, keepdims=True))[np.newaxis]
+            sandwich.Influence(share[np.newaxis] / condition.class_sizes[:, None], condition.counts)
             for share, condition in zip(shares, conditions, strict=True)
         ]
 

@@ -48,7 +48,7 @@ def fit_tables(
     """Fit (2, n, K) counts. The rows' columns are in `kernels.codes`."""
     options = (model, information == "observed", merge_runs, cutoffs, batch)
     rows = _run(counts, *options)
-    if model == "binormal" and FAILED in rows[:, STATUS].tolist():
+    if model == "binormal" and np.count_nonzero(rows[:, STATUS] == FAILED):
         # With a far larger or narrower positive class, the maximum lies along a curved ridge
         # that is straight when the classes change places.
         failed = rows[:, STATUS] == FAILED
@@ -93,6 +93,16 @@ def merged_categories(counts: Floats, merge_runs: bool) -> Integers:
     merged = np.empty(counts.shape[1], dtype=np.intp)
     kernels("tables").merged_categories(*kernel_input(counts), merge_runs, merged)
     return merged
+
+
+def truth_runs(counts: Floats) -> Floats:
+    """(2, K) counts with neighbouring categories merged where they hold one class, the same."""
+    table = np.empty(counts.shape)
+    return table[:, : kernels("tables").truth_runs(kernel_input(counts), table)].copy()
+
+
+def regroup(counts: Floats, groups: Integers) -> Floats:
+    return np.array([np.bincount(groups, row) for row in counts])
 
 
 @dataclass(frozen=True)

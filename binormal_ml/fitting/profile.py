@@ -26,7 +26,7 @@ def plausible_curves(
     """
     groups = engine.merged_categories(counts, True)
     groups = groups * min(groups[-1] + 1, _MAX_CATEGORIES) // (groups[-1] + 1)
-    table = np.array([np.bincount(groups, row) for row in counts])
+    table = engine.regroup(counts, groups)
     row = engine.fit_tables(table[:, np.newaxis], "proper")[0]
     best, covariance = engine.curves(row, "proper"), engine.covariances(row)
     gradient = best.gradient(Area())
@@ -34,7 +34,7 @@ def plausible_curves(
     if area_variance is not None:
         reach *= np.sqrt(area_variance / variance)
 
-    z = ndtri(best.area())
+    z = ndtri(np.minimum(best.area(), 1 - 1e-9))
     steps = np.linspace(-1.2, 1.2, 21) * reach * np.sqrt(variance) / density(z)
     area = np.clip(ndtr(z + steps), 0.5, 1 - 1e-9)
     edge = np.tan(np.pi / 2 * (area - 0.5))  # the largest |c| with that area, at d_a = 0

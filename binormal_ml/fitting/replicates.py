@@ -73,7 +73,7 @@ class Units:
         for stratum in np.unique(self.stratum):
             sizes = self.multiplicity[members := self.stratum == stratum]
             total = int(sizes.sum())
-            if total > 4 * len(sizes):
+            if total > 16 * len(sizes):
                 weights[:, members] = generator.multinomial(total, sizes / total, count)
             else:  # with few repeats, drawing the cases themselves is faster
                 kinds = np.repeat(np.arange(len(sizes)), sizes.astype(np.intp))
@@ -174,7 +174,7 @@ def _without_each_cell(
     if analysis.model != "empirical" and ratings.scale.continuous:
         # Leaving out any case of one truth run gives the same fit.
         merged = engine.merged_categories(counts, True)
-        counts = np.array([np.bincount(merged, row) for row in counts])
+        counts = engine.regroup(counts, merged)
         cells = np.r_[merged, merged + counts.shape[1], counts.size][cells]
     distinct, back = np.unique(cells, return_inverse=True)
 

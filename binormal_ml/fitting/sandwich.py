@@ -1,14 +1,24 @@
 """Covariance from each case's influence: the sandwich, and DeLong's as a special case."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from binormal_ml.arrays import Floats
+from binormal_ml.arrays import Floats, Integers
 from binormal_ml.data.cases import Cases
 from binormal_ml.data.ratings import Ratings
 
 _BLOCK_VALUES = 200_000
+
+
+class Influence(NamedTuple):
+    """The effect on m estimates of one case in each class and category."""
+
+    effects: Floats  # (m, 2, K)
+    counts: Floats  # (2, K)
+    #: Where these K categories merge the ratings' own, the place of each of those.
+    merged: Integers | None = None
 
 
 def centred(influence: Floats, counts: Floats, units: Floats) -> Floats:
@@ -16,17 +26,18 @@ def centred(influence: Floats, counts: Floats, units: Floats) -> Floats:
 
     `counts` is (…, 2, K), and `units` (…, 2) the number of independent cases or clusters.
     """
-    shares = counts / counts.sum(axis=-1, keepdims=True)
-    mean = np.einsum("...mgk,...gk->...mg", influence, shares)
+    mean = np.einsum("...mgk,...gk->...mg", influence, counts) / counts.sum(axis=-1)[..., None, :]
     scale = np.sqrt(units / np.where(units > 1, units - 1, np.nan))
-    return (influence - mean[..., np.newaxis]) * scale[..., np.newaxis, :, np.newaxis]
+    result = influence - mean[..., np.newaxis]
+    result *= scale[..., np.newaxis, :, np.newaxis]
+    return result
 
 
 def independent_units(ratings: Ratings) -> Floats:
     """The cases, or the clusters, that have a member in each class."""
     cases = ratings.clustered_cases
     if cases is None or cases.cluster is None:
-        return ratings.counts.sum(axis=1)
+        return ratings.class_sizes
     return np.array([len(np.unique(cases.cluster[cases.truth == g])) for g in (0, 1)], dtype=float)
 
 
@@ -52,25 +63,30 @@ def satterthwaite_df(ratings: Ratings, influence: Floats) -> float:
     return float(min(2 * sums.sum() ** 2 / spread, counts.sum())) if spread > 0 else counts.sum()
 
 
-def covariance(conditions: Sequence[Ratings], cases: Cases, influences: Sequence[Floats]) -> Floats:
-    """Sum, over cases or clusters, the outer products of the conditions' (m, 2, K) influences."""
-    lookups = []
-    for ratings, influence in zip(conditions, influences, strict=True):
-        lookup = np.zeros((ratings.counts.size + 1, len(influence)))  # the last row: not read
-        scaled = centred(influence, ratings.counts, independent_units(ratings))
-        lookup[:-1] = scaled.reshape(len(influence), -1).T
+def covariance(
+    conditions: Sequence[Ratings], cases: Cases, influences: Sequence[Influence]
+) -> Floats:
+    """Sum, over cases or clusters, the outer products of the conditions' influences."""
+    lookups, cells = [], []
+    for i, (ratings, own) in enumerate(zip(conditions, influences, strict=True)):
+        lookup = np.zeros((own.counts.size + 1, len(own.effects)))  # the last row: not read
+        scaled = centred(own.effects, own.counts, independent_units(ratings))
+        lookup[:-1] = scaled.reshape(len(scaled), -1).T
         lookups.append(lookup)
-    cells = [cases.cells(i, ratings.counts.shape[1]) for i, ratings in enumerate(conditions)]
-    size = sum(map(len, influences))
+        cells.append(cases.cells(i, own.counts.shape[1], own.merged))
+    size = sum(len(own.effects) for own in influences)
     total = np.zeros((size, size))
     for rows, starts in _blocks(cases, max(_BLOCK_VALUES // size, 256)):
-        block = np.hstack([t.take(c[rows], axis=0) for t, c in zip(lookups, cells, strict=True)])
+        parts = [
+            lookup.take(own[rows], axis=0).T for lookup, own in zip(lookups, cells, strict=True)
+        ]
+        block = np.concatenate(parts, out=np.empty((size, parts[0].shape[1])))
         if starts is None:
-            block *= np.sqrt(cases.weight[rows, np.newaxis])
+            total += (block * cases.weight[rows]) @ block.T
         else:
-            block = np.add.reduceat(block, starts)
-        total += block.T @ block
-    return total
+            block = np.add.reduceat(block, starts, axis=1)
+            total += block @ block.T
+    return (total + total.T) / 2
 
 
 def _blocks(cases: Cases, length: int) -> Iterator[tuple[slice | np.ndarray, np.ndarray | None]]:

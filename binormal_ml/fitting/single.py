@@ -104,7 +104,9 @@ class Fit(CurveSet):
     def limiting_area(self) -> float:
         """Of a degenerate table's limiting curve; NaN if several fit, or if it is regular."""
         limits = self.row[[codes.LIMIT]]
-        return float(degeneracy.limiting_curves(self._stack, limits).area()[0])
+        return float(
+            degeneracy.limiting_curves(self.ratings.counts[:, np.newaxis], limits).area()[0]
+        )
 
     @property
     def message(self) -> str:
@@ -175,26 +177,23 @@ class Fit(CurveSet):
         from_curve = np.sum(shared * np.linalg.solve(curve, shared), axis=0)
         return root(np.r_[np.diag(curve), 1 / (pivots - diagonal) + from_curve])
 
-    def influence(self, leading: int = 2) -> Floats:
+    def influence(self, leading: int = 2) -> sandwich.Influence:
         """The effect on the leading parameters of one case in each (class, category)."""
-        if not self.has_curve:
-            return np.full((leading, *self.ratings.counts.shape), np.nan)
-        return self._linearise(leading, influence=True).influence[0]
+        if self.has_curve:
+            effects = self._linearise(leading, influence=True).influence[0]
+        else:
+            effects = np.full((leading, *self.fitted_counts.shape), np.nan)
+        return sandwich.Influence(effects, self.fitted_counts, self._merged)
 
     def _sandwich(self, leading: int) -> Floats:
         return sandwich.covariance([self.ratings], self.ratings.cases, [self.influence(leading)])
 
-    @property
-    def _stack(self) -> Floats:
-        return self.ratings.counts[:, np.newaxis]
-
     def _linearise(self, leading: int, influence: bool = False) -> engine.Linearisation:
         return engine.linearise(
-            self._stack,
+            self.fitted_counts[:, np.newaxis],
             engine.regular_params(self.row[np.newaxis], self.model),
             self.model,
             self.information if self.status == Status.CONVERGED else "expected",
-            merge_runs=self.ratings.scale.continuous,
             leading=leading,
             influence=influence,
         )
@@ -203,10 +202,11 @@ class Fit(CurveSet):
     def _merged(self) -> Integers:
         return engine.merged_categories(self.ratings.counts, self.ratings.scale.continuous)
 
-    @property
+    @cached_property
     def fitted_counts(self) -> Floats:
         """The counts as they were fitted: no empty category, and truth runs merged."""
-        return np.array([np.bincount(self._merged, counts) for counts in self.ratings.counts])
+        counts, continuous = self.ratings.counts, self.ratings.scale.continuous
+        return frozen(engine.truth_runs(counts) if continuous else counts[:, counts.any(axis=0)])
 
     def thresholds(self, condition: int = 0) -> Thresholds:
         return Thresholds(self.ratings, self.cutoffs, np.flatnonzero(np.diff(self._merged)) + 1)

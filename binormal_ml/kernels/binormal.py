@@ -18,6 +18,8 @@ from binormal_ml.kernels.compile import entry, inline, kernel
 from binormal_ml.kernels.normal import (
     INFINITE,
     LOG_DENSITY_AT_ZERO,
+    TAIL_ABOVE,
+    TAIL_BELOW,
     between,
     exp,
     log,
@@ -46,7 +48,9 @@ def log_likelihood(problem: Problem, params: Floats) -> Real:
         feasible &= cutoff > z[k - 1]
         z[k], z[size + 1 + k] = cutoff, b * cutoff - a
     z[size] = z[2 * size + 1] = INFINITE
-    tabulate(z, work[DENSITY], work[TAIL], 2 * size + 2)
+    tabulate(z[1:], work[DENSITY, 1:], work[TAIL, 1:], 2 * size)
+    work[DENSITY, 0] = work[DENSITY, 2 * size + 1] = 0.0
+    work[TAIL, 0], work[TAIL, 2 * size + 1] = TAIL_BELOW, TAIL_ABOVE
     tail, probability, logarithm = work[TAIL], work[PROBABILITY], work[LOG_PROBABILITY]
     for cell in range(padded(z, 2 * size + 1)):
         probability[cell] = between(tail[cell], tail[cell + 1])

@@ -95,6 +95,16 @@ def solve(
     rest = s22 - slope * s12
     second = where(hold, 0.0, (g2 - slope * g1) / abs(rest))
     first = where(hold, 0.0, g1 / abs(s11) - slope * second)
+    substitute(system, size, first, second, step)
+    gain = abs(gain + g1 * first + g2 * second)
+    variance = where(definite & (s11 > 0.0) & (rest > 0.0), 1.0 / rest, math.nan)
+    gain = where(definite & (gain < math.inf), gain, NO_STEP)
+    return gain, 1.0 / s11 + slope * slope * variance, -slope * variance, variance
+
+
+@inline
+def substitute(system: Floats, size: int, first: Real, second: Real, step: Floats) -> None:
+    """Given a solved system and the curve's two unknowns, fill in the cutoffs'."""
     step[0], step[1] = first, second
     carried = 0.0
     for k in range(size - 1, 1, -1):
@@ -102,7 +112,3 @@ def solve(
         change = row[GRADIENT] - row[WITH_FIRST] * first - row[WITH_SECOND] * second - carried
         step[k] = change
         carried = row[WITH_PREVIOUS] * change
-    gain = abs(gain + g1 * first + g2 * second)
-    variance = where(definite & (s11 > 0.0) & (rest > 0.0), 1.0 / rest, math.nan)
-    gain = where(definite & (gain < math.inf), gain, NO_STEP)
-    return gain, 1.0 / s11 + slope * slope * variance, -slope * variance, variance

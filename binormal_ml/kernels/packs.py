@@ -162,3 +162,11 @@ exponent_to_low_bits = _on_bits("lshr", 52)
 plus_two_to_52 = _on_bits("or_", int(np.float64(2.0**52).view(np.int64)))
 fraction_bits = _on_bits("and_", 2**52 - 1)
 with_exponent_zero = _on_bits("or_", int(np.float64(1.0).view(np.int64)))
+
+
+def aligned_zeros(*shape: int) -> Any:
+    """Zeros that start on a pack's boundary, so that no pack straddles two cache lines."""
+    size = math.prod(shape)
+    memory = np.zeros(size + LANES)
+    start = -memory.ctypes.data // 8 % LANES
+    return memory[start : start + size].reshape(shape)

@@ -19,7 +19,7 @@ from binormal_ml.kernels.codes import (
 )
 from binormal_ml.kernels.compile import entry, inline, kernel
 from binormal_ml.kernels.normal import TAIL_ABOVE, TAIL_BELOW, between, clip
-from binormal_ml.kernels.packs import LANES
+from binormal_ml.kernels.packs import LANES, aligned_zeros
 from binormal_ml.kernels.paired import CORRELATIONS, CUTOFFS, Problem, log_likelihood
 
 #: A correlation past this z, 1 − 3e-8, has reached ±1.
@@ -32,7 +32,7 @@ GRADIENT, INFORMATION, _POINTS, _PLACES = 6, 8, 9, 10
 def workspace(rows: int, columns: int) -> tuple[np.ndarray, ...]:
     """The arrays of a `Problem`, then the Newton loop's points and each category's place."""
     cells, size = (rows + 1) * (columns + 1) + LANES, CUTOFFS + rows + columns
-    blocks = np.zeros((size, -(-size // LANES), LANES))
+    blocks = aligned_zeros(size, -(-size // LANES), LANES)
     return (
         np.zeros(2, dtype=np.intp),
         np.zeros((2, cells, 2), dtype=np.intp),

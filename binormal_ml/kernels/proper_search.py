@@ -1,6 +1,7 @@
 """The global maximum of the proper binormal likelihood, which can have several local ones."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -9,12 +10,13 @@ from binormal_ml.kernels import bordered, newton, proper, stack, start, tables
 from binormal_ml.kernels.codes import BOUNDARY, CONVERGED, FAILED, REGULAR_FLOOR, REGULAR_RATIO
 from binormal_ml.kernels.compile import entry, inline, kernel
 from binormal_ml.kernels.normal import clip, density_and_tail, rough_quantile
-from binormal_ml.kernels.packs import Real, any_lane, where
+from binormal_ml.kernels.packs import Mask, Real, any_lane, where
 from binormal_ml.kernels.proper import assemble, log_likelihood, newton_step, score
-from binormal_ml.kernels.stack import BEST, KEPT, POINTS, STEP, TRIAL, Outcome, Workspace
+from binormal_ml.kernels.stack import BEST, COARSE, KEPT, POINTS, STEP, TRIAL, Outcome, Workspace
 from binormal_ml.kernels.tables import Problem
 
 WORK_ROWS = proper.WORK_ROWS
+_COARSE_SIZE = 300
 
 # The data fix the area far better than the shape. Curves of one area form an arc from (0, −c₀)
 # through (d₀, 0) to (0, c₀), and the climbs start along it, at these multiples of (d₀, c₀).
@@ -70,36 +72,63 @@ def move_to_regular_point(params: Floats, size: int) -> None:
 
 
 @kernel
-def _fit_pack(problem: Problem, lanes: Floats, observed: bool) -> Outcome:
-    room, size = problem.table, problem.size
+def _climb(
+    problem: Problem, row: int, room: Floats, lanes: Floats, curve: Any, wanted: Mask, kept: Any
+) -> Any:
+    """Climb from a curve (d_a, c), on the table at `row` of the room, and keep what is better.
+
+    `kept` is the best status, log-likelihood, iterations and gain so far, and is returned anew.
+    """
+    status, best, iterations, gain = kept
+    room[TRIAL, 0], room[TRIAL, 1] = curve
+    for lane in range(len(lanes)):
+        _start_cutoffs(lanes[lane, row:], problem.size, lanes[lane, TRIAL])
     cases = problem.negatives + problem.positives
-    area = _empirical_area(problem)
-    weak = area < 0.6
+    ending, value, steps, last_gain = newton.maximise(
+        log_likelihood, newton_step, problem, problem.size + 1, cases, room[POINTS:]
+    )
+    better = value > best + where(ending == CONVERGED, 1e-9, 1e-5)
+    better |= (status == FAILED) & (ending == CONVERGED) & (value > best - 1e-5)
+    better &= wanted & (steps > 0.0)  # with no step, the start was outside the model
+    for k in range(problem.size + 1):
+        room[KEPT, k] = where(better, room[BEST, k], room[KEPT, k])
+    d_a, c = room[BEST, 0], abs(room[BEST, 1])
+    at_edge = (d_a < REGULAR_RATIO * c) | (d_a < REGULAR_FLOOR)
+    return (
+        where(better, where(at_edge, BOUNDARY, ending), status),
+        where(better, value, best),
+        iterations + where(wanted, steps, 0.0),
+        where(better, last_gain, gain),
+    )
+
+
+@kernel
+def _fit_pack(problem: Problem, lanes: Floats, observed: bool) -> Outcome:
+    room, size, area = problem.table, problem.size, _empirical_area(problem)
+    weak, zero = area < 0.6, 0.0 * area
     excess = clip(area, 0.55, 0.995) - 0.5
     d_0 = math.sqrt(2.0) * rough_quantile(0.5 + excess)
     c_0 = excess * (1.57 + 1.7 * excess * excess)  # near tan(π·excess/2)
-    zero = 0.0 * cases
-    status, best, iterations, gain = zero + FAILED, zero - math.inf, zero, zero
-    for attempt in range(len(_STARTS) if any_lane(weak) else _ALWAYS):
-        room[TRIAL, 0], room[TRIAL, 1] = _STARTS[attempt, 0] * d_0, _STARTS[attempt, 1] * c_0
-        for lane in range(len(lanes)):
-            _start_cutoffs(lanes[lane], size, lanes[lane, TRIAL])
-        ending, value, steps, last_gain = newton.maximise(
-            log_likelihood, newton_step, problem, size + 1, cases, room[POINTS:]
-        )
-        wanted = weak | (attempt < _ALWAYS)
-        wanted &= steps > 0.0  # or the start was outside the model, and `value` is not its own
-        iterations += where(wanted, steps, 0.0)
-        value = where(wanted, value, -math.inf)
-        better = value > best + where(ending == CONVERGED, 1e-9, 1e-5)
-        better |= (status == FAILED) & (ending == CONVERGED) & (value > best - 1e-5)
-        d_a, c = room[BEST, 0], abs(room[BEST, 1])
-        at_edge = (d_a < REGULAR_RATIO * c) | (d_a < REGULAR_FLOOR)
-        status = where(better, where(at_edge, BOUNDARY, ending), status)
-        best, gain = where(better, value, best), where(better, last_gain, gain)
-        for k in range(size + 1):
-            room[KEPT, k] = where(better, room[BEST, k], room[KEPT, k])
 
+    # A long table is searched in a coarser form, and only the winner is climbed in full.
+    row, searched = np.int64(0), size
+    if size > 2 * _COARSE_SIZE:
+        row, searched = np.int64(COARSE), tables.coarsen(room, size, _COARSE_SIZE, room[COARSE:])
+    posed = tables.pose(room[row:], searched, problem.work, problem.system)
+    kept = nothing = (zero + FAILED, zero - math.inf, zero, zero)
+    for attempt in range(len(_STARTS) if any_lane(weak) else _ALWAYS):
+        curve = (_STARTS[attempt, 0] * d_0, _STARTS[attempt, 1] * c_0)
+        kept = _climb(posed, row, room, lanes, curve, weak | (attempt < _ALWAYS), kept)
+    if row:
+        d_a, c, kept = room[KEPT, 0], room[KEPT, 1], nothing
+        # A maximum on the edge, or near it, may change sides.
+        near_edge, whole = d_a <= 2.0 * abs(c), np.int64(0)
+        if any_lane(near_edge):
+            kept = _climb(problem, whole, room, lanes, (zero, c), near_edge, kept)
+        inside = (clip(d_a, 0.5 * abs(c), math.inf), c)
+        kept = _climb(problem, whole, room, lanes, inside, d_a >= 0.0, kept)
+
+    status, best, iterations, gain = kept
     for k in range(size + 1):
         room[BEST, k] = room[TRIAL, k] = room[KEPT, k]
     move_to_regular_point(room[TRIAL], size)

@@ -21,13 +21,13 @@ from binormal_ml.kernels.codes import (
     STATUS,
 )
 from binormal_ml.kernels.compile import inline, template
-from binormal_ml.kernels.packs import LANES, Real, as_reals, lane_of
+from binormal_ml.kernels.packs import LANES, Real, aligned_zeros, as_reals, lane_of
 
-#: Rows of the `room`: the table's two, the points of the Newton loop, and the best of several
-#: climbs.
+#: Rows of the `room`: the table's two, the points of the Newton loop, the best of several
+#: climbs, and two for a coarser table.
 POINTS = 2
 BEST, TRIAL, STEP = POINTS + newton.BEST, POINTS + newton.TRIAL, POINTS + newton.STEP
-KEPT = POINTS + 4
+KEPT, COARSE = POINTS + 4, POINTS + 5
 
 #: Status, log-likelihood, iterations, gain, and the covariance as (first, cross, second).
 Outcome = tuple[Real, Real, Real, Real, Real, Real, Real]
@@ -36,11 +36,16 @@ Workspace = tuple[Floats, Floats, Floats, Floats]
 
 def workspace(categories: int, work_rows: int, packed: bool) -> Workspace:
     """Room for a table and its points, a likelihood's work, its system, and the room by lane."""
-    lanes = (LANES,) if packed else ()
-    room = np.zeros((KEPT + 1, categories + 1, *lanes))
-    work = np.zeros((work_rows, 2 * (categories + LANES), *lanes))
-    system = np.empty((categories + 2, bordered.COLUMNS, *lanes))
-    return room, work, system, room.transpose(2, 0, 1) if packed else room[np.newaxis]
+    shapes = (
+        (COARSE + 2, categories + 1),
+        (work_rows, 2 * (categories + LANES)),
+        (categories + 2, bordered.COLUMNS),
+    )
+    if packed:
+        room, work, system = (aligned_zeros(*shape, LANES) for shape in shapes)
+        return room, work, system, room.transpose(2, 0, 1)
+    room, work, system = map(np.zeros, shapes)
+    return room, work, system, room[np.newaxis]
 
 
 @template
@@ -118,11 +123,11 @@ def linearise_stack(
     merged: Integers,
     space: Workspace,
 ) -> float:
-    """For each table at its `params`, the first m rows of the inverse information.
+    """For each table at its `params`, the first m rows (none, or two or more) of the inverse information.
 
     `inverse` is (n, m, parameters). Unless it is empty, `influence` (n, m, 2, K) gets the effect
     on those m parameters of one case in each cell: the inverse information times its score.
-    The last table's log-likelihood is returned, and its system is left in the workspace.
+    The last table's log-likelihood is returned; without `influence`, its system is left too.
     """
     room, work, system, _ = space
     value = math.nan
@@ -131,18 +136,22 @@ def linearise_stack(
         tables.merged_categories(counts[0, i], counts[1, i], merge_runs, merged)
         problem = tables.pose(room, size, work, system)
         value = log_likelihood(problem, params[i])
-        for m in range(inverse.shape[1] + 1):
+        rows = inverse[i]
+        for m in range(len(rows)):
+            if m != 1:  # the second row comes with the first
+                assemble(problem, params[i], observed)
+                for k in range(size + 1):
+                    system[k, bordered.GRADIENT] = 1.0 if k == m else 0.0
+                _, _, cross, variance = bordered.solve(system, size + 1, rows[m])
+                if m == 0:
+                    bordered.substitute(system, size + 1, cross, variance, rows[1])
+        for group in range(influence.shape[2]):
+            for k in range(influence.shape[3]):
+                cell = merged[k]
+                first, second, lower, upper = score(problem, params[i], group, cell)
+                for m in range(len(rows)):
+                    cutoffs = lower * rows[m, cell + 1] + upper * rows[m, min(cell + 2, size)]
+                    influence[i, m, group, k] = first * rows[m, 0] + second * rows[m, 1] + cutoffs
+        if influence.shape[2] == 0:
             assemble(problem, params[i], observed)
-            if m == inverse.shape[1]:
-                break
-            for k in range(size + 1):
-                system[k, bordered.GRADIENT] = 1.0 if k == m else 0.0
-            row = inverse[i, m]
-            bordered.solve(system, size + 1, row)
-            for group in range(influence.shape[2]):
-                for k in range(influence.shape[3]):
-                    cell = merged[k]
-                    first, second, lower, upper = score(problem, params[i], group, cell)
-                    cutoffs = lower * row[cell + 1] + upper * row[min(cell + 2, size)]
-                    influence[i, m, group, k] = first * row[0] + second * row[1] + cutoffs
     return value

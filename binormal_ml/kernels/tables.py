@@ -3,7 +3,10 @@
 A `table` is a (2, room) array of negatives and positives whose first `size` columns are in use.
 """
 
+import math
 from typing import NamedTuple
+
+import numpy as np
 
 from binormal_ml.arrays import Floats, Integers
 from binormal_ml.kernels.codes import BOTH, HORIZONTAL, REGULAR, VERTICAL
@@ -46,6 +49,11 @@ def condense(negative: Floats, positive: Floats, merge_runs: bool, table: Floats
 
 
 @entry
+def truth_runs(counts: Floats, table: Floats) -> int:
+    return condense(counts[0], counts[1], np.bool_(True), table)
+
+
+@entry
 def merged_categories(
     negative: Floats, positive: Floats, merge_runs: bool, merged: Integers
 ) -> None:
@@ -57,6 +65,20 @@ def merged_categories(
             size += group != previous
             previous = group
         merged[k] = max(size - 1, 0)
+
+
+@inline
+def coarsen(table: Floats, size: int, most: int, coarse: Floats) -> int:
+    """Merge neighbours into at most `most` categories, narrowest in the tails."""
+    used, previous = 0, -1
+    for k in range(size):
+        group = int(most * 2 / math.pi * math.asin(math.sqrt(k / size)))
+        if group != previous:
+            coarse[0, used] = coarse[1, used] = 0.0
+            used, previous = used + 1, group
+        coarse[0, used - 1] += table[0, k]
+        coarse[1, used - 1] += table[1, k]
+    return used
 
 
 @inline

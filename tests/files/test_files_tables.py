@@ -267,7 +267,7 @@ def test_limits(monkeypatch, tmp_path, read_text, read_sheets):
     monkeypatch.setattr("binormal_ml.files.workbook.MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(DataError, match="unpacked"):
         read_sheets({"A": [[1]]})
-    monkeypatch.setattr("binormal_ml.files.formats.MAX_ROWS", 5)
+    monkeypatch.setattr("binormal_ml.files.delimited.MAX_ROWS", 5)
     with pytest.raises(DataError, match="5 rows"):
         read_text(csv(WIDE))
     monkeypatch.setattr(files, "MAX_BYTES", 10)
