@@ -94,6 +94,7 @@ class MRMC(Result):
             values=self.values.mean(axis=1),
             spread=np.where(np.eye(count), variances / len(self.panel.readers), np.nan),
             df=df,
+            wald_df=df,
             method=f"mean of {len(self.panel.readers)} readers",
         )
 

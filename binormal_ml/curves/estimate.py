@@ -61,6 +61,8 @@ class Estimate(Result):
     method: str
     notes: tuple[str, ...] = ()
     df: Values = np.inf
+    #: Those of the legacy symmetric interval, which has z unless its method prescribes t.
+    wald_df: Values = np.inf
     #: Where each value's own interval has other degrees of freedom, a function that finds them.
     interval_df: Callable[[], Floats] | None = None
     #: Likewise each value's bias, to allow for which one end of the interval is moved out.
@@ -112,7 +114,7 @@ class Estimate(Result):
         checks.one_of(method or "probit", ("probit", "wald"), "method")
         sides = np.array([[-1.0], [1.0]])
         if method == "wald":
-            reach = critical_value(confidence_level, self.df) * sides
+            reach = critical_value(confidence_level, self.wald_df) * sides
             return Interval(*(self.values + reach * root(np.diag(self.covariance))))
         df = self.df if self.interval_df is None else self.interval_df()
         reach = critical_value(confidence_level, df) * sides

@@ -206,7 +206,8 @@ class OptimalCost(Index):
     smooth = False
 
     def __post_init__(self) -> None:
-        checks.positive_numbers(self.slope, "The slope")
+        slope = checks.positive_numbers(self.slope, "The slope")
+        object.__setattr__(self, "slope", slope if slope.ndim else float(slope))
         checks.one_of(self.rule, ("minimum", "tangent"), "rule")
 
     @property

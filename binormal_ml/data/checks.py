@@ -44,6 +44,8 @@ def count_stacks(negative: ArrayLike, positive: ArrayLike) -> list[NDArray[Any]]
 
 def count_tables(negative: ArrayLike, positive: ArrayLike, first_table: int = 0) -> Floats:
     """Stack both classes' counts along a new first axis. Messages number from `first_table`."""
+    if np.ma.is_masked(negative) or np.ma.is_masked(positive):
+        raise DataError("Some counts are masked. Give a number for each category, 0 for no case.")
     try:
         counts = np.array((negative, positive), dtype=np.float64)
     except (TypeError, ValueError):

@@ -44,7 +44,7 @@ def labels(column: pd.Series, *, initials: bool = False) -> tuple[Integers, NDAr
     found = np.asarray(distinct)
     if found.dtype.kind in "iu":
         return codes, found
-    raw = found.tolist()
+    raw: list[Any] = found.tolist()
     plain = pd.api.types.infer_dtype(found) == "string" and "".join(raw).isascii()
     texts: list[Any] = list(map(str.strip if plain else text_of, raw))
     absent = NO_LABEL | _SHEET_ERRORS

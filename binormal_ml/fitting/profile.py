@@ -32,7 +32,7 @@ def plausible_curves(
     gradient = best.gradient(Area())
     variance = gradient @ covariance @ gradient
     if area_variance is not None:
-        reach *= np.sqrt(area_variance / variance)
+        reach *= float(np.sqrt(area_variance / variance))
 
     z = ndtri(np.minimum(best.area(), 1 - 1e-9))
     steps = np.linspace(-1.2, 1.2, 21) * reach * np.sqrt(variance) / density(z)

@@ -123,7 +123,7 @@ def linearise_stack(
     merged: Integers,
     space: Workspace,
 ) -> float:
-    """For each table at its `params`, the first m rows (none, or two or more) of the inverse information.
+    """For each table at its `params`, the first m rows of the inverse information (m ≠ 1).
 
     `inverse` is (n, m, parameters). Unless it is empty, `influence` (n, m, 2, K) gets the effect
     on those m parameters of one case in each cell: the inverse information times its score.

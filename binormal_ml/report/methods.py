@@ -184,7 +184,8 @@ def _adjustment(method: str) -> Sentences:
 @_describe.register
 def _comparison(test: Comparison) -> Sentences:
     scale = " on normal deviates" * (test.test_scale != "difference")
-    yield f"The {_named(test.index)} was compared by a {_letter(test.df)} test{scale} ({test.method})."
+    how = f"a {_letter(test.df)} test{scale}"
+    yield f"The {_named(test.index)} was compared by {how} ({test.method})."
     yield from _hypothesis(test)
 
 
@@ -213,7 +214,7 @@ def _points(points: OptimalPoints) -> Sentences:
 @_describe.register
 def _costs(oop: OOPComparison) -> Sentences:
     yield from _describe(oop.points)
-    yield f"The costs at those points were compared by two-sided {_letter(oop.df)} tests ({oop.design})."
+    yield f"Those points' costs were compared by two-sided {_letter(oop.df)} tests ({oop.design})."
     if oop.study_cost_difference:
         yield f"The tests' own costs differed by {oop.study_cost_difference:g} (λ = {oop.lam:g})."
     if np.ptp(oop.slopes):
