@@ -47,7 +47,7 @@ MISTAKES = {
     r"score has shape \(12, 2\)": lambda: scores(TRUTH, np.c_[A, A]),
     "'5', which the order": lambda: scores(TRUTH, A, order=[1, 2, 3, 4]),
     "order repeats a label": lambda: scores(TRUTH, A, order=[1, 2, 3, 4, 5, 5]),
-    "Series have different": lambda: counts(*(pd.Series(c).value_counts() for c in (A[:6], A[6:]))),
+    "one rising scale": lambda: counts(*(pd.Series(c).value_counts() for c in (A[:6], A[6:]))),
     "different indexes": lambda: scores(pd.Series(TRUTH), pd.Series(A).sort_values()),
     r"\(3, 3\) and the positive ones \(3, 2\)": lambda: tables(ONES, ONES[:, :2]),
     "in rows of one length": lambda: tables([[1, 2], [3]], [[1, 2], [3, 4]]),

@@ -8,6 +8,7 @@ import numpy as np
 from binormal_ml.arrays import Floats
 from binormal_ml.comparison import contrast, sources
 from binormal_ml.comparison.contrast import Hypothesis
+from binormal_ml.comparison.resampling import Bootstrap
 from binormal_ml.curves import indices
 from binormal_ml.curves.estimate import Interval, critical_value
 from binormal_ml.curves.indices import Index, WholeCurve
@@ -151,6 +152,9 @@ def compare(
     else:
         estimate = sources.gather_estimates(results, index and indices.checked(index), conditions)
         estimate = replace(estimate, method=f"{estimate.method}, {design}")
+        if any(isinstance(result, Bootstrap) for result in results):
+            note = "The test and this interval come from the bootstrap's SE, not its quantiles."
+            estimate = replace(estimate, notes=(note, *estimate.notes))
         names, method, label = estimate.names, estimate.method, estimate.index.label
         hypothesis = Hypothesis.checked(estimate.index, alternative, margin, confidence_level)
         # A margin is in the index's own units, so its test must be too.

@@ -91,7 +91,13 @@ class Hypothesis:
                 f"{index.label} is alternative={better!r}. Leave the alternative out, or exchange "
                 "the conditions."
             )
-        return cls(better, checks.positive_number(margin, "The margin"), confidence_level)
+        low, high = index.bounds
+        if (margin := checks.positive_number(margin, "The margin")) >= high - low:
+            raise DataError(
+                f"The margin is {margin:g}, but the {index.label} spans only {high - low:g}. Give "
+                "it in those units: five points of area are 0.05."
+            )
+        return cls(better, margin, confidence_level)
 
     @property
     def null_value(self) -> float:

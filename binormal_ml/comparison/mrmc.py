@@ -14,7 +14,7 @@ from binormal_ml.curves import indices
 from binormal_ml.curves.indices import Area, Index, RatingIndex
 from binormal_ml.curves.polyline import placements
 from binormal_ml.data import checks
-from binormal_ml.data.study import Study
+from binormal_ml.data.study import SOLE_READER, Cell, Study
 from binormal_ml.errors import DataError, DegenerateWarning, DirectionWarning
 from binormal_ml.fitting import listing, refit, replicates, sandwich
 from binormal_ml.fitting.empirical import DEFAULT_RESAMPLES, Empirical
@@ -65,7 +65,7 @@ def mrmc(
     checks.one_of(model, ("empirical", "binormal", "proper"), "model")
     ratings, cells = study.readings()
     name = None if standalone is None else checks.label_text(standalone)
-    panel = Panel.of(cells, study.readers, name)
+    panel, design = _panel(study, ratings, cells, name)
     _check_design(panel, ratings, readers, cases)
 
     analysis = Analysis(ratings, wanted, model)
@@ -76,7 +76,8 @@ def mrmc(
     covariances, notes = _covariances(analysis, method, n_resamples, rng, workers, progress)
     if (own.sources != refit.OWN_CURVE).any():  # the rule is stated once
         notes = [note.replace(refit.DEGENERATE_RULE, "The same rule holds.") for note in notes]
-    notes = [*_warn(analysis, own), *notes]
+    cautions = [note for own in wanted for note in own.cautions(ratings.conditions)]
+    notes = [*design, *_warn(analysis, own), *cautions, *notes]
     results = tuple(
         MRMC(
             index=wanted[i], model=model, covariance_method=method, readers=readers, cases=cases,
@@ -87,6 +88,20 @@ def mrmc(
         for i in range(len(wanted))
     )  # fmt: skip
     return MRMCSweep(results) if several else results[0]
+
+
+def _panel(
+    study: Study, ratings: Any, cells: list[Cell], standalone: str | None
+) -> tuple[Panel, list[str]]:
+    """The design, and what the user should know of how it was understood."""
+    if standalone is not None and study.readers == (SOLE_READER,):
+        panel = Panel.of([("ratings", name) for name, _ in cells], study.conditions, standalone)
+        return panel, [f"The columns {checks.listed(panel.readers)} are taken as the readers."]
+    panel = Panel.of(cells, study.readers, standalone)
+    read = (ratings.cases.categories >= 0)[panel.places].any(axis=1)
+    nested = len(read) > 1 and read.sum(axis=0).max() == 1
+    note = "No case was read in two modalities, so they are analysed as different cases. "
+    return panel, [note + "If they are the same, their ids must match."] * bool(nested)
 
 
 def _check_design(panel: Panel, ratings: Any, readers: str, cases: str) -> None:

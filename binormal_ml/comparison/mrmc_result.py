@@ -95,7 +95,7 @@ class MRMC(Result):
             spread=np.where(np.eye(count), variances / len(self.panel.readers), np.nan),
             df=df,
             wald_df=df,
-            method=f"mean of {len(self.panel.readers)} readers",
+            method="mean over readers",
         )
 
     @cached_property

@@ -166,7 +166,7 @@ class OOPComparison(Result):
             return f"{ahead}; {where(False)}."
         if len(self.crossings):
             changes = ", ".join(f"{slope:.3g}" for slope in self.crossings)
-            ahead += f" at the lowest slopes, and the lead changes at {changes}"
+            ahead = f"The estimated lead changes at slope {changes}; below that, {ahead}"
         return (
             f"{ahead}. Allowing for all slopes from {low:.3g} to {high:.3g} at once, "
             f"{where(True)}. Taking each slope alone, {where(False)}."
@@ -201,7 +201,7 @@ class OOPComparison(Result):
         headings = ["slope", "FPF 1", "TPF 1", "cost 1", "FPF 2", "TPF 2", "cost 2"]
         headings += ["1 − 2", "SE", "low", "high", "Z", "p"]
         columns = dict(zip(headings, self._columns().values(), strict=True))
-        if band:
+        if band and len(self.slopes) > 1:
             columns["all-slope p"] = self.simultaneous_pvalue
         title = (
             f"Costs at the optimal points: 1 is {self.names[0]!r}, 2 is {self.names[1]!r} "

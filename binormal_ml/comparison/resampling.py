@@ -112,6 +112,13 @@ class Bootstrap(Resampled):
             return super()._combination_limits(weights, level, "wald")
         return self._quantiles(weights, critical_value(level, self._quantile_df(method)), chosen)
 
+    def table(self, confidence_level: float = 0.95) -> Table:
+        table, kind = (
+            super().table(confidence_level),
+            "expanded " * self.expanded + self.interval_method,
+        )
+        return replace(table, title=f"{table.title[:-1]}, {kind} interval)")
+
     def _quantile_df(self, method: str | None) -> float:
         """Quantiles are too narrow in small samples, so by default they are taken at t, not z."""
         return self.df if self.expanded and method is None else np.inf
@@ -203,12 +210,12 @@ def bootstrap(
     checks.one_of(method or "bca", _INTERVALS, "method")
     variants = replicates.bootstrap(analysis, n_resamples, rng, workers, progress)
     own = method or ("bca" if replicates.can_jackknife(analysis) else "percentile")
-    values, kind = variants.values[:, 0], own if method else f"expanded {own}"
+    values = variants.values[:, 0]
     return Bootstrap(
         **_fields(analysis, estimate, variants, np.ones(n_resamples)),
         spread=replicates.sample_covariance(values),
         replicates=values,
-        method=f"{analysis.model}, {n_resamples:,} bootstrap resamples, {kind} interval",
+        method=f"{analysis.model}, {n_resamples:,} bootstrap resamples",
         expanded=method is None,
         interval_method=own,
         difference_method=method or "percentile",

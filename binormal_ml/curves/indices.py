@@ -1,6 +1,7 @@
 """Indices: single numbers that sum up a curve."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -12,6 +13,7 @@ from binormal_ml.curves.binormal import BinormalCurve
 from binormal_ml.curves.geometry import Curve, Values, density
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data import checks
+from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError
 
 
@@ -40,6 +42,10 @@ class Index(ABC):
     def ceiling(self) -> Values:
         """The largest value that the index can take."""
         return self.bounds[1]
+
+    def cautions(self, conditions: Sequence[Ratings]) -> list[str]:
+        """Why its value on these data may not mean what the user intends."""
+        return []
 
     def binormal_gradient(self, curve: BinormalCurve) -> Floats:
         """The derivatives by a and b, along a last axis."""
@@ -138,6 +144,8 @@ class PartialArea(Index):
     scale: str = "raw"
 
     def __post_init__(self) -> None:
+        if self.scale == "normalized":
+            object.__setattr__(self, "scale", "normalised")
         checks.one_of(self.scale, ("raw", "normalised", "mcclish"), "scale")
         if (self.fpf is None) == (self.tpf is None):
             raise DataError("Give one range for a partial area: fpf=(0, 0.2) or tpf=(0.8, 1).")
@@ -242,6 +250,12 @@ class RatingIndex(Index):
     @property
     def label(self) -> str:
         return f"{type(self).__name__.lower()} at rating {checks.label_text(self.at_rating)}"
+
+    def cautions(self, conditions: Sequence[Ratings]) -> list[str]:
+        places = [(own, own.scale.first_positive(self.at_rating)) for own in conditions]
+        names = [own.name for own, first in places if first in (0, own.counts.shape[1])]
+        note = f"For {checks.listed(names)}, the {self.label} calls every case alike."
+        return [note] * bool(names)
 
     def value(self, curve: Curve) -> Floats:
         if not isinstance(curve, Polyline) or curve.scale is None:

@@ -11,7 +11,14 @@ from binormal_ml.errors import DataError
 
 MAX_COUNT = 1e12
 # Truth labels that mean one thing only, as (negative, positive).
-_PLAIN_TRUTHS = [("0", "1"), ("false", "true"), ("no", "yes"), ("negative", "positive")]
+_PLAIN_TRUTHS = [
+    ("0", "1"),
+    ("false", "true"),
+    ("no", "yes"),
+    ("n", "y"),
+    ("-", "+"),
+    ("negative", "positive"),
+]
 
 
 def listed(values: Iterable[Any], most: int = 12) -> str:
@@ -78,7 +85,7 @@ def numbers(values: ArrayLike, name: str) -> Floats:
 
 def fraction(value: Any, name: str) -> None:
     if not isinstance(value, int | float | np.number) or not 0 < value < 1:
-        raise DataError(f"{name} is {value!r}; give a number between 0 and 1, and not either.")
+        raise DataError(f"{name} is {value!r}; give a number above 0 and below 1.")
 
 
 def positive_numbers(values: ArrayLike, name: str) -> Floats:
@@ -148,6 +155,32 @@ def aligned(columns: Iterable[Any]) -> None:
             "The pandas Series have different indexes, so their rows may not correspond. "
             "Take them from one frame, or pass .to_numpy() to match them by position."
         )
+
+
+def axis_labels(negative: Any, positive: Any, axis: int, labels: Any) -> Any:
+    """The labels along one axis of counts, taken from pandas where it has them.
+
+    `crosstab` and `value_counts` drop unused ratings, and sort by name or by frequency.
+    """
+    axes = [counts.axes[axis] for counts in (negative, positive) if hasattr(counts, "iloc")]
+    if not axes:
+        return labels
+    texts = [label_text(label) for label in axes[0]]
+    try:
+        rising, numeric = bool((np.diff(np.array(texts, dtype=np.float64)) > 0).all()), True
+    except ValueError:
+        rising, numeric = (
+            getattr(axes[0], "ordered", False) and axes[0].is_monotonic_increasing,
+            False,
+        )
+    stated = labels is not None and texts == [label_text(label) for label in labels]
+    if not (axes[0].equals(axes[-1]) and (rising or stated)):
+        raise DataError(
+            f"The counts are labelled {listed(axes[0])} and {listed(axes[-1])}, which do not show "
+            "one rising scale. Apply .reindex(ratings, fill_value=0) to both, with every rating "
+            "from the lowest up and no total; if the ratings are words, pass them as labels= too."
+        )
+    return texts if labels is None and (axes[0].name or not numeric) else labels
 
 
 def missing(values: NDArray[Any]) -> Booleans:

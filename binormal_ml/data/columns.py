@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import permutations
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,7 @@ _NAMES = {
         "rating score ratings scores yscore",
         "confidence probability prob value result prediction birads category",
     ),
-    "reader": ("reader observer rater", "radiologist"),
+    "reader": ("reader observer rater", "radiologist reviewer"),
     "condition": ("modality condition", "treatment test method"),
     "cluster": ("cluster", ""),
     "case": ("case", "id patient subject participant image sample"),
@@ -42,7 +43,7 @@ _REMARK = re.compile(r"\b(notes?|remarks?|comments?|description|name|date|time)\
 _COVARIATE = re.compile(
     r"\b(age|sex|gender|weight|height|bmi|race|ethnicity|site|cent(er|re)|hospital|year|dob|"
     r"group|arm|fold|batch|visit|session|stage|id|no|nr|num|number|index|row|mrn|accession|"
-    r"record|code|study|exam|lesion|patient|subject|case|column|unnamed)\b"
+    r"record|code|study|exam|lesion|patient|subject|case|column|unnamed|size|diameter|duration)\b"
 )
 _READER = re.compile(r"(reader|observer|rater|radiologist).+|(r|rad|obs)\d+")
 
@@ -159,7 +160,18 @@ def assign(table: Table, options: Options) -> dict[str, list[str]]:
             + (f"; two values are found in {checks.listed(binary)}" if binary else "")
             + f". Name it with {option('truth')}, or add a row of column names if there is none."
         )
-    roles["rating"] = roles["rating"] or _rating_columns(table, free(), options)
+    # "Category" or "confidence" beside other tests may be one of them, or none.
+    unsure = options.named("rating") is None and not (roles["condition"] or roles["count"])
+    if unsure and roles["rating"] and _tier(roles["rating"][0], "rating"):
+        rivals = _sort_columns(table, free(), options)[0]
+        if numeric := [name for name in rivals if table.frame[name].dtype.kind in "biuf"]:
+            raise _which_ratings(table, [*roles["rating"], *numeric])
+    if not roles["rating"]:
+        roles["rating"], doubts = _sort_columns(table, free(), options)
+        if doubts or not roles["rating"]:
+            raise _which_ratings(table, doubts)
+    if not roles["case"] and not roles["count"] and options.named("case") is None:
+        _refuse_repeated_cases(table, roles["truth"][0], free())
     across = len(roles["rating"]) > 1 and roles["condition"]
     if across and (roles["reader"] or not all(_READER.fullmatch(key(n)) for n in roles["rating"])):
         raise DataError(
@@ -180,9 +192,11 @@ def _serial(column: pd.Series) -> bool:
     return len(steps) > 2 and bool((steps == 1).all())
 
 
-def _rating_columns(table: Table, free: Sequence[str], options: Options) -> list[str]:
-    """The tests of a wide table, unless one of its columns may be something else."""
-    tests, doubts = [], []
+def _sort_columns(
+    table: Table, free: Sequence[str], options: Options
+) -> tuple[list[str], list[str]]:
+    """The columns that look like the tests of a wide table, and those that may be anything."""
+    tests, doubts, binary = [], [], []
     for name in free:
         column = table.frame[name]
         sample = {text_of(v) for v in column.dropna().iloc[: 5 * HEAD_ROWS]} - values.NO_NUMBER
@@ -200,12 +214,42 @@ def _rating_columns(table: Table, free: Sequence[str], options: Options) -> list
             doubts.append(name)
         elif numeric or options.order is not None or getattr(column.dtype, "ordered", False):
             tests.append(name)
+            binary += [name] * (len(sample) <= 2 and len(column) > 10)
         elif 1 < len(sample) <= 12 or len(free) == 1:
             (doubts if len(free) > 1 else tests).append(name)
-    if tests and not doubts:
-        return tests
-    raise DataError(
+    return tests, doubts + binary * (len(binary) < len(tests))
+
+
+def _which_ratings(table: Table, doubts: Sequence[str]) -> DataError:
+    return DataError(
         f"Which columns hold ratings? The columns are {checks.listed(table.frame.columns, 40)}"
         + (f", and {checks.listed(doubts)} may not be ratings" if doubts else "")
         + f". Name one, or one for each condition, with {option('rating')}."
     )
+
+
+def _refuse_repeated_cases(table: Table, truth: str, unused: Sequence[str]) -> None:
+    """Two unused columns that cross as cases and readers do would be pooled in silence."""
+    if len(unused) < 2:
+        return
+    codes = {
+        name: pd.factorize(table.frame[name], use_na_sentinel=False)[0] for name in unused[:30]
+    }
+    classes, rows = pd.factorize(table.frame[truth])[0], len(table.frame)
+    levels = {name: int(own.max()) + 1 for name, own in codes.items()}
+    for case, reader in permutations(codes, 2):
+        if (
+            levels[case] < 5
+            or levels[reader] < 2
+            or not rows <= levels[case] * levels[reader] < 1.7 * rows
+        ):
+            continue
+        one_truth = len(pd.unique(codes[case] * (classes.max() + 2) + classes)) == levels[case]
+        once_each = len(pd.unique(codes[case] * levels[reader] + codes[reader])) == rows
+        if one_truth and once_each:
+            raise DataError(
+                f"Each value of {case!r} has one truth and comes once for each {reader!r}, as a "
+                f"case read several times does. Name the ids with {option('case')}, and the other "
+                f'with {option("reader")} or {option("condition")}; or pass "" to '
+                f"{option('case')} if the rows are different cases."
+            )

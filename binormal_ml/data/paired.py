@@ -39,6 +39,11 @@ class PairedRatings:
         higher_is_positive: bool | Sequence[bool] = True,
     ) -> "PairedRatings":
         """Take a table a class: rows are the first condition, lowest rating first."""
+        names = condition_names(names, 2)
+        own_labels = _per_condition(labels, names, "labels", None)
+        own_labels = [
+            checks.axis_labels(negative, positive, -i, own) for i, own in enumerate(own_labels)
+        ]
         counts = checks.count_tables(negative, positive)
         if counts.ndim != 3:
             raise DataError(
@@ -46,10 +51,9 @@ class PairedRatings:
                 "with the first condition in rows."
             )
         checks.both_classes(*counts.sum(axis=(1, 2)).tolist())
-        names = condition_names(names, 2)
         upward = _per_condition(higher_is_positive, names, "higher_is_positive", True)
         counts = counts[:, :: 1 if upward[0] else -1, :: 1 if upward[1] else -1]
-        own_labels, pairing = _per_condition(labels, names, "labels", None), uuid4()
+        pairing = uuid4()
         conditions = tuple(
             Ratings(
                 frozen(counts.sum(axis=2 - i)),

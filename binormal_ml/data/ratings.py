@@ -51,7 +51,7 @@ class Ratings:
         >>> Ratings.from_counts(negative=[30, 19, 8, 2, 1], positive=[5, 6, 5, 12, 22])
         <Ratings 'ratings': 60 negative and 50 positive cases in 5 categories>
         """
-        checks.aligned((negative, positive))  # value_counts() sorts each class by frequency
+        labels = checks.axis_labels(negative, positive, 0, labels)
         counts = checks.count_tables(negative, positive)
         if counts.ndim != 2:
             raise DataError(
@@ -145,7 +145,11 @@ class Ratings:
 
     def describe(self) -> str:
         size = self.counts.shape[1]
-        kind = f"with {size} distinct scores" if self.scale.continuous else f"in {size} categories"
+        kind = (
+            f"with {size} distinct scores"
+            if self.scale.continuous
+            else f"in {size} categor{'ies' if size > 1 else 'y'}"
+        )
         text = f"{self.n_negative} negative and {self.n_positive} positive cases {kind}"
         if self.clustered and self.cases.cluster is not None:
             text += f", in {self.cases.cluster.max() + 1} clusters"

@@ -105,6 +105,8 @@ class Empirical(Result):
         index = indices.checked(index)
         units = np.array([sandwich.independent_units(c) for c in self.ratings.conditions])
         how: dict[str, Any] = {"spread": partial(self._delong, index), "trials": units.min(axis=1)}
+        if self.ratings.clustered:
+            how["df"] = max(float(units.min()) - 1, 1.0)
         if isinstance(index, Area):
             values, method = np.array([area for area, _ in self._placements]), "DeLong"
             how["interval_df"] = self._area_df
@@ -151,7 +153,7 @@ class Empirical(Result):
         ]
 
     def _notes(self, units: Floats, values: Floats, index: Index) -> list[str]:
-        notes = []
+        notes = index.cautions(self.ratings.conditions)
         for name, fewest, value in zip(self.names, units.min(axis=1), values, strict=True):
             if fewest < 2:
                 unit = "cluster" if self.ratings.clustered else "case"
@@ -176,7 +178,7 @@ class Empirical(Result):
         with np.errstate(divide="ignore", invalid="ignore"):
             statistic = np.divide(area.value - 0.5, area.standard_error)
         statistic = np.where(np.isinf(statistic), np.nan, statistic)[()]
-        return ChanceTest(statistic, pvalue_of(statistic, alternative))
+        return ChanceTest(statistic, pvalue_of(statistic, alternative, area.df))
 
     def blocks(self, full: bool = False) -> list[Block]:
         area, chance = self.estimate(), np.reshape(self.test_against_chance(), (2, -1))

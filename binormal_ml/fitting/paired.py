@@ -140,7 +140,7 @@ class PairedFit(CurveSet):
 
     @property
     def covariance_method(self) -> str:
-        if self._regular_joint:
+        if self._regular_joint or (self.faults() and not self.ratings.clustered):
             return f"{self.information} information"
         return "clustered sandwich" if self.ratings.clustered else "sandwich"
 

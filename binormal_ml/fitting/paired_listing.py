@@ -19,7 +19,9 @@ _CLASSES = ("negative", "positive")
 def message(fit: "PairedFit") -> str:
     if faults := fit.faults():
         kept = " The other fits are kept." if len(faults) < len(fit.names) else ""
-        remedy = "To compare the conditions, use bml.compare(bml.empirical(...))."
+        remedy = (
+            "To compare the conditions, use bml.compare(bml.empirical(...)) or --model empirical."
+        )
         return f"{' '.join(faults)}{kept} {remedy}"
     if fit.status == Status.CONVERGED:
         return f"Converged in {fit.iterations} iterations."
@@ -45,7 +47,9 @@ def _notes(fit: "PairedFit") -> list[str]:
 
 def blocks(fit: "PairedFit", full: bool) -> list[Block]:
     if fit.method == "joint":
-        heading = f"Joint binormal fit: {fit.ratings.describe()}."
+        heading = (
+            f"{'Separate' if fit.faults() else 'Joint'} binormal fit: {fit.ratings.describe()}."
+        )
     else:
         heading = (
             f"Marginal {fit.model} fits with a sandwich covariance, as {fit.method_reason}: "

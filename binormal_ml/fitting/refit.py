@@ -47,9 +47,9 @@ class Variants:
 
     def notes(self, weight: Floats) -> list[str]:
         (degenerate, unusable), of_all = self.tally(weight), f"of {weight.sum():.0f} replicates"
-        notes = [f"{degenerate} {of_all} had a degenerate table. {DEGENERATE_RULE}"] * bool(
-            degenerate
-        )
+        notes = [
+            f"{degenerate} {of_all} had at least one degenerate table. {DEGENERATE_RULE}"
+        ] * bool(degenerate)
         return notes + [f"{unusable} {of_all} lacked a class, and are left out."] * bool(unusable)
 
 

@@ -41,12 +41,17 @@ def independent_units(ratings: Ratings) -> Floats:
     return np.array([len(np.unique(cases.cluster[cases.truth == g])) for g in (0, 1)], dtype=float)
 
 
+def fewest_units(conditions: Sequence[Ratings]) -> float:
+    return float(min(independent_units(ratings).min() for ratings in conditions))
+
+
 def usual_df(conditions: Sequence[Ratings]) -> float:
     """Degrees of freedom for a variance that rests on the cases of the smallest class.
 
     A sum of n squares with kurtosis κ has 2n/(κ − 1) of them; influences have κ near 6.
     """
-    return max(0.4 * min(independent_units(ratings).min() for ratings in conditions), 4.0)
+    units = fewest_units(conditions)
+    return max(0.4 * units, min(units - 1, 4.0), 1.0)
 
 
 def satterthwaite_df(ratings: Ratings, influence: Floats) -> float:

@@ -93,7 +93,10 @@ def _fit(fit: Fit | PairedFit) -> Sentences:
         yield f"The covariance was the inverse of the {fit.covariance_method}."
     yield from (_DELTA, _PROBIT)
     if np.isfinite(fit.df):
-        yield f"Intervals and tests used Student's t on {fit.df:g} degrees of freedom."
+        yield (
+            f"To allow for the noise in the covariance, intervals and tests used Student's t on "
+            f"{fit.df:g} degrees of freedom, set by the size of the smaller class."
+        )
     if isinstance(fit, Fit) and not fit.goodness_of_fit.note:
         yield "Goodness of fit was tested by Pearson's chi-square."
 
