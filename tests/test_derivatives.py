@@ -130,3 +130,16 @@ def test_a_cell_whose_probability_underflows_still_counts():
     assert_allclose(bml.log_likelihood(ratings, params), float(precise(*params)), rtol=1e-13)
     slopes = [float(mpmath.diff(precise, params, order)) for order in np.eye(4, dtype=int).tolist()]
     assert_allclose(bml.log_likelihood_gradient(ratings, params), slopes, rtol=1e-10)
+
+
+def test_the_gradient_on_the_proper_edge_is_the_one_sided_derivative():
+    ratings, point = (
+        bml.Ratings.from_counts(*samples.BARNES),
+        np.array([0, -0.5, 0.4, 0.8, 1.2, 1.8]),
+    )
+    here, inside = (
+        bml.log_likelihood(ratings, point + step * np.eye(6)[0], model="proper")
+        for step in (0, 1e-7)
+    )
+    gradient = bml.log_likelihood_gradient(ratings, point, model="proper")
+    assert gradient[0] == pytest.approx((inside - here) / 1e-7, rel=1e-4)

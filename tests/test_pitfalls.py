@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
-from samples import TRUTH, TWELVE, simulated, twelve
 
 import binormal_ml as bml
+from tests.samples import TRUTH, TWELVE, simulated, twelve
 
 FRAME = pd.DataFrame({"truth": TRUTH, **TWELVE})
 

@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from pytest import approx
-from samples import BARNES, fit_counts, simulated
 from scipy import optimize, stats
 
 import binormal_ml as bml
 from binormal_ml.fitting import engine, profile
+from tests.samples import BARNES, fit_counts, simulated
 
 
 def paired(seed=1, **options):

@@ -49,8 +49,8 @@ def fit_tables(
     options = (model, information == "observed", merge_runs, cutoffs, batch)
     rows = _run(counts, *options)
     if model == "binormal" and np.count_nonzero(rows[:, STATUS] == FAILED):
-        # With a far larger or narrower positive class, the maximum lies along a curved ridge
-        # that is straight when the classes change places.
+        # A positive class millions of times larger or narrower makes the information singular
+        # in double precision. It is not when the classes change places.
         failed = rows[:, STATUS] == FAILED
         rows[failed] = _swap_classes(_run(counts[::-1, failed], *options))
     return rows

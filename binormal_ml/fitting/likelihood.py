@@ -45,6 +45,8 @@ def _evaluate(ratings: Any, params: ArrayLike, model: str) -> tuple[float, Float
             "fit's param_names. Empty categories have no cutoff."
         )
     if isinstance(data, Ratings):
+        if model == "proper" and point[0] == 0:
+            point[0] = 1e-200  # at 0 itself the kernel holds d_a, and gives it no gradient
         linear = engine.linearise(
             data.counts[:, np.newaxis], point[np.newaxis], model, "observed",
             merge_runs=data.scale.continuous, leading=0,
