@@ -152,7 +152,9 @@ class Rows:
         case, ids = self._labels("case")
         if len(ids) == self.size:  # no id comes twice
             return np.arange(self.size), ids[case], clusters
-        reading = np.where(placed & (case >= 0), group * len(ids) + case, -1)
+        reading = group * len(ids)
+        reading += case
+        reading[~placed | (case < 0)] = -1
         numbered = case
         repeated = clusters is not None and _has_repeats(reading)
         if clusters is None:
@@ -234,6 +236,10 @@ def _found(cell: Any) -> str:
 
 
 def _has_repeats(keys: Integers) -> bool:
+    if (top := keys.max(initial=0)) < 8 * len(keys):  # ticking off beats sorting
+        seen = np.zeros(top + 2, dtype=bool)
+        seen[keys] = True
+        return bool(np.count_nonzero(seen[:-1]) < np.count_nonzero(keys >= 0))
     ordered = np.sort(keys)
     return bool(((ordered[1:] == ordered[:-1]) & (ordered[1:] >= 0)).any())
 

@@ -10,20 +10,12 @@ import numpy as np
 from binormal_ml.arrays import Floats
 from binormal_ml.kernels.compile import inline, kernel
 from binormal_ml.kernels.normal import DENSITY_AT_ZERO, between, clip, density_and_tail, exp
-from binormal_ml.kernels.packs import LANES, Real, as_reals, lane_of
+from binormal_ml.kernels.packs import LANES, as_reals, lane_sum
 
 _nodes, _weights = np.polynomial.legendre.leggauss(LANES)
 _UNIT_RULE = np.array([[(_nodes + 1) / 2, _weights / 2]])
 _PANEL_WIDTH = 0.6
 _REACH = 38.0
-
-
-@inline
-def _sum(pack: Real) -> float:
-    total = 0.0
-    for lane in range(LANES):
-        total += lane_of(pack, lane)
-    return total
 
 
 @inline
@@ -44,7 +36,7 @@ def excess_grid(x: Floats, y: Floats, z: float, excess: Floats) -> None:
         for i in range(1, len(x) - 1):
             for j in range(1, len(y) - 1):
                 exponent = (x[i] - y[j]) ** 2 * across + (x[i] + y[j]) ** 2 * along
-                excess[i, j] = _sum(weight * exp(exponent)) + (excess[i, j] if panel else 0.0)
+                excess[i, j] = lane_sum(weight * exp(exponent)) + (excess[i, j] if panel else 0.0)
 
 
 @kernel
@@ -73,7 +65,7 @@ def small_rectangle(x_low: float, x_high: float, y_low: float, y_high: float, z:
             low = clip(x_low - shift, y_low + shift, math.inf)
             high = clip(x_high - shift, -math.inf, y_high + shift)
             inside = between(density_and_tail(low / alpha)[1], density_and_tail(high / alpha)[1])
-            height = DENSITY_AT_ZERO * _sum(rule[0, 1] * inside * exp(-0.5 * points * points))
+            height = DENSITY_AT_ZERO * lane_sum(rule[0, 1] * inside * exp(-0.5 * points * points))
             total += height * (stop - v)
             if height < 1e-13 * total and stop - v > 1e-6:
                 break

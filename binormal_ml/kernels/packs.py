@@ -120,6 +120,18 @@ def lane_of(typing: Any, value: Any, lane: Any) -> Any:
 
 
 @_intrinsic
+def lane_sum(typing: Any, pack: Any) -> Any:
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        total, places = args[0], ir.VectorType(ir.IntType(32), LANES)
+        for distance in (4, 2, 1):
+            partners = ir.Constant(places, [lane ^ distance for lane in range(LANES)])
+            total = builder.fadd(total, builder.shuffle_vector(total, total, partners))
+        return builder.extract_element(total, ir.IntType(32)(0))
+
+    return signature(types.float64, _PACK), emit
+
+
+@_intrinsic
 def as_reals(typing: Any, array: Any) -> Any:
     """View a (rows, columns, LANES) array as one of packs. A 2-D array stays as it is."""
     packs = types.Array(_PACK, 2, "C", aligned=False)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from binormal_ml.arrays import Floats, Integers
 from binormal_ml.kernels.bivariate import excess_grid, small_rectangle
 from binormal_ml.kernels.compile import inline, kernel
-from binormal_ml.kernels.normal import INFINITE, between, log, padded, tabulate
+from binormal_ml.kernels.normal import INFINITE, between, exp, log, padded, tabulate
 
 CORRELATIONS, CUTOFFS = 4, 6
 MAX_Z = 11.0
@@ -237,8 +237,11 @@ def assemble(problem: Problem, params: Floats, observed: bool) -> None:
             information[i, j] = 0.0
     # Positives first: the chain rule must not touch the negatives' terms, which need none.
     for group in range(1, -1, -1):
-        z = params[CORRELATIONS + group]
-        r, s = math.tanh(z), 1.0 / math.cosh(z)
+        growth = exp(params[CORRELATIONS + group])
+        r, s = (
+            1.0 - 2.0 / (1.0 + growth * growth),
+            2.0 * growth / (1.0 + growth * growth),
+        )  # tanh, sech
         _tabulate_corners(problem, group, r, s)
         # Φ″(x) = −x·φ(x) adds x times this class's own gradient to the diagonal.
         _add_edge_curvature(problem, group, -1.0 * observed)
