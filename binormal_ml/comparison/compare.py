@@ -8,10 +8,11 @@ import numpy as np
 from binormal_ml.arrays import Floats
 from binormal_ml.comparison import contrast, sources
 from binormal_ml.comparison.contrast import Hypothesis
+from binormal_ml.comparison.cost_sweep import CostSweep
 from binormal_ml.comparison.resampling import Bootstrap
 from binormal_ml.curves import indices
-from binormal_ml.curves.estimate import Interval, critical_value
-from binormal_ml.curves.indices import Index, WholeCurve
+from binormal_ml.curves.estimate import Estimate, Interval, critical_value
+from binormal_ml.curves.indices import Index, OptimalCost, WholeCurve
 from binormal_ml.data import checks
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.curveset import CurveSet
@@ -164,7 +165,9 @@ def compare(
         if on_deviates:
             values, covariance = estimate.deviates()
         tests = [
-            contrast.contrast(estimate, i, j, hypothesis, on_deviates)
+            contrast.contrast(
+                estimate, i, j, hypothesis, on_deviates, _guard(results, estimate, i, j)
+            )
             for i, j in contrast.pairs_of(len(names))
         ]
     if not tests:
@@ -179,6 +182,17 @@ def compare(
         label=label, names=names, statistic=statistic, df=df, pvalue=pvalue, method=method,
         confidence_level=confidence_level, error_df=error_df, pairwise=pairwise, adjust=adjust,
     )  # fmt: skip
+
+
+def _guard(results: Any, estimate: Estimate, i: int, j: int) -> float:
+    """The least error for a difference in cost, as `compare_oop` has it."""
+    index = estimate.index
+    proper = all(isinstance(own, CurveSet) and own.curves.model == "proper" for own in results)
+    if not (proper and isinstance(index, OptimalCost)):
+        return 0.0
+    pair = sources.gather_curves(results, [estimate.names[i], estimate.names[j]], "A cost's test")
+    slopes = np.array([index.slope])
+    return float(CostSweep(pair, slopes, index.rule, 1.0, 0.0).pointwise_at(slopes).error[0])
 
 
 def _whole_curves(

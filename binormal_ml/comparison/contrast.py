@@ -199,9 +199,15 @@ def _recovered_reach(z: Floats, covariance: Floats, errors: float) -> Floats:
 
 
 def contrast(
-    estimate: Estimate, i: int, j: int, hypothesis: Hypothesis, on_deviates: bool = False
+    estimate: Estimate,
+    i: int,
+    j: int,
+    hypothesis: Hypothesis,
+    on_deviates: bool = False,
+    least_error: float = 0.0,
 ) -> Comparison:
     difference, error = difference_of(estimate.values, estimate.covariance, i, j)
+    error = np.maximum(error, least_error)
     statistic, notes = z_statistic(difference - hypothesis.null_value, error), estimate.notes
     skewed = None
     if on_deviates:

@@ -45,6 +45,14 @@ class CostSweep:
     lam: float
     study_cost_difference: float
 
+    @property
+    def always_guarded(self) -> bool:
+        """Near its edge, a proper curve's own error is too small even for one slope."""
+        return self.curves.curves.model == "proper" and bool(np.isfinite(self.curves.df))
+
+    def pointwise_at(self, slopes: Floats) -> Costs:
+        return self.guarded_at(slopes) if self.always_guarded else self.at(slopes)
+
     def at(self, slopes: Floats) -> Costs:
         index, curves = OptimalCost(slopes[:, np.newaxis], self.rule), self.curves
         cost = self.lam * index.value(curves.curves)

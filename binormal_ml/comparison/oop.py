@@ -72,7 +72,7 @@ class OOPComparison(Result):
 
     @cached_property
     def _own(self) -> Costs:
-        return self.sweep.at(self.slopes)
+        return self.sweep.pointwise_at(self.slopes)
 
     @cached_property
     def _guarded(self) -> Costs:
@@ -125,7 +125,7 @@ class OOPComparison(Result):
 
     def significant_ranges(self, simultaneous: bool = True) -> list[SlopeRange]:
         """Where each condition costs significantly less: by the band, or slope by slope."""
-        costs, z = self.sweep.at, critical_value(self.confidence_level, self.df)
+        costs, z = self.sweep.pointwise_at, critical_value(self.confidence_level, self.df)
         if simultaneous:
             costs, z = self.sweep.guarded_at, self.simultaneous_critical_value
         edges, signs = stretches(lambda slopes: costs(slopes).sign_beyond(z), self.fine_slopes)
@@ -201,7 +201,7 @@ class OOPComparison(Result):
         headings = ["slope", "FPF 1", "TPF 1", "cost 1", "FPF 2", "TPF 2", "cost 2"]
         headings += ["1 − 2", "SE", "low", "high", "Z", "p"]
         columns = dict(zip(headings, self._columns().values(), strict=True))
-        if band and len(self.slopes) > 1:
+        if len(self.slopes) > 1 and band:
             columns["all-slope p"] = self.simultaneous_pvalue
         title = (
             f"Costs at the optimal points: 1 is {self.names[0]!r}, 2 is {self.names[1]!r} "
@@ -221,7 +221,8 @@ class OOPComparison(Result):
         if np.isnan(self.pvalue).any():
             notes.append("Where both optima are at a corner, there is no test.")
         one_corner = self.points.at_corner.sum(axis=1) == 1
-        if (one_corner & (self.pvalue < 1 - self.confidence_level)).any():
+        doubtful = one_corner & (self.pvalue < 1 - self.confidence_level)
+        if doubtful.any() and not self.sweep.always_guarded:
             notes.append(
                 "Where one optimum is at a corner, p can be too small; trust the all-slope p."
             )
