@@ -197,11 +197,11 @@ class OOPComparison(Result):
         low, high = self.simultaneous_band
         return {"band_low": low, "band_high": high, "simultaneous_pvalue": self.simultaneous_pvalue}
 
-    def table(self, band: bool = True) -> Table:
+    def table(self) -> Table:
         headings = ["slope", "FPF 1", "TPF 1", "cost 1", "FPF 2", "TPF 2", "cost 2"]
         headings += ["1 − 2", "SE", "low", "high", "Z", "p"]
         columns = dict(zip(headings, self._columns().values(), strict=True))
-        if len(self.slopes) > 1 and band:
+        if len(self.slopes) > 1:
             columns["all-slope p"] = self.simultaneous_pvalue
         title = (
             f"Costs at the optimal points: 1 is {self.names[0]!r}, 2 is {self.names[1]!r} "
