@@ -71,12 +71,11 @@ def mrmc(
     analysis = Analysis(ratings, wanted, model)
     tables = [analysis.of_tables(i, c.counts[:, None]) for i, c in enumerate(ratings.conditions)]
     own = Variants.join(tables, conditions=True)
-    rough = model == "empirical" and not all(own.smooth for own in wanted)
-    method = covariance or ("bootstrap" if rough else "jackknife")
+    method = covariance or ("jackknife" if analysis.suits_jackknife else "bootstrap")
     covariances, notes = _covariances(analysis, method, n_resamples, rng, workers, progress)
     if (own.sources != refit.OWN_CURVE).any():  # the rule is stated once
         notes = [note.replace(refit.DEGENERATE_RULE, "The same rule holds.") for note in notes]
-    cautions = [note for own in wanted for note in own.cautions(ratings.conditions)]
+    cautions = [note for each in wanted for note in each.cautions(ratings.conditions)]
     notes = [*design, *_warn(analysis, own), *cautions, *notes]
     results = tuple(
         MRMC(
@@ -115,7 +114,7 @@ def _check_design(panel: Panel, ratings: Any, readers: str, cases: str) -> None:
             "that reader's conditions with compare."
         )
     for condition in ratings.conditions:
-        if sandwich.independent_units(condition).min() < 2:
+        if sandwich.fewest_units([condition]) < 2:
             raise DataError(
                 f"{condition.name!r} has a class of one case, which gives no variance. Leave "
                 "that reader out (--reader)."
@@ -159,12 +158,7 @@ def _warn(analysis: Analysis, own: Variants) -> list[str]:
         )
         warnings.warn(notes[-1], DegenerateWarning, stacklevel=3)
     areas = [placements(condition.counts)[0] for condition in conditions]
-    below = [
-        listing.direction_note(c, a)
-        for c, a in zip(conditions, areas, strict=True)
-        if a < 0.5 - 1e-12
-    ]
-    if below:
+    if below := listing.direction_notes(conditions, areas):
         notes.append(below[0] + f" Likewise {len(below) - 1} more." * (len(below) > 1))
         warnings.warn(notes[-1], DirectionWarning, stacklevel=3)
     return notes

@@ -155,7 +155,7 @@ def _prepare(result: Any, index: Index | None) -> tuple[Analysis, Estimate]:
     if not isinstance(result, Empirical):
         result.require_curves()
     for condition in result.ratings.conditions:
-        if sandwich.independent_units(condition).min() < 2:
+        if sandwich.fewest_units([condition]) < 2:
             raise DataError(
                 f"{condition.name!r} has a class of one case, which cannot be resampled."
             )

@@ -9,9 +9,9 @@ import numpy as np
 from binormal_ml.arrays import Floats, Integers
 from binormal_ml.data import checks, columns, counts
 from binormal_ml.data.columns import Options
-from binormal_ml.data.paired import _per_condition
+from binormal_ml.data.paired import per_condition
 from binormal_ml.data.rows import Rows
-from binormal_ml.data.scale import _distinct_labels
+from binormal_ml.data.scale import distinct_labels
 from binormal_ml.data.study import SOLE_READER, Cell, Readings, Study
 from binormal_ml.data.table import Faults, Table, text_of, within_limit
 from binormal_ml.errors import DataError
@@ -140,21 +140,21 @@ def _orders(
 ) -> list[tuple[str, ...] | None]:
     given = order if isinstance(order, Mapping) else dict.fromkeys(conditions, order)
     orders: list[tuple[str, ...] | None] = []
-    for i, labels in enumerate(_per_condition(given, conditions, "order= (--order)", None)):
+    for i, labels in enumerate(per_condition(given, conditions, "order= (--order)", None)):
         dtype = table.frame[rated[i if by_column else 0]].dtype
         if labels is None and getattr(dtype, "ordered", False):
             labels = dtype.categories
         if isinstance(labels, str):
             labels = labels.split(",")
         texts = [] if labels is None else [text_of(label) for label in labels]
-        orders.append(tuple(_distinct_labels(texts, "order= (--order)")) or None)
+        orders.append(tuple(distinct_labels(texts, "order= (--order)")) or None)
     return orders
 
 
 def _directions(
     conditions: Sequence[str], chosen: Any, stated: Mapping[str, bool], notes: list[str]
 ) -> dict[str, bool]:
-    choices = _per_condition(chosen, conditions, "higher_is_positive= (--lower-is-positive)", None)
+    choices = per_condition(chosen, conditions, "higher_is_positive= (--lower-is-positive)", None)
     upward = {
         name: stated.get(name, True) if choice is None else bool(choice)
         for name, choice in zip(conditions, choices, strict=True)

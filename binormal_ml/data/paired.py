@@ -40,7 +40,7 @@ class PairedRatings:
     ) -> "PairedRatings":
         """Take a table a class: rows are the first condition, lowest rating first."""
         names = condition_names(names, 2)
-        own_labels = _per_condition(labels, names, "labels", None)
+        own_labels = per_condition(labels, names, "labels", None)
         own_labels = [
             checks.axis_labels(negative, positive, -i, own) for i, own in enumerate(own_labels)
         ]
@@ -51,7 +51,7 @@ class PairedRatings:
                 "with the first condition in rows."
             )
         checks.both_classes(*counts.sum(axis=(1, 2)).tolist())
-        upward = _per_condition(higher_is_positive, names, "higher_is_positive", True)
+        upward = per_condition(higher_is_positive, names, "higher_is_positive", True)
         counts = counts[:, :: 1 if upward[0] else -1, :: 1 if upward[1] else -1]
         pairing = uuid4()
         conditions = tuple(
@@ -92,11 +92,11 @@ class PairedRatings:
         names = condition_names([name for name, _ in columns], len(columns))
         is_positive = checks.positive_cases(truth, positive)
         ids, clusters = checks.identify(is_positive, case_ids, cluster)
-        upward = _per_condition(higher_is_positive, names, "higher_is_positive", True)
-        untied = _per_condition(continuous, names, "continuous", None)
+        upward = per_condition(higher_is_positive, names, "higher_is_positive", True)
+        untied = per_condition(continuous, names, "continuous", None)
         orders = order if isinstance(order, Mapping) else dict.fromkeys(names, order)
         scales, tables, categories = [], [], []
-        for i, labels in enumerate(_per_condition(orders, names, "order", None)):
+        for i, labels in enumerate(per_condition(orders, names, "order", None)):
             parsed = Scores.parse(columns[i][1], repr(names[i]), len(is_positive), labels)
             counts, scale, own = parsed.categorise(is_positive, upward[i], untied[i])
             scales.append(scale)
@@ -220,7 +220,7 @@ def position(names: Sequence[str], condition: str | int) -> int:
     return names.index(str(condition))
 
 
-def _per_condition(option: Any, names: Sequence[str], name: str, default: Any) -> list[Any]:
+def per_condition(option: Any, names: Sequence[str], name: str, default: Any) -> list[Any]:
     if isinstance(option, Mapping):
         by_name = {str(key): value for key, value in option.items()}
         for key in by_name:

@@ -51,13 +51,13 @@ class Scale:
 def table_scale(size: int, labels: Sequence[Any] | None, higher_is_positive: bool) -> Scale:
     """The scale of a table of counts whose categories run from the lowest rating up."""
     checks.flag(higher_is_positive, "higher_is_positive")
-    levels = np.arange(1, size + 1) if labels is None else _distinct_labels(labels, "labels")
+    levels = np.arange(1, size + 1) if labels is None else distinct_labels(labels, "labels")
     if len(levels) != size:
         raise DataError(f"There are {len(levels)} labels for {size} categories; give one each.")
     return Scale(levels if higher_is_positive else levels[::-1], higher_is_positive)
 
 
-def _distinct_labels(labels: Sequence[Any], name: str) -> NDArray[Any]:
+def distinct_labels(labels: Sequence[Any], name: str) -> NDArray[Any]:
     texts = [checks.label_text(label) for label in labels]
     if len(set(texts)) < len(texts):
         raise DataError(f"{name} repeats a label: {checks.listed(texts)}. List each once.")
@@ -82,7 +82,7 @@ class Scores:
         if order is None and values.dtype.kind in "biuf":
             return cls(values.astype(np.int8) if values.dtype == bool else values, unread, None)
         codes, found = checks.factorize(values[~unread])
-        labels = None if order is None else _distinct_labels(order, "order")
+        labels = None if order is None else distinct_labels(order, "order")
         ranks = np.full(length, np.nan)
         ranks[~unread] = _rank_labels(found, labels, name)[codes]
         return cls(ranks, np.isnan(ranks), labels)

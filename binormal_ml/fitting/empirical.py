@@ -166,22 +166,23 @@ class Empirical(Result):
         return notes
 
     def direction_notes(self) -> list[str]:
-        return [
-            listing.direction_note(condition, area)
-            for condition, (area, _) in zip(self.ratings.conditions, self._placements, strict=True)
-            if area < 0.5 - 1e-12
-        ]
+        areas = [area for area, _ in self._placements]
+        return listing.direction_notes(self.ratings.conditions, areas)
+
+    @cached_property
+    def _area(self) -> Estimate:
+        return self.estimate()
 
     def test_against_chance(self, alternative: str = "greater") -> ChanceTest:
         """The z test that each area is 0.5; one-sided unless you say otherwise."""
-        area = self.estimate()
+        area = self._area
         with np.errstate(divide="ignore", invalid="ignore"):
             statistic = np.divide(area.value - 0.5, area.standard_error)
         statistic = np.where(np.isinf(statistic), np.nan, statistic)[()]
         return ChanceTest(statistic, pvalue_of(statistic, alternative, area.df))
 
     def blocks(self, full: bool = False) -> list[Block]:
-        area, chance = self.estimate(), np.reshape(self.test_against_chance(), (2, -1))
+        area, chance = self._area, np.reshape(self.test_against_chance(), (2, -1))
         table = area.table()
         tests = {"z against 0.5": chance[0], "one-sided p": chance[1]}
         result: list[Block] = [
@@ -189,7 +190,8 @@ class Empirical(Result):
             Table(table.title, {**table.columns, **tests}),
         ]
         for i in range(len(self.names) if full else 0):
-            result += [*self.cutpoints(i).blocks(full), *self.cutpoints(i).best().blocks(full)]
+            cutpoints = self.cutpoints(i)
+            result += [*cutpoints.blocks(full), *cutpoints.best().blocks(full)]
         return [*result, *area.notes, *self.direction_notes()]
 
     def to_dict(self) -> dict[str, Any]:
@@ -197,7 +199,7 @@ class Empirical(Result):
             {
                 "model": self.model,
                 "names": self.names,
-                "area": self.estimate().to_dict(),
+                "area": self._area.to_dict(),
                 "test_against_chance": self.test_against_chance()._asdict(),
                 "conditions": [
                     listing.data_facts(condition) | {"fpf": curve.fpf, "tpf": curve.tpf}

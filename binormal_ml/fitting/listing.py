@@ -19,7 +19,13 @@ MAX_LISTED_ROWS, MAX_LISTED_PARAMETERS = 102, 30
 MAX_SAVED_PARAMETERS = 500
 
 
-def direction_note(ratings: Ratings, area: float) -> str:
+def direction_notes(conditions: Sequence[Ratings], areas: Sequence[float]) -> list[str]:
+    """A note for each condition whose area is below chance."""
+    pairs = zip(conditions, areas, strict=True)
+    return [_direction_note(ratings, area) for ratings, area in pairs if area < 0.5 - 1e-12]
+
+
+def _direction_note(ratings: Ratings, area: float) -> str:
     assumed, other = (
         ("higher", "lower") if ratings.scale.higher_is_positive else ("lower", "higher")
     )

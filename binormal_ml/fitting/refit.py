@@ -62,6 +62,11 @@ class Analysis:
     model: str  # "empirical", "binormal" or "proper"
     jointly: bool = False
 
+    @property
+    def suits_jackknife(self) -> bool:
+        """One point of an empirical curve does not."""
+        return self.model != "empirical" or all(index.smooth for index in self.indices)
+
     def of_weights(self, cases: Cases, weights: Floats) -> Variants:
         """With the rows of `cases` counted as often as each row of `weights` says."""
         sizes = [condition.counts.shape[1] for condition in self.ratings.conditions]

@@ -198,7 +198,5 @@ def _has_closed_form(analysis: Analysis) -> bool:
 
 
 def jackknife_cautions(analysis: Analysis) -> list[str]:
-    rough = analysis.model == "empirical" and not all(index.smooth for index in analysis.indices)
-    return [
-        "The jackknife is unreliable for one point of an empirical curve: prefer the bootstrap."
-    ] * rough
+    note = "The jackknife is unreliable for one point of an empirical curve: prefer the bootstrap."
+    return [] if analysis.suits_jackknife else [note]

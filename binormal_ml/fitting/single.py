@@ -124,7 +124,7 @@ class Fit(CurveSet):
                 "The maximum is on the edge d_a = 0, where d_a and c trade off and their own "
                 "errors mean little. Those of the area and the other indices hold."
             )
-        alone = self.ratings.clustered and sandwich.independent_units(self.ratings).min() < 2
+        alone = self.ratings.clustered and sandwich.fewest_units([self.ratings]) < 2
         caution = " A class has one cluster, so there are no standard errors." * bool(alone)
         return f"Converged in {self.iterations} iterations.{caution}"
 

@@ -22,7 +22,7 @@ def below_chance(fit: "Fit") -> list[str]:
         area = 0.5 if fit.params[0] > -1e-7 else float(fit.curves.area()[0])
     else:
         area = float(Polyline.from_counts(fit.ratings.counts).area())
-    return [listing.direction_note(fit.ratings, area)] if area < 0.5 - 1e-12 else []
+    return listing.direction_notes([fit.ratings], [area])
 
 
 def blocks(fit: "Fit", full: bool) -> list[Block]:
