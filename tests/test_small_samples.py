@@ -31,6 +31,8 @@ def test_the_rest_take_t_unless_z_is_asked_for(data, options, tmp_path):
     assert z.pvalue == approx(2 * stats.norm.sf(abs(z.statistic)))
     whole = bml.compare(fit, index=bml.WholeCurve())
     assert whole.pvalue == approx(stats.f.sf(whole.statistic / 2, 2, 20))
+    reach = whole.confidence_interval().high - whole.difference
+    assert reach == approx(stats.t.isf(0.025, 20) * whole.standard_error)
     cost = bml.compare(fit, index=bml.OptimalCost(1))
     assert bml.compare_oop(fit, slopes=1).pvalue == approx(cost.pvalue)
     bml.save_fit(fit, tmp_path / "fit.json")

@@ -62,7 +62,7 @@ class CurveComparison(ChiSquareTest):
 
     def confidence_interval(self, confidence_level: float | None = None) -> Interval:
         level = self.confidence_level if confidence_level is None else confidence_level
-        reach = critical_value(level) * self.standard_error
+        reach = critical_value(level, self.error_df) * self.standard_error
         return Interval(self.difference - reach, self.difference + reach)
 
     @property
