@@ -15,7 +15,7 @@ from binormal_ml.data import checks
 from binormal_ml.kernels.codes import COVARIANCE, FAILED, PARAMS, SIZE, STATUS
 
 CURVES: dict[str, type[ModelCurve]] = {"binormal": BinormalCurve, "proper": ProperCurve}
-_KERNELS = {"binormal": "binormal", "proper": "proper_search"}
+_KERNELS = {"binormal": "likelihoods.binormal", "proper": "likelihoods.proper_search"}
 # Past this, eight tables at once no longer fit the processor's cache, and one vectorises well.
 _MAX_PACKED_CATEGORIES = 1000
 
@@ -142,5 +142,5 @@ def regular_params(rows: Floats, model: str) -> Floats:
     """Fits' parameters, at the points where their covariances are taken."""
     params = rows[:, PARAMS : PARAMS + int(rows[:, SIZE].max()) + 1].copy()
     for point in params if model == "proper" else ():
-        kernels("proper_search").move_to_regular_point(point, len(point) - 1)
+        kernels("likelihoods.proper_search").move_to_regular_point(point, len(point) - 1)
     return params

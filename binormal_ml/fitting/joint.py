@@ -55,7 +55,7 @@ def fit_pairs(
     small = np.maximum(first[:, SIZE], second[:, SIZE]) <= MAX_CATEGORIES
     jointly = regular & small & (model == "binormal")
     if jointly.any():
-        search, todo = engine.kernels("paired_search"), np.arange(n)[jointly]
+        search, todo = engine.kernels("likelihoods.paired_search"), np.arange(n)[jointly]
         space = search.workspace(rows, columns)
         search.fit(engine.kernel_input(tables), information == "observed", todo, results, space)
     alone = regular & ~jointly
@@ -101,7 +101,7 @@ def _sandwich(
 
 def derivatives(table: Floats, params: Floats, information: str) -> tuple[float, Floats, Floats]:
     """One pair's log-likelihood, gradient and information, with correlations as r."""
-    search, size = engine.kernels("paired_search"), len(params)
+    search, size = engine.kernels("likelihoods.paired_search"), len(params)
     space = search.workspace(table.shape[1] - 1, table.shape[2] - 1)
     point, scale = np.array(params), np.ones(size)
     point[_CORRELATIONS] = np.arctanh(params[_CORRELATIONS])

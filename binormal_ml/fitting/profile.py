@@ -42,7 +42,7 @@ def plausible_curves(
     c = np.r_[np.linspace(-edge, edge, 41), np.clip(near[:, np.newaxis], -edge, edge)]
     grid = np.nan_to_num(ProperCurve.with_area(np.tile(area, len(c)), c.ravel()).parameters)
 
-    search, values = engine.kernels("proper_search"), np.empty(grid.shape[1])
+    search, values = engine.kernels("likelihoods.proper_search"), np.empty(grid.shape[1])
     space = search.stack.workspace(table.shape[1], search.WORK_ROWS, False)
     search.profile(engine.kernel_input(table), grid, values, space)
     kept = 2 * (row[LOG_LIKELIHOOD] - values) <= reach**2

@@ -10,7 +10,7 @@ import numba
 
 # Numba's cache watches only a function's own file, and would return old answers after a change
 # to a callee in another. A digest of all the kernels in each name gives every version its own.
-_SOURCES = sorted(Path(__file__).parent.glob("*.py"))
+_SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
 _DIGEST = hashlib.sha256(b"".join(path.read_bytes() for path in _SOURCES)).hexdigest()[:12]
 
 _POLICY: dict[str, Any] = {

@@ -6,12 +6,13 @@ from typing import Any
 import numpy as np
 
 from binormal_ml.arrays import Floats, Integers
-from binormal_ml.kernels import bordered, newton, proper, stack, start, tables
+from binormal_ml.kernels import bordered, newton, stack, start, tables
 from binormal_ml.kernels.codes import BOUNDARY, CONVERGED, FAILED, REGULAR_FLOOR, REGULAR_RATIO
 from binormal_ml.kernels.compile import entry, inline, kernel
+from binormal_ml.kernels.likelihoods import proper
+from binormal_ml.kernels.likelihoods.proper import assemble, log_likelihood, newton_step, score
 from binormal_ml.kernels.normal import clip, density_and_tail, rough_quantile
 from binormal_ml.kernels.packs import Mask, Real, any_lane, where
-from binormal_ml.kernels.proper import assemble, log_likelihood, newton_step, score
 from binormal_ml.kernels.stack import BEST, COARSE, KEPT, POINTS, STEP, TRIAL, Outcome, Workspace
 from binormal_ml.kernels.tables import Problem
 

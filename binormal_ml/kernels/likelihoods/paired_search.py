@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from binormal_ml.arrays import Floats, Integers
-from binormal_ml.kernels import dense, newton, paired
+from binormal_ml.kernels import dense, newton
 from binormal_ml.kernels.codes import (
     BOUNDARY,
     CONVERGED,
@@ -18,9 +18,10 @@ from binormal_ml.kernels.codes import (
     STATUS,
 )
 from binormal_ml.kernels.compile import entry, inline, kernel
+from binormal_ml.kernels.likelihoods import paired
+from binormal_ml.kernels.likelihoods.paired import CORRELATIONS, CUTOFFS, Problem, log_likelihood
 from binormal_ml.kernels.normal import TAIL_ABOVE, TAIL_BELOW, between, clip
 from binormal_ml.kernels.packs import LANES, aligned_zeros
-from binormal_ml.kernels.paired import CORRELATIONS, CUTOFFS, Problem, log_likelihood
 
 #: A correlation past this z, 1 − 3e-8, has reached ±1.
 BOUND_Z = 9.0
