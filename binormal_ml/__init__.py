@@ -39,7 +39,7 @@ _EXPORTS = {
     "comparison.resampling": ["bootstrap", "bootstrap_goodness_of_fit", "jackknife"],
     "comparison.mrmc": ["mrmc"],
     "simulation": ["Population", "simulate", "simulate_study"],
-    "files": ["read"],
+    "files.reading": ["read"],
     "report.roc_plot": ["plot_roc"],
     "report.cost_plot": ["plot_oop"],
     "report.reader_plots": ["plot_forest", "plot_readers"],

@@ -6,7 +6,7 @@ import numpy as np
 
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
-from binormal_ml.files import read
+from binormal_ml.files.reading import read
 
 # The JAFROC sample is the Van Dyke study too.
 _TWINS = {"vandyke": "vandyke.csv", "jafroc_roc": "vandyke.csv", "franken": "franken.csv"}

@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+import binormal_ml
 from binormal_ml.arrays import Booleans, Floats, Integers, frozen
 from binormal_ml.data import checks
 from binormal_ml.data.paired import PairedRatings
@@ -71,12 +72,8 @@ class Study:
 
     @classmethod
     def from_frame(cls, frame: Any, **options: Any) -> "Study":
-        """Take a long, wide or counts pandas frame. The options are those of `bml.read`."""
-        from binormal_ml.data.columns import Options
-        from binormal_ml.data.layouts import to_study
-        from binormal_ml.data.table import Table
-
-        return to_study(Table.from_frame(frame), Options(**options))
+        """Take a long, wide or counts data frame. The options are those of `bml.read`."""
+        return binormal_ml.read(frame, **options)
 
     def select(self, readers: Names = None, conditions: Names = None) -> "Study":
         """Some of the readers and conditions, by name, in the order given."""

@@ -4,12 +4,14 @@ import re
 
 from charset_normalizer import from_bytes
 
-from binormal_ml.data.columns import Options
-from binormal_ml.data.layouts import to_study
 from binormal_ml.data.study import Study
-from binormal_ml.data.table import MAX_ROWS, within_limit
 from binormal_ml.errors import DataError
-from binormal_ml.files import corroc2, delimited, imrmc, jrocfit, labmrmc, labroc, legacy, rockit
+from binormal_ml.files.legacy import corroc2, imrmc, jrocfit, labmrmc, labroc, rockit
+from binormal_ml.files.legacy.blocks import numbered
+from binormal_ml.files.tables import delimited
+from binormal_ml.files.tables.columns import Options
+from binormal_ml.files.tables.layouts import to_study
+from binormal_ml.files.tables.table import MAX_ROWS, within_limit
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _LEGACY = (imrmc, rockit, labroc, corroc2, labmrmc, jrocfit)
@@ -27,7 +29,7 @@ def parse(content: bytes, sheet: str | int | None, options: Options) -> Study:
     if sheet is not None:
         raise DataError("The file is not a workbook, so it has no sheet; drop sheet= (--sheet).")
     text = _text(content)
-    head = [line for _, line in legacy.numbered(text[:_HEAD_CHARACTERS])]
+    head = [line for _, line in numbered(text[:_HEAD_CHARACTERS])]
     for module in _LEGACY:
         if module.matches(head):
             within_limit(text.count("\n"), MAX_ROWS, "rows")

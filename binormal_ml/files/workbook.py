@@ -11,13 +11,13 @@ from typing import Any
 import openpyxl
 
 from binormal_ml.data import checks
-from binormal_ml.data.columns import HEAD_ROWS, Options
-from binormal_ml.data.layouts import to_study
 from binormal_ml.data.study import Study
-from binormal_ml.data.table import MAX_COLUMNS, Table, text_of, within_limit
 from binormal_ml.errors import DataError
-from binormal_ml.files import jafroc
-from binormal_ml.files.header import RECOGNISED, locate
+from binormal_ml.files.legacy import jafroc
+from binormal_ml.files.tables.columns import HEAD_ROWS, Options
+from binormal_ml.files.tables.header import RECOGNISED, locate
+from binormal_ml.files.tables.layouts import to_study
+from binormal_ml.files.tables.table import MAX_COLUMNS, Table, text_of, within_limit
 
 MAX_UNPACKED_BYTES = 400_000_000
 MAX_CELLS = 20_000_000

@@ -9,9 +9,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from binormal_ml import DataError
-from binormal_ml.data.columns import Options
 from binormal_ml.data.study import RequestedTest
 from binormal_ml.files.formats import parse
+from binormal_ml.files.tables.columns import Options
 
 SAMPLES = {
     "CORROC2": "Film\n3\n3\nScreen\n3\n1\n1 3\n2 3\n*\n2 2\n3 1\n*\nTPF\n0.10\n",

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import binormal_ml as bml
-from binormal_ml import DataError, files
+from binormal_ml import DataError
 
 TRUTH = [0] * 6 + [1] * 6
 A = [1, 1, 2, 2, 3, 4, 2, 3, 4, 4, 5, 5]
@@ -267,10 +267,10 @@ def test_limits(monkeypatch, tmp_path, read_text, read_sheets):
     monkeypatch.setattr("binormal_ml.files.workbook.MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(DataError, match="unpacked"):
         read_sheets({"A": [[1]]})
-    monkeypatch.setattr("binormal_ml.files.delimited.MAX_ROWS", 5)
+    monkeypatch.setattr("binormal_ml.files.tables.delimited.MAX_ROWS", 5)
     with pytest.raises(DataError, match="5 rows"):
         read_text(csv(WIDE))
-    monkeypatch.setattr(files, "MAX_BYTES", 10)
+    monkeypatch.setattr("binormal_ml.files.reading.MAX_BYTES", 10)
     with pytest.raises(DataError, match="10 bytes"):
         read_text(csv(WIDE))
     with pytest.raises(DataError, match="Cannot read"):

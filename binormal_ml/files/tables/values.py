@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from binormal_ml.arrays import Booleans, Floats, Integers
-from binormal_ml.data.table import Faults, Table, quoted, text_of
+from binormal_ml.files.tables.table import Faults, Table, quoted, text_of
 
 NO_LABEL = {"", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "<NA>", "#N/A"}
 NO_NUMBER = NO_LABEL | {"na", "N/a", "n.a.", "None", "missing", ".", "-", "–", "—", "?", "#"}

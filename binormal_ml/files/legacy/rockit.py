@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from binormal_ml.data import checks
-from binormal_ml.data.columns import Options
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
-from binormal_ml.files import legacy
+from binormal_ml.files.legacy.blocks import Blocks, condition_names, fields, numbered
+from binormal_ml.files.tables.columns import Options
 
 
 def matches(head: list[str]) -> bool:
@@ -14,12 +14,12 @@ def matches(head: list[str]) -> bool:
 
 
 def parse(text: str, options: Options) -> Study:
-    lines = legacy.numbered(text)
+    lines = numbered(text)
     start = 2 if len(lines) > 1 and lines[1][1].upper() == "KIT" else 1
     if len(lines) < start + 2:
         raise DataError("The ROCKIT file ends before its condition names and codes.")
-    names = legacy.condition_names(lines[start])
-    number, codes = lines[start + 1][0], legacy.fields(lines[start + 1][1])
+    names = condition_names(lines[start])
+    number, codes = lines[start + 1][0], fields(lines[start + 1][1])
     if unknown := [code[:20] for code in codes if code.upper() != "CLL"]:
         raise DataError(
             f"Line {number}: the ROCKIT code {checks.listed(unknown)} is not supported; only CLL "
@@ -30,7 +30,7 @@ def parse(text: str, options: Options) -> Study:
         raise DataError(
             f"Line {number} has {len(codes)} codes for {len(names)} conditions; give one each."
         )
-    blocks = legacy.Blocks(lines, names, start + 2)
+    blocks = Blocks(lines, names, start + 2)
     blocks.read_cases()
     blocks.finish()
     # The format has its own mark for a missing reading, so one is no slip.

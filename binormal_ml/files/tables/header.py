@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from binormal_ml.data import values
-from binormal_ml.data.columns import Options
+from binormal_ml.files.tables import values
+from binormal_ml.files.tables.columns import Options
 
 RECOGNISED = 1.5  # what a header scores that names the truth and no more
 _CLASSES = {"negative", "positive"}

@@ -2,17 +2,24 @@
 
 from collections import Counter
 
-from binormal_ml.data.columns import Options
 from binormal_ml.data.study import Study
-from binormal_ml.data.table import quoted, text_of
 from binormal_ml.errors import DataError
-from binormal_ml.files import legacy
+from binormal_ml.files.legacy.blocks import (
+    DIRECTIONS,
+    Blocks,
+    Line,
+    condition_names,
+    fields,
+    numbered,
+)
+from binormal_ml.files.tables.columns import Options
+from binormal_ml.files.tables.table import quoted, text_of
 
 
 def _codes_place(head: list[str]) -> int | None:
     """The line of L and S comes after a title (which may be blank), a reader and the names."""
     for place, line in list(enumerate(head[:4]))[2:]:
-        if all(code.casefold() in legacy.DIRECTIONS for code in legacy.fields(line)):
+        if all(code.casefold() in DIRECTIONS for code in fields(line)):
             return place
     return None
 
@@ -22,20 +29,20 @@ def matches(head: list[str]) -> bool:
 
 
 def parse(text: str, options: Options) -> Study:
-    lines = legacy.numbered(text)
+    lines = numbered(text)
     place = _codes_place([line for _, line in lines[:4]]) or 3
-    names = legacy.condition_names(lines[place - 1])
-    upward = [legacy.DIRECTIONS[code.casefold()] for code in legacy.fields(lines[place][1])]
+    names = condition_names(lines[place - 1])
+    upward = [DIRECTIONS[code.casefold()] for code in fields(lines[place][1])]
     if len(upward) != len(names):
         raise DataError(
             f"Line {lines[place][0]} has {len(upward)} direction codes for {len(names)} "
             "conditions; give an L or an S for each."
         )
-    blocks = legacy.Blocks(lines, names, place + 1, numeric_labels=True)
+    blocks = Blocks(lines, names, place + 1, numeric_labels=True)
     sizes: dict[str, list[int]] = {}
     readers: list[str] = []
     cases: list[int] = []
-    line: legacy.Line | None = lines[place - 2]
+    line: Line | None = lines[place - 2]
     while line and line[1] != "#":
         reader = text_of(line[1].strip('"'))
         if reader in sizes:
@@ -61,13 +68,13 @@ def parse(text: str, options: Options) -> Study:
     return study.select(list(sizes)) if set(sizes) == set(study.readers) else study
 
 
-def _skip_repeated_header(blocks: legacy.Blocks, header: list[legacy.Line]) -> None:
+def _skip_repeated_header(blocks: Blocks, header: list[Line]) -> None:
     coming = blocks.lines[blocks.position : blocks.position + 2]
     if [line.split() for _, line in coming] == [line.split() for _, line in header]:
         blocks.position += 2
 
 
-def _check_labels(blocks: legacy.Blocks, size: int) -> None:
+def _check_labels(blocks: Blocks, size: int) -> None:
     """Labels do not match the cases, but they can show that positions do not either."""
     first, labelled = blocks.labels[:size], Counter(map(bool, blocks.labels))
     # Where labels are numbers, a line that lacks a rating would take its label for one.

@@ -7,14 +7,15 @@ from typing import Any
 import numpy as np
 
 from binormal_ml.arrays import Floats, Integers
-from binormal_ml.data import checks, columns, counts
-from binormal_ml.data.columns import Options
+from binormal_ml.data import checks
 from binormal_ml.data.paired import per_condition
-from binormal_ml.data.rows import Rows
 from binormal_ml.data.scale import distinct_labels
 from binormal_ml.data.study import SOLE_READER, Cell, Readings, Study
-from binormal_ml.data.table import Faults, Table, text_of, within_limit
 from binormal_ml.errors import DataError
+from binormal_ml.files.tables import columns, counts
+from binormal_ml.files.tables.columns import Options
+from binormal_ml.files.tables.rows import Rows
+from binormal_ml.files.tables.table import Faults, Table, text_of, within_limit
 
 MAX_CELLS = 100_000
 

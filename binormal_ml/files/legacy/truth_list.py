@@ -5,11 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from binormal_ml.data import checks, values
-from binormal_ml.data.columns import Options
+from binormal_ml.data import checks
 from binormal_ml.data.study import Study
-from binormal_ml.data.table import Faults, Table, quoted
-from binormal_ml.files import legacy
+from binormal_ml.files.legacy.blocks import build
+from binormal_ml.files.tables import values
+from binormal_ml.files.tables.columns import Options
+from binormal_ml.files.tables.table import Faults, Table, quoted
 
 COLUMNS = ["reader", "case", "condition", "rating"]
 
@@ -43,5 +44,5 @@ def joined(readings: Table, truths: Table, faults: Faults) -> tuple[Table, tuple
 
 
 def study(table: Table, notes: tuple[str, ...], options: Options, faults: Faults) -> Study:
-    built = legacy.build(table, {name: [name] for name in table.frame}, options, None, faults)
+    built = build(table, {name: [name] for name in table.frame}, options, None, faults)
     return replace(built, notes=built.notes + notes)

@@ -11,9 +11,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binormal_ml.data import checks, values
-from binormal_ml.data.table import Table, text_of
+from binormal_ml.data import checks
 from binormal_ml.errors import DataError
+from binormal_ml.files.tables import values
+from binormal_ml.files.tables.table import Table, text_of
 
 HEAD_ROWS = 200
 # For each role, names that surely mean it, then names that do where none of the first is there.

@@ -1,11 +1,11 @@
 """JROCFIT input: a truth and a rating a line (formats 1 and 5), or two lines of counts (3)."""
 
-from binormal_ml.data import values
-from binormal_ml.data.columns import Options
 from binormal_ml.data.study import Study
-from binormal_ml.data.table import Faults, Table, quoted
 from binormal_ml.errors import DataError
-from binormal_ml.files import legacy
+from binormal_ml.files.legacy.blocks import build, fields, numbered
+from binormal_ml.files.tables import values
+from binormal_ml.files.tables.columns import Options
+from binormal_ml.files.tables.table import Faults, Table, quoted
 
 _REMEDY = (
     "Without column names, a file must be JROCFIT format 1 or 5 (a truth of 0 or 1, then a rating) "
@@ -15,7 +15,7 @@ _REMEDY = (
 
 def matches(head: list[str]) -> bool:
     """Numbers from the first line on, where any other table has its column names."""
-    rows = [legacy.fields(line) for line in head[:2]]
+    rows = [fields(line) for line in head[:2]]
     # A blank corner opens a table of counts whose categories are numbers.
     return (
         bool(head)
@@ -25,8 +25,8 @@ def matches(head: list[str]) -> bool:
 
 
 def parse(text: str, options: Options) -> Study:
-    lines = legacy.numbered(text)
-    rows = [legacy.fields(line) for _, line in lines]
+    lines = numbered(text)
+    rows = [fields(line) for _, line in lines]
     if len(rows) == 2 and (len(rows[0]) > 2 or {rows[0][0], rows[1][0]} != {"0", "1"}):
         return _counts(rows, [number for number, _ in lines], options)
     faults = Faults()
@@ -35,7 +35,7 @@ def parse(text: str, options: Options) -> Study:
             faults.at_line(number, f"{quoted(line)} is not a truth and a rating", _REMEDY)
     faults.raise_any()
     table = Table.from_rows(["truth", "rating"], rows, [number for number, _ in lines], "JROCFIT")
-    return legacy.build(table, {"truth": ["truth"], "rating": ["rating"]}, options)
+    return build(table, {"truth": ["truth"], "rating": ["rating"]}, options)
 
 
 def _counts(rows: list[list[str]], numbers: list[int], options: Options) -> Study:
@@ -47,4 +47,4 @@ def _counts(rows: list[list[str]], numbers: list[int], options: Options) -> Stud
     cells = [(truth, k, count) for truth in (0, 1) for k, count in enumerate(rows[truth], 1)]
     header = ["truth", "rating", "count"]
     table = Table.from_rows(header, cells, [numbers[cell[0]] for cell in cells], "JROCFIT counts")
-    return legacy.build(table, {name: [name] for name in header}, options)
+    return build(table, {name: [name] for name in header}, options)

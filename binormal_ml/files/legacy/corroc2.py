@@ -3,10 +3,10 @@
 import re
 from dataclasses import replace
 
-from binormal_ml.data.columns import Options
 from binormal_ml.data.study import RequestedTest, Study
-from binormal_ml.data.table import quoted
-from binormal_ml.files import legacy
+from binormal_ml.files.legacy.blocks import Blocks, numbered
+from binormal_ml.files.tables.columns import Options
+from binormal_ml.files.tables.table import quoted
 
 # Twice over: a description, which may be blank, the number of categories and the most positive.
 _HEADER = re.compile(r"(?:(.*)\n)??(\d{1,3})\n(\d{1,3})\n" * 2 + r"(?=\*|\S+[ \t,]+\S)")
@@ -21,13 +21,13 @@ def matches(head: list[str]) -> bool:
 
 
 def parse(text: str, options: Options) -> Study:
-    lines = legacy.numbered(text)
+    lines = numbered(text)
     header = _header([line for _, line in lines[:7]])
     assert header is not None
     names = [" ".join((header[1] or "X").split()), " ".join((header[4] or "Y").split())]
     if names[0] == names[1]:
         names = [f"{names[0]} (X)", f"{names[1]} (Y)"]
-    blocks = legacy.Blocks(lines, names, header[0].count("\n"))
+    blocks = Blocks(lines, names, header[0].count("\n"))
     sizes, upward = [int(header[2]), int(header[5])], []
     for size, group in zip(sizes, (3, 6), strict=True):
         upward.append(int(header[group]) != 1)
@@ -49,7 +49,7 @@ def parse(text: str, options: Options) -> Study:
     return replace(blocks.study("CORROC2", options, upward), requested_test=test)
 
 
-def _requested_test(blocks: legacy.Blocks) -> RequestedTest | None:
+def _requested_test(blocks: Blocks) -> RequestedTest | None:
     if (line := blocks.take()) is None:
         return None
     letter = line[1][0].upper()  # CORROC2 reads no more of the word

@@ -8,10 +8,11 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from binormal_ml.arrays import Booleans, Floats, Integers
-from binormal_ml.data import checks, values
-from binormal_ml.data.columns import Options, option
-from binormal_ml.data.table import Faults, Table, quoted, text_of
+from binormal_ml.data import checks
 from binormal_ml.errors import DataError
+from binormal_ml.files.tables import values
+from binormal_ml.files.tables.columns import Options, option
+from binormal_ml.files.tables.table import Faults, Table, quoted, text_of
 
 
 class Rows:

@@ -3,10 +3,11 @@
 import re
 from dataclasses import replace
 
-from binormal_ml.data.columns import Options
 from binormal_ml.data.study import Study
-from binormal_ml.data.table import Faults, Table, quoted
-from binormal_ml.files import legacy, truth_list
+from binormal_ml.files.legacy import truth_list
+from binormal_ml.files.legacy.blocks import Line, numbered
+from binormal_ml.files.tables.columns import Options
+from binormal_ml.files.tables.table import Faults, Table, quoted
 
 _BEGIN = re.compile(r'"?BEGIN DATA\b[\s:,;"]*', re.IGNORECASE)
 _SIZE = re.compile(r"(N0|N1|NR|NM)\s*:\s*(\d{1,12})", re.IGNORECASE)
@@ -17,7 +18,7 @@ def matches(head: list[str]) -> bool:
 
 
 def parse(text: str, options: Options) -> Study:
-    lines = legacy.numbered(text)
+    lines = numbered(text)
     start = next(i for i, (_, line) in enumerate(lines) if _BEGIN.match(line[:50]))
     faults = Faults()
     readings: dict[int, list[str]] = {}
@@ -46,7 +47,7 @@ def parse(text: str, options: Options) -> Study:
     return replace(study, notes=study.notes + _size_notes(lines[:start], study))
 
 
-def _size_notes(header: list[legacy.Line], study: Study) -> tuple[str, ...]:
+def _size_notes(header: list[Line], study: Study) -> tuple[str, ...]:
     n_positive = int(study.truth.sum())
     sizes = (len(study.truth) - n_positive, n_positive, len(study.readers), len(study.conditions))
     found = dict(zip(("N0", "N1", "NR", "NM"), sizes, strict=True))

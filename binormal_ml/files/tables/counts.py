@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from binormal_ml.data import columns, values
-from binormal_ml.data.columns import Options
-from binormal_ml.data.table import Table, text_of
 from binormal_ml.errors import DataError
+from binormal_ml.files.tables import columns, values
+from binormal_ml.files.tables.columns import Options
+from binormal_ml.files.tables.table import Table, text_of
 
 _TOTALS = {"total", "totals", "sum", "all", "grandtotal"}
 _MAX_CROSSED_ROWS = 10_000

@@ -6,12 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from binormal_ml.data import checks, columns, values
-from binormal_ml.data.columns import Options
+from binormal_ml.data import checks
 from binormal_ml.data.study import Study
-from binormal_ml.data.table import Faults, Table, quoted, text_of
 from binormal_ml.errors import DataError
-from binormal_ml.files import truth_list
+from binormal_ml.files.legacy import truth_list
+from binormal_ml.files.tables import columns, values
+from binormal_ml.files.tables.columns import Options
+from binormal_ml.files.tables.table import Faults, Table, quoted, text_of
 
 _SHEETS = ({"TRUTH"}, {"FP", "NL"}, {"TP", "LL"})
 _ROC_ONLY = "Only ROC data can be analysed: one rating a case, such as its highest mark."

@@ -12,11 +12,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binormal_ml.data import values
-from binormal_ml.data.columns import HEAD_ROWS, Options
-from binormal_ml.data.table import MAX_COLUMNS, MAX_ROWS, Faults, Table, column_names, within_limit
 from binormal_ml.errors import DataError
-from binormal_ml.files.header import locate
+from binormal_ml.files.tables import values
+from binormal_ml.files.tables.columns import HEAD_ROWS, Options
+from binormal_ml.files.tables.header import locate
+from binormal_ml.files.tables.table import (
+    MAX_COLUMNS,
+    MAX_ROWS,
+    Faults,
+    Table,
+    column_names,
+    within_limit,
+)
 
 _FORMATS = {"\t": "TSV", ";": "CSV", ",": "CSV", "|": "CSV", " ": "text"}
 _HEAD_CHARACTERS = 200_000

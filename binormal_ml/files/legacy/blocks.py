@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from binormal_ml.data import columns, values
-from binormal_ml.data.columns import Options
-from binormal_ml.data.layouts import assemble
 from binormal_ml.data.study import Study
-from binormal_ml.data.table import Faults, Table, column_names, quoted
 from binormal_ml.errors import DataError
+from binormal_ml.files.tables import columns, values
+from binormal_ml.files.tables.columns import Options
+from binormal_ml.files.tables.layouts import assemble
+from binormal_ml.files.tables.table import Faults, Table, column_names, quoted
 
 Line = tuple[int, str]
 DIRECTIONS = {"l": True, "large": True, "s": False, "small": False}

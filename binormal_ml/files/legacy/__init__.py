@@ -1,0 +1,1 @@
+"""The input formats of older ROC programs, one a module."""
