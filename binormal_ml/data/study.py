@@ -1,8 +1,8 @@
 """A whole observer study: what each reader said of each case under each condition."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,14 +10,17 @@ from numpy.typing import NDArray
 import binormal_ml
 from binormal_ml.arrays import Booleans, Floats, Integers, frozen
 from binormal_ml.data import checks
+from binormal_ml.data.description import SOLE_READER, counted, describe
 from binormal_ml.data.paired import PairedRatings
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.scale import Scores
+from binormal_ml.data.variables import Cell, OtherColumns, Variable, spelled_as
 from binormal_ml.errors import DataError
 
-SOLE_READER = "reader"
+if TYPE_CHECKING:
+    import pandas as pd
+
 MAX_GRID = 100_000_000
-Cell = tuple[str, str]  # (condition, reader)
 Names = str | int | Sequence[str | int] | None
 
 
@@ -45,6 +48,10 @@ class Study:
     conditions, readers : tuple of str
         Names in a header keep its order. Names down a column are sorted, numbers by value
         ("R2" before "R10"), so the order of the rows never matters.
+    truth : ndarray of bool
+        Whether each case is positive.
+    variables : mapping of str to Variable
+        The other columns that are constant within a case, or within a reader.
     requested_test : RequestedTest or None
         What a CORROC2 file asks for.
     sha256 : str or None
@@ -65,6 +72,10 @@ class Study:
     unmatched: tuple[str, ...] = ()
     columns: Mapping[str, list[str]] = field(default_factory=dict)
     ignored_columns: tuple[str, ...] = ()
+    variables: Mapping[str, Variable] = field(default_factory=dict)
+    other_columns: OtherColumns | None = None
+    # The values that `where` has kept, by variable.
+    subgroup: Mapping[str, list[str]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     requested_test: RequestedTest | None = None
     source_format: str = "frame"
@@ -88,12 +99,143 @@ class Study:
                 f"There is no reading by reader {checks.listed(idle or who)} under condition "
                 f"{checks.listed(unread or what)}. Select others (--reader, --condition)."
             )
+        return self._with_cells(cells, what, who)
+
+    def where(self, values: Mapping[str, Any] | None = None, /, **named: Any) -> "Study":
+        """The cases and readers whose variables have these values.
+
+        `study.where(density="dense", site=["east", "west"])` keeps dense cases of either site.
+        A name with spaces is written with underscores, or given in a mapping. None selects
+        the cases whose value is missing.
+        """
+        kept = {"case": np.ones(len(self.truth), bool), "reader": np.ones(len(self.readers), bool)}
+        subgroup = dict(self.subgroup)
+        for given, wanted in {**(values or {}), **named}.items():
+            name = self.variable_name(given)
+            variable = self.variables[name]
+            equal = variable.equal_to(wanted, name)
+            kept[variable.belongs_to] &= equal
+            subgroup[name] = [checks.label_text(level) for level in variable.take(equal).levels]
+            if variable.missing[equal].any():
+                subgroup[name].append("missing")
+        readers = _places(np.array(self.readers, dtype=object)[kept["reader"]].tolist())
+        cases, number = kept["case"], np.cumsum(kept["case"]) - 1
+        cells = {
+            key: Readings(number[cell.cases[inside]], cell.scores[inside])
+            for key, cell in self.cells.items()
+            if key[1] in readers and (inside := cases[cell.cases]).any()
+        }
+        if not cells:
+            asked = " and ".join(f"{k} = {checks.listed(v)}" for k, v in subgroup.items())
+            raise DataError(f"There is no reading with {asked}. Ask for less.")
         return replace(
             self,
-            conditions=tuple(c for c in what if c in used_conditions),
-            readers=tuple(r for r in who if r in used_readers),
+            truth=self.truth[cases],
+            case_ids=None if self.case_ids is None else self.case_ids[cases],
+            clusters=None if self.clusters is None else self.clusters[cases],
+            weights=None if self.weights is None else self.weights[cases],
+            variables=self._variables_taken("case", cases),
+            other_columns=self.other_columns and self.other_columns.of_cases(cases, number),
+            subgroup=subgroup,
+        )._with_cells(cells, self.conditions, readers)
+
+    def variable_name(self, given: str) -> str:
+        """A variable's name as the data have it. Letter case and underscores do not matter."""
+        if found := spelled_as(str(given), self.variables):
+            return found[0]
+        problem = f"There is no variable {given!r}."
+        if spelled_as(str(given), self.ignored_columns):
+            problem = f"The column {given!r} is constant neither within cases nor within readers."
+        if not self.variables:
+            raise DataError(f"{problem} The study has no other column that describes either.")
+        raise DataError(f"{problem} Choose from {checks.listed(self.variables, 40)}.")
+
+    def with_rating(
+        self, column: str, *, order: Sequence[Any] | None = None, higher_is_positive: bool = True
+    ) -> "Study":
+        """The same study with another of its columns as the rating, such as a yes/no recall.
+
+        `order` lists the labels from lowest to highest. Numbers and yes/no need none.
+        """
+        others = self.other_columns
+        if others is None or not (found := spelled_as(column, others.columns)):
+            choices = checks.listed(others.columns, 40) if others else "none"
+            raise DataError(f"There is no other column {column!r}. The others are: {choices}.")
+        name = found[0]
+        scores, labels = others.columns[name].as_scores(name, order)
+        conditions = [name] if others.name_conditions else list(self.conditions)
+        cells = {}
+        for place, rows in grouped(others.cell):
+            condition, reader = others.cells[place]
+            key = (name if others.name_conditions else condition, reader)
+            if len(rated := rows[~np.isnan(scores[rows])]):
+                cells[key] = Readings(others.case[rated], scores[rated])
+        study = replace(
+            self,
+            higher_is_positive=dict.fromkeys(conditions, higher_is_positive),
+            orders=dict.fromkeys(conditions, labels) if labels else {},
+            columns={**self.columns, "rating": [name]},
+            ignored_columns=tuple(other for other in self.ignored_columns if other != name),
+        )._with_cells(cells, conditions, self.readers)
+        if not study.cells:
+            raise DataError(f"The column {name!r} is empty for these readers and cases.")
+        return study
+
+    def _with_cells(
+        self, cells: Mapping[Cell, Readings], conditions: Iterable[str], readers: Iterable[str]
+    ) -> "Study":
+        """The study of these conditions and readers, less those that have no reading."""
+        what, who = dict.fromkeys(conditions), dict.fromkeys(readers)
+        cells = {key: cell for key, cell in cells.items() if key[0] in what and key[1] in who}
+        used_conditions, used_readers = {c for c, _ in cells}, {r for _, r in cells}
+        left = tuple(reader for reader in who if reader in used_readers)
+        place = _places(self.readers)
+        return replace(
+            self,
+            conditions=tuple(condition for condition in what if condition in used_conditions),
+            readers=left,
             cells=cells,
+            variables=self._variables_taken("reader", [place[reader] for reader in left]),
         )
+
+    def _variables_taken(self, kind: str, places: Any) -> dict[str, Variable]:
+        return {
+            name: variable.take(places) if variable.belongs_to == kind else variable
+            for name, variable in self.variables.items()
+        }
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row a reading: condition, reader, case, truth and rating, then the variables.
+
+        Cases without ids are numbered from 1. `cluster` and `count` appear where the study has
+        them. Ratings are as they were read, whichever their direction.
+        """
+        import pandas as pd
+
+        keys = self._ordered_cells()
+        sizes = [len(self.cells[key].cases) for key in keys]
+        case = np.concatenate([self.cells[key].cases for key in keys])
+        place = _places(self.readers)
+        reader = np.repeat([place[name] for _, name in keys], sizes)
+        ratings = np.concatenate([self._ratings_as_read(key) for key in keys])
+        orders = {self.orders.get(condition) for condition in self.conditions}
+        if len(orders) == 1 and (order := orders.pop()):
+            ratings = pd.Categorical(ratings, order, ordered=True)
+        columns = {
+            "condition": np.repeat(np.array([name for name, _ in keys], dtype=object), sizes),
+            "reader": np.array(self.readers, dtype=object)[reader],
+            "case": case + 1 if self.case_ids is None else self.case_ids[case],
+            "truth": self.truth[case].astype(np.int64),
+            "rating": ratings,
+        }
+        if self.clusters is not None:
+            columns["cluster"] = self.clusters[case]
+        if self.weights is not None:
+            columns["count"] = self.weights[case].astype(np.int64)
+        for name, variable in self.variables.items():
+            values = variable.values[case if variable.belongs_to == "case" else reader]
+            columns[f"{name} (variable)" if name in columns else name] = values
+        return pd.DataFrame(columns)
 
     def ratings(
         self, reader: str | int | None = None, conditions: Names = None
@@ -110,11 +252,14 @@ class Study:
 
     def readings(self) -> tuple[PairedRatings | Ratings, list[Cell]]:
         """A column for each (condition, reader) with a reading, and those pairs, by condition."""
-        condition, reader = _places(self.conditions), _places(self.readers)
-        keys = sorted(self.cells, key=lambda key: (condition[key[0]], reader[key[1]]))
+        keys = self._ordered_cells()
         anonymous = self.readers == (SOLE_READER,)
         names = {c if anonymous else f"{c}, reader {r}": (c, r) for c, r in keys}
         return self._combine(names), keys
+
+    def _ordered_cells(self) -> list[Cell]:
+        condition, reader = _places(self.conditions), _places(self.readers)
+        return sorted(self.cells, key=lambda key: (condition[key[0]], reader[key[1]]))
 
     def _combine(self, columns: Mapping[str, Cell]) -> Ratings | PairedRatings:
         for kind in self.unmatched:
@@ -161,10 +306,14 @@ class Study:
         cases = np.sort(np.concatenate([self.cells[key].cases for key in keys]))
         return cases[np.r_[True, cases[1:] != cases[:-1]]]
 
-    def _column(self, key: Cell, rows: Integers) -> NDArray[Any]:
-        cases, scores = self.cells[key]
+    def _ratings_as_read(self, key: Cell) -> NDArray[Any]:
+        scores = self.cells[key].scores
         if order := self.orders.get(key[0]):
-            scores = np.array(order, dtype=object)[scores.astype(np.intp)]
+            return np.array(order, dtype=object)[scores.astype(np.intp)]
+        return scores
+
+    def _column(self, key: Cell, rows: Integers) -> NDArray[Any]:
+        cases, scores = self.cells[key].cases, self._ratings_as_read(key)
         column = np.full(len(rows), np.nan, dtype=scores.dtype)
         column[np.searchsorted(rows, cases)] = scores
         return column
@@ -203,49 +352,27 @@ class Study:
             "order": {c: list(self.orders[c]) for c in self.conditions if c in self.orders},
             "columns": {role: list(names) for role, names in self.columns.items()},
             "ignored_columns": list(self.ignored_columns),
+            "variables": {name: v.belongs_to for name, v in self.variables.items()},
+            "where": dict(self.subgroup),
             "requested_test": asdict(self.requested_test) if self.requested_test else None,
             "notes": list(self.notes),
         }
 
     def describe(self) -> str:
         """What was read, a fact a line."""
-        facts = self.to_dict()
-        cases = f"{facts['n_negative']} negative, {facts['n_positive']} positive"
-        if facts["n_clusters"]:
-            cases += f", in {facts['n_clusters']} clusters"
-        if facts["unmatched"]:
-            cases += f", summed over {' and '.join(facts['unmatched'])} (no case ids match them)"
-        missing = str(facts["n_missing_readings"] or "none")
-        if facts["n_empty_cells"]:
-            missing += f"; {facts['n_empty_cells']} pairs of reader and condition have no reading"
-        lower = [c for c in self.conditions if not self.higher_is_positive[c]]
-        direction = f"{'lower' if lower else 'higher'} ratings mean positive"
-        if 0 < len(lower) < len(self.conditions):
-            direction += f" in {checks.listed(lower)}, higher ratings in the rest"
-        orders = dict.fromkeys(" < ".join(order) for order in facts["order"].values())
-        anonymous = self.readers == (SOLE_READER,)
-        test = self.requested_test
-        lines = {
-            "Format": self.source_format,
-            "Cases": cases,
-            "Conditions": _counted(self.conditions),
-            "Readers": "1" if anonymous else _counted(self.readers),
-            "Missing readings": missing,
-            "Direction": direction,
-            "Order": "; ".join(orders),
-            "Columns": "; ".join(f"{k} {checks.listed(v)}" for k, v in self.columns.items()),
-            "Ignored columns": checks.listed(self.ignored_columns),
-            "Requested test": test and test.kind + (f" at FPF {test.fpf:g}" if test.fpf else ""),
-        }
-        entries = [*lines.items(), *(("Note", note) for note in self.notes)]
-        return "\n".join(f"{title}: {text}" for title, text in entries if text)
+        return describe(self.to_dict())
 
     def __repr__(self) -> str:
-        return f"<Study: conditions {_counted(self.conditions)}, readers {_counted(self.readers)}>"
+        return f"<Study: conditions {counted(self.conditions)}, readers {counted(self.readers)}>"
 
 
-def _counted(names: Sequence[str]) -> str:
-    return f"{len(names)} ({checks.listed(names)})"
+def grouped(group: Integers) -> list[tuple[int, Integers]]:
+    """Each group's number, and its rows."""
+    # Narrow integers are sorted by radix, in linear time.
+    order = np.argsort(group.astype(np.min_scalar_type(group.max(initial=0))), kind="stable")
+    sizes = np.bincount(group)
+    used = np.flatnonzero(sizes)
+    return list(zip(used.tolist(), np.split(order, np.cumsum(sizes[used])[:-1]), strict=True))
 
 
 def _places(names: Sequence[str]) -> dict[str, int]:

@@ -97,7 +97,7 @@ def test_padded_id_late_in_a_file_stays_distinct(read_text):
     [
         ("", "empty"),
         ("truth,score\n", "no rows"),
-        ("truth,score\n0,1\n0,2", "one class"),
+        ("truth,score\nill,1\nill,2", "one class"),
         ("truth,score\nnormal,1\ncancer,2", "'normal', 'cancer'.*--positive"),
         ("truth,score\n0,1\n0,2\n1,4a\n1,5", "(?s)line 4: '4a'.*--order"),
         ("truth,score\n0,1\n0,1\n1,2\n1,2\n9,3", "line 6: '9'.*third"),

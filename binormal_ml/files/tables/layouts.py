@@ -2,17 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from binormal_ml.arrays import Floats, Integers
 from binormal_ml.data import checks
+from binormal_ml.data.description import SOLE_READER
 from binormal_ml.data.paired import per_condition
 from binormal_ml.data.scale import distinct_labels
-from binormal_ml.data.study import SOLE_READER, Cell, Readings, Study
+from binormal_ml.data.study import Readings, Study, grouped
+from binormal_ml.data.variables import Cell, OtherColumns
 from binormal_ml.errors import DataError
-from binormal_ml.files.tables import columns, counts
+from binormal_ml.files.tables import columns, counts, variables
 from binormal_ml.files.tables.columns import Options
 from binormal_ml.files.tables.rows import Rows
 from binormal_ml.files.tables.table import Faults, Table, text_of, within_limit
@@ -85,8 +88,8 @@ def assemble(
     rows.faults.raise_any()
 
     cells: dict[Cell, Readings] = {}
-    for members in _split(group):
-        own_condition, own_reader = divmod(int(group[members][0]), n_readers)
+    for number, members in grouped(group):
+        own_condition, own_reader = divmod(number, n_readers)
         for i, score in enumerate(scores):
             key = (
                 conditions[i if by_column else own_condition],
@@ -104,7 +107,25 @@ def assemble(
     if (case[1:] <= case[:-1]).any():
         its_row = np.empty(case.max() + 1, dtype=np.intp)
         its_row[case] = np.arange(len(case))
+    in_use = {name for names in roles.values() for name in names}
+    others = {
+        name: column
+        for name in table.frame
+        if name not in in_use
+        and not (column := variables.parsed(table, name, options.decimal)).missing.all()
+    }
+    described = {
+        name: variable
+        for name, column in others.items()
+        if (variable := variables.attributed(column, case, reader))
+    }
+    other_columns = None
+    if others and not reader_columns:
+        keys = tuple(product(conditions[:1] if by_column else conditions, readers))
+        other_columns = OtherColumns(others, keys, group, case, name_conditions=by_column)
     study = Study(
+        variables=described,
+        other_columns=other_columns,
         conditions=tuple(conditions),
         readers=tuple(readers),
         cells=cells,
@@ -119,15 +140,6 @@ def assemble(
         source_format=table.source_format,
     )
     return study.select()
-
-
-def _split(group: Integers) -> list[Any]:
-    if not group.any():
-        return [slice(None)]
-    # Narrow integers are sorted by radix, in linear time.
-    order = np.argsort(group.astype(np.min_scalar_type(group.max())), kind="stable")
-    sizes = np.bincount(group)
-    return np.split(order, np.cumsum(sizes[sizes > 0])[:-1])
 
 
 def _readings(case: Integers, score: Floats, members: Any) -> Readings:

@@ -79,18 +79,31 @@ class Rows:
             )
             self._flag(odd, self.roles["truth"][0], "is a third truth value", remedy)
             self._classes[odd] = -1
-        elif len(found):
+        elif len(classes) == 2:
             positive = self.options.positive
             try:
                 label = text_of(positive) if isinstance(positive, str) else positive
                 return checks.positive_cases(found, label)[codes]
             except DataError as error:
-                one_class = DataError(
-                    f"The truth holds one class only ({checks.listed(found)}). "
-                    "An ROC curve needs both."
-                )
-                self.faults.overall(error if len(classes) == 2 else one_class)
+                self.faults.overall(error)
+        elif len(classes) == 1:
+            return np.full(self.size, self._sole_class(classes[0]))
         return np.zeros(self.size, dtype=bool)
+
+    def _sole_class(self, label: str) -> bool:
+        """Whether a table of one class holds positives. Its sensitivity can still be studied."""
+        named = self.options.positive
+        if named is not None and text_of(named).casefold() == label:
+            return True
+        for negative, positive in checks._PLAIN_TRUTHS:
+            if label in (negative, positive) and text_of(named).casefold() in ("", positive):
+                return label == positive
+        message = (
+            f"The truth holds one class only ({label!r}). An ROC curve needs both; if these cases "
+            f"are all positive, say so with {option('positive')}."
+        )
+        self.faults.overall(DataError(message))
+        return False
 
     def scores(
         self, name: str, condition: Integers, orders: Sequence[Sequence[str] | None]

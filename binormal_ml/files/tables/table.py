@@ -51,6 +51,27 @@ def column_names(header: Iterable[Any]) -> list[str]:
     return names
 
 
+def _as_pandas(native: Any) -> pd.DataFrame:
+    """A Polars or Arrow frame, a column at a time, so that Polars needs no PyArrow."""
+    import narwhals as nw
+
+    frame = nw.from_native(native, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, nw.DataFrame):
+        raise DataError(f"Give a path or a data frame, not {type(native).__name__}.")
+    columns: dict[str, Any] = {}
+    for series in frame.iter_columns():
+        if series.dtype.is_float() or (series.dtype.is_integer() and not series.null_count()):
+            columns[series.name] = series.to_numpy()
+        elif isinstance(series.dtype, nw.Enum):
+            order = series.dtype.categories
+            columns[series.name] = pd.Categorical(series.to_list(), order, ordered=True)
+        else:
+            columns[series.name] = pd.Series(series.to_list(), dtype=object)
+    return pd.DataFrame(columns)
+
+
 @dataclass(frozen=True, eq=False)
 class Table:
     """Named columns of raw cells. The frame's index holds each row's place in the source."""
@@ -64,7 +85,7 @@ class Table:
     @classmethod
     def from_frame(cls, frame: Any) -> "Table":
         if not isinstance(frame, pd.DataFrame):
-            raise DataError(f"Give a path or a pandas DataFrame, not {type(frame).__name__}.")
+            frame = _as_pandas(frame)
         within_limit(len(frame), MAX_ROWS, "rows")
         levels = [n for n in frame.index.names if n is not None and n not in frame.columns]
         flat = frame.reset_index(levels) if levels else frame
