@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.integer[Any]]
 Booleans = NDArray[np.bool_]
+#: A number, or an array that broadcasts against others.
+Values = Any
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

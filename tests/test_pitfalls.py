@@ -84,10 +84,10 @@ def test_a_margin_in_percentage_points_is_refused():
 
 def test_a_rating_off_the_scale_is_pointed_out():
     notes = bml.empirical(twelve("A", "AI")).estimate(bml.Sensitivity(at_rating=3)).notes
-    assert len(notes) == 1 and notes[0].startswith("For 'AI',")
+    assert len(notes) == 1 and notes[0].text.startswith("For 'AI',")
 
 
 def test_few_clusters_leave_few_degrees_of_freedom():
     truth, scores = simulated(0)
     pair = bml.PairedRatings.from_scores(truth, scores, cluster=np.arange(len(truth)) % 3)
-    assert bml.compare(bml.empirical(pair)).df == bml.compare(bml.fit(pair)).df == 2
+    assert bml.compare(bml.empirical(pair)).df == bml.fit(pair).df == 2

@@ -1,20 +1,19 @@
 """What each command asks of the library."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
-import numpy as np
-
 import binormal_ml as bml
 from binormal_ml.cli import inputs, terminal
+from binormal_ml.comparison.three_part import ThreePart
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
-from binormal_ml.fitting.curveset import CurveSet
-from binormal_ml.fitting.listing import MAX_LISTED_ROWS
-from binormal_ml.fitting.single import GoodnessOfFit
+from binormal_ml.fitting.models import EMPIRICAL
+from binormal_ml.readers.all_models import AllModels
 from binormal_ml.report.document import Section, Source
-from binormal_ml.report.summaries import AllModels, AtLevel, FitTest, ThreePart, TwoByTwo
+from binormal_ml.report.presenters.base import MAX_LISTED_ROWS
 
 Options = SimpleNamespace
 Outcome = tuple[list[Source], list[Section]]
@@ -30,7 +29,7 @@ def _indices(options: Options) -> list[Any]:
     if not (options.partial_area or options.partial_area_tpf):
         inputs.refuse("without --partial-area", "scale")
     return [
-        *[bml.Area()] * options.area,
+        *([bml.Area()] if options.area else []),
         *(bml.PartialArea(fpf=ends, scale=options.scale) for ends in options.partial_area),
         *(bml.PartialArea(tpf=ends, scale=options.scale) for ends in options.partial_area_tpf),
         *map(bml.TPF, options.tpf_at_fpf),
@@ -38,7 +37,7 @@ def _indices(options: Options) -> list[Any]:
         *(bml.OptimalCost(slope, options.rule) for slope in options.slope),
         *map(bml.Sensitivity, getattr(options, "sensitivity_at", ())),
         *map(bml.Specificity, getattr(options, "specificity_at", ())),
-        *[bml.WholeCurve()] * getattr(options, "whole_curve", False),
+        *([bml.WholeCurve()] if getattr(options, "whole_curve", False) else []),
     ]
 
 
@@ -47,8 +46,8 @@ def _requested(study: Study | None, model: str) -> list[Any]:
     if study is None or (test := study.requested_test) is None or len(study.conditions) < 2:
         return []
     if test.kind == "bivariate":
-        return [bml.WholeCurve()] * (model != "empirical")
-    return [bml.TPF(test.fpf) if test.kind == "tpf" else bml.Area()]
+        return [] if model == EMPIRICAL.name else [bml.WholeCurve()]
+    return [bml.TPF(test.fpf) if test.fpf else bml.Area()]
 
 
 def _resampled(curves: Any, index: Any, options: Options, stream: int = 0) -> Any:
@@ -62,37 +61,45 @@ def _resampled(curves: Any, index: Any, options: Options, stream: int = 0) -> An
         )  # fmt: skip
 
 
-def _estimates(curves: Any, indices: list[Any], options: Options) -> Iterator[AtLevel]:
+def _estimates(curves: Any, indices: list[Any], options: Options) -> Iterator[bml.Estimate]:
     """Besides the area at 95%, which every summary has."""
-    resample = options.bootstrap or options.jackknife
+    resample = _resamples(options)
     if not indices and (resample or options.confidence_level != 0.95):
         indices = [bml.Area()]
     for index in indices:
         estimate = _resampled(curves, index, options) if resample else curves.estimate(index)
-        yield AtLevel(estimate, options.confidence_level)
+        yield estimate.at_level(options.confidence_level)
 
 
 def _each_reader(options: Options, analyse: Callable[[Any, Study], Iterator[Section]]) -> Outcome:
     study, source = inputs.read_study(options.files[0], options)
     sections = []
     for reader in study.readers:
-        own, name = study.select(reader), reader if len(study.readers) > 1 else None
+        readings, name = study.select(reader), reader if len(study.readers) > 1 else None
         with terminal.reporting(f"Reader {name!r}: " if name else ""):
-            for ratings in inputs.samples_of(own, apart="conditions" in study.unmatched):
-                parts = analyse(inputs.curves_of(ratings, options), own)
+            for ratings in inputs.samples_of(readings, apart="conditions" in study.unmatched):
+                parts = analyse(inputs.curves_of(ratings, options), readings)
                 sections += [Section(part.result, part.full, name) for part in parts]
     if len(study.readers) > 1:
         terminal.say("Each reader is analysed alone. For a conclusion over readers, use mrmc.\n")
     return [source], sections
 
 
-def _fit_test(own: Any, options: Options) -> FitTest:
-    if reason := own.untestable():
-        return FitTest(own.names[0], GoodnessOfFit(np.nan, 0, np.nan, reason))
-    test = bml.bootstrap_goodness_of_fit(
-        own, n_resamples=options.goodness_of_fit, rng=options.seed, workers=options.workers
+def _fit_test(fit: bml.Fit, options: Options) -> bml.GoodnessOfFit:
+    if fit.untestable():
+        return replace(fit.goodness_of_fit, n_resamples=options.goodness_of_fit)
+    return bml.bootstrap_goodness_of_fit(
+        fit, n_resamples=options.goodness_of_fit, rng=options.seed, workers=options.workers
     )
-    return FitTest(own.names[0], test)
+
+
+def _usable(curves: Any, options: Options) -> bool:
+    """A degenerate fit has intervals from its likelihood, but none from V or from resampling."""
+    return curves.complete or not (options.large_sample or _resamples(options))
+
+
+def _resamples(options: Options) -> bool:
+    return bool(getattr(options, "bootstrap", None) or getattr(options, "jackknife", False))
 
 
 def fit(options: Options) -> Outcome:
@@ -102,11 +109,14 @@ def fit(options: Options) -> Outcome:
         yield Section(curves, options.full)
         alone = getattr(curves, "marginals", [curves])
         if options.goodness_of_fit:
-            yield from (Section(_fit_test(own, options)) for own in alone)
-        for usable in [own for own in alone if own.has_curve] if curves.faults() else [curves]:
-            yield from map(Section, _estimates(usable, indices, options))
-        for index in [] if curves.faults() else _requested(study, options.model):
-            yield Section(bml.compare(curves, index=index, confidence_level=level))
+            yield from (Section(_fit_test(each, options)) for each in alone)
+        if _usable(curves, options):
+            yield from map(Section, _estimates(curves, indices, options))
+            for index in _requested(study, options.model):  # in full, to show CORROC2's own test
+                yield Section(bml.compare(curves, index=index, confidence_level=level), full=True)
+        else:
+            for each in (each for each in alone if each.complete):
+                yield from map(Section, _estimates(each, indices, options))
         if options.empirical:
             yield Section(bml.empirical(curves.ratings))
 
@@ -128,13 +138,9 @@ def empirical(options: Options) -> Outcome:
             else:
                 terminal.say(f"{name!r} has {len(table):,} cutpoints; --csv PATH writes them all.")
             yield from (Section(table.best(slope)) for slope in (None, *options.slope))
-            yield from (Section(TwoByTwo(table, cutpoint)) for cutpoint in options.cutpoint)
+            yield from (Section(table.two_by_two(cutpoint)) for cutpoint in options.cutpoint)
 
     return _each_reader(options, analyse)
-
-
-def _lacks_a_curve(samples: inputs.Samples) -> bool:
-    return any(isinstance(own, CurveSet) and own.faults() for own in samples.curves)
 
 
 def _hypothesis(options: Options) -> dict[str, Any]:
@@ -144,24 +150,27 @@ def _hypothesis(options: Options) -> dict[str, Any]:
 
 def compare(options: Options) -> Outcome:
     named, samples = _indices(options), inputs.gather(options)
-    curves, resample = samples.curves, options.bootstrap or options.jackknife
-    if (count := sum(len(own.names) for own in curves)) < 2:
+    curves, resample = samples.curves, _resamples(options)
+    if (count := sum(len(each.names) for each in curves)) < 2:
         raise DataError(
             "There is only one curve. Give a file with two conditions, or two files of "
             "independent samples. For one curve, use fit."
         )
-    sections = [Section(own, options.full) for own in curves]
-    if _lacks_a_curve(samples):
+    sections = [Section(each, options.full) for each in curves]
+    if not all(_usable(each, options) for each in samples.curves):
         return samples.sources, sections
     pointed = options.margin is not None or options.alternative not in (None, "two-sided")
-    three_part = count == 2 and not (named or pointed or resample or options.model == "empirical")
-    indices = named or _requested(samples.study, options.model) or [bml.Area()] * (not three_part)
-    for index in indices:
+    three_part = count == 2 and not (
+        named or pointed or resample or options.model == EMPIRICAL.name
+    )
+    requested = [] if named else _requested(samples.study, options.model)
+    for index in named or requested or ([] if three_part else [bml.Area()]):
         compared = curves
         if resample:
-            compared = [_resampled(own, index, options, i) for i, own in enumerate(curves)]
-            sections += [Section(AtLevel(own, options.confidence_level)) for own in compared]
-        sections.append(Section(bml.compare(*compared, index=index, **_hypothesis(options))))
+            compared = [_resampled(each, index, options, i) for i, each in enumerate(curves)]
+            sections += [Section(each.at_level(options.confidence_level)) for each in compared]
+        test = bml.compare(*compared, index=index, **_hypothesis(options))
+        sections.append(Section(test, options.full or bool(requested)))
     if three_part:
         table = ThreePart.of(*curves, rule=options.rule, confidence_level=options.confidence_level)
         sections.append(Section(table, options.full))
@@ -183,11 +192,11 @@ def _slopes(options: Options) -> dict[str, Any]:
 
 def oop(options: Options) -> Outcome:
     slopes, samples = _slopes(options), inputs.gather(options)
-    sections = [Section(own, options.full) for own in samples.curves]
-    if _lacks_a_curve(samples):
+    sections = [Section(each, options.full) for each in samples.curves]
+    if not all(_usable(each, options) for each in samples.curves):
         return samples.sources, sections
     common = {"rule": options.rule, "confidence_level": options.confidence_level}
-    if sum(len(own.names) for own in samples.curves) == 2:
+    if sum(len(each.names) for each in samples.curves) == 2:
         common |= {"study_cost_difference": options.study_cost_difference, "lam": options.lam}
         result = bml.compare_oop(*samples.curves, **slopes, **common)
         full = options.full or len(result.slopes) <= _FEW_SLOPES
@@ -205,7 +214,7 @@ def mrmc(options: Options) -> Outcome:
         inputs.refuse(f"with --covariance {options.covariance}", "bootstrap", "jackknife")
     study, source = inputs.read_study(options.files[0], options)
     all_models = options.all_models or options.report
-    if options.model != "empirical" or all_models:
+    if options.model != EMPIRICAL.name or all_models:
         terminal.announce_compiling()
     resampling = {"rng": options.seed, "workers": options.workers}
     resampling |= {"n_resamples": options.bootstrap} if options.bootstrap else {}

@@ -7,12 +7,11 @@ from typing import Any
 
 import click
 
-from binormal_ml import __version__
+from binormal_ml import __version__, output
 from binormal_ml.cli import options as shared
 from binormal_ml.cli import terminal
 from binormal_ml.cli.options import choice, flag, numbers, option
 from binormal_ml.errors import DataError
-from binormal_ml.report import output
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -38,17 +37,19 @@ class Analysis(click.Command):
         self.several = several
         metavar = "[FILE]..." if several else "FILE"
         paths = click.Argument(["files"], nargs=-1 if several else 1, metavar=metavar)
-        params = [paths, *(own for group in self.groups.values() for own in group)]
+        params = [paths, *(each for group in self.groups.values() for each in group)]
         super().__init__(name, params=params, help=help, no_args_is_help=True)
         commands.add_command(self)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, group in self.groups.items():
             with formatter.section(heading):
-                formatter.write_dl([row for own in group if (row := own.get_help_record(ctx))])
+                formatter.write_dl([row for each in group if (row := each.get_help_record(ctx))])
 
     def invoke(self, ctx: click.Context) -> None:
-        settings: dict[str, Any] = {str(own.name): ctx.params[str(own.name)] for own in self.params}
+        settings: dict[str, Any] = {
+            str(each.name): ctx.params[str(each.name)] for each in self.params
+        }
         if not self.several:
             settings["files"] = (settings["files"],)
         with terminal.reporting():
@@ -168,9 +169,9 @@ def examples(folder: Path) -> None:
     with terminal.reporting():
         shipped = files("binormal_ml_examples").iterdir()
         contents = {
-            folder / own.name: own.read_bytes()
-            for own in shipped
-            if own.name.endswith((".csv", ".md"))
+            folder / each.name: each.read_bytes()
+            for each in shipped
+            if each.name.endswith((".csv", ".md"))
         }
         try:
             folder.mkdir(parents=True, exist_ok=True)

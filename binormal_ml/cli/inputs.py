@@ -1,7 +1,6 @@
 """From files and typed parameters to studies and curves, saying what was read."""
 
 from dataclasses import dataclass, field, replace
-from itertools import combinations
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -12,19 +11,22 @@ import numpy as np
 import binormal_ml as bml
 from binormal_ml.cli import options as shared
 from binormal_ml.cli import terminal
-from binormal_ml.comparison.sources import gather_curves
+from binormal_ml.comparison.samples import Samples
+from binormal_ml.data import checks
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
-from binormal_ml.fitting.typed import GivenCurves
-from binormal_ml.report import saved
+from binormal_ml.files import saved
+from binormal_ml.fitting.given import GivenCurves
+from binormal_ml.fitting.models import EMPIRICAL
 from binormal_ml.report.document import Source
 
+_NEED_DATA = ["where", "information", "method", *(option.name for option in shared.COLUMNS)]
 _AS_THEY_ARE = ["sheet", "truth", "case", "reader_column", "condition_column", "cluster", "count"]
 _AS_THEY_ARE += ["positive", "decimal", "skip_unrated"]
 
 
 @dataclass
-class Samples:
+class Inputs:
     """One paired result, or several independent ones, and where they came from."""
 
     curves: list[Any] = field(default_factory=list)
@@ -36,10 +38,10 @@ def given(*names: Any) -> list[str]:
     """The flags of those of the named options that the user typed."""
     context = click.get_current_context()
     return [
-        own.opts[0]
-        for own in context.command.params
-        if own.name in names
-        and context.get_parameter_source(str(own.name)) is click.core.ParameterSource.COMMANDLINE
+        option.opts[0]
+        for option in context.command.params
+        if option.name in names
+        and context.get_parameter_source(str(option.name)) is click.core.ParameterSource.COMMANDLINE
     ]
 
 
@@ -73,17 +75,27 @@ def read_study(path: str, options: SimpleNamespace) -> tuple[Study, Source]:
         higher_is_positive=direction,
         order=dict(options.order_in) or options.order,
         **{name: getattr(options, name) for name in _AS_THEY_ARE},
-    ).select(options.reader or None, options.condition or None)
+    )
+    if options.where:
+        study = study.where(**dict(map(_restriction, options.where)))
+    study = study.select(options.reader or None, options.condition or None)
     return study, _announced(Source.of(study, path))
+
+
+def _restriction(text: str) -> tuple[str, list[str]]:
+    name, equals, values = text.partition("=")
+    if not equals:
+        raise DataError(f"--where is {text!r}; give NAME=VALUE, or several values with commas.")
+    return name.strip(), [value.strip() for value in values.split(",")]
 
 
 def samples_of(study: Study, apart: bool = False) -> list[Any]:
     """One reader's ratings: together, or `apart` as a sample a condition."""
-    return [study.ratings(conditions=own) for own in (study.conditions if apart else [None])]
+    return [study.ratings(conditions=name) for name in (study.conditions if apart else [None])]
 
 
 def curves_of(ratings: Any, options: SimpleNamespace) -> Any:
-    if getattr(options, "model", "empirical") == "empirical":
+    if getattr(options, "model", EMPIRICAL.name) == EMPIRICAL.name:
         refuse("with empirical curves", "information", "method", "large_sample")
         return bml.empirical(ratings, variance=options.variance)
     refuse("with fitted curves; add --model empirical", "variance")
@@ -97,12 +109,12 @@ def curves_of(ratings: Any, options: SimpleNamespace) -> Any:
     )
 
 
-def gather(options: SimpleNamespace) -> Samples:
+def gather(options: SimpleNamespace) -> Inputs:
     """What `compare` and `oop` work on: data, saved fits or typed parameters."""
     if not options.files:
-        return Samples([_chosen(_typed(options), options)])
-    refuse("with a file", *(own.name for own in shared.TYPED))
-    samples, parts = Samples(), list[tuple[str, Any]]()
+        return Inputs([_chosen(_typed(options), options)])
+    refuse("with a file", *(option.name for option in shared.TYPED))
+    samples, parts = Inputs(), list[tuple[str, Any]]()
     for path in options.files:
         if saved.is_json(path):
             curves, source = _saved(path, options)
@@ -110,12 +122,14 @@ def gather(options: SimpleNamespace) -> Samples:
         else:
             samples.study, source = read_study(path, options)
             _require_pairing(samples.study, options)
-            parts += [(path, own) for own in samples_of(samples.study, options.independent)]
+            for ratings in samples_of(samples.study, options.independent):
+                # With --independent, a wide table's columns are not of the same cases.
+                parts.append(
+                    (path, replace(ratings, origin=None) if options.independent else ratings)
+                )
         samples.sources.append(source)
     if samples.study is None:
-        refuse("with a saved fit", *(own.name for own in [*shared.COLUMNS, *shared.FITTING]))
-    if not options.independent:
-        _require_different_data(samples.sources)
+        refuse("with a saved fit", *_NEED_DATA)
     names = [name for _, part in parts for name in part.names]
     for path, part in parts:
         if len(set(names)) < len(names) and len(part.names) == 1:
@@ -132,44 +146,36 @@ def _require_pairing(study: Study, options: SimpleNamespace) -> None:
         )
 
 
-def _require_different_data(sources: list[Source]) -> None:
-    """A saved fit has no case ids, so only its data's hash can show that the cases are shared."""
-    for first, second in combinations(sources, 2):
-        one, other = ({*s.facts.get("data_sha256", [s.facts["sha256"]])} for s in (first, second))
-        if one & other and any("data_sha256" in own.facts for own in (first, second)):
-            raise DataError(
-                f"{first.path!r} and {second.path!r} come from the same data, so they may share "
-                "cases. Fit the conditions together; or if the cases differ, add --independent."
-            )
-
-
 def _renamed(part: Any, name: str) -> Any:
     return replace(
-        part, **({"_names": (name,)} if isinstance(part, GivenCurves) else {"name": name})
+        part, **({"names": (name,)} if isinstance(part, GivenCurves) else {"name": name})
     )
 
 
 def _chosen(curves: GivenCurves, options: SimpleNamespace) -> GivenCurves:
-    if given("model") and options.model != curves.curves.model:
-        raise DataError(
-            f"These curves are {curves.curves.model}. --model {options.model} needs the data."
-        )
+    if given("model") and options.model != curves.model:
+        raise DataError(f"These curves are {curves.model}. --model {options.model} needs the data.")
     refuse("without the data", "variance", "bootstrap", "jackknife")
-    return gather_curves([curves], options.condition or None, "This")
+    curves = curves.classical if options.large_sample else curves
+    return Samples.of([curves], options.condition or None).curves("This")
 
 
 def _saved(path: str, options: SimpleNamespace) -> tuple[GivenCurves, Source]:
     if len(options.reader) > 1:
         raise DataError("Name one reader of a saved fit (--reader).")
-    curves, source = saved.read_fit(path, options.reader[0] if options.reader else None)
-    return _chosen(curves, options), _announced(source)
+    fit = saved.read_fit(path, options.reader[0] if options.reader else None, options.independent)
+    description = (
+        f"Format: {fit.curves.model} fit saved by binormal-ml {fit.package_version}\n"
+        f"Conditions: {len(fit.curves.names)} ({checks.listed(fit.curves.names)})"
+    )
+    source = Source(path, description, {"format": "saved fit", "sha256": fit.sha256})
+    return _chosen(fit.curves, options), _announced(source)
 
 
 def _typed(options: SimpleNamespace) -> GivenCurves:
     if not (options.a and options.b and options.V):
         raise DataError("Give a FILE, or all of --a, --b and --V.")
-    unused = (own.name for own in [*shared.COLUMNS, *shared.FITTING])
-    refuse("with typed parameters", "reader", "independent", *unused)
+    refuse("with typed parameters", "reader", "independent", *_NEED_DATA)
     size = 2 * len(options.a)
     if len(options.V) != size**2:
         raise DataError(

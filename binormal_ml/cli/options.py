@@ -51,7 +51,7 @@ def numbers(names: str, help: str, metavar: str = "LIST") -> click.Option:
     """Lists given more than once are joined."""
 
     def join(ctx: Any, param: Any, lists: Any) -> tuple[float, ...]:
-        return tuple(number for own in lists for number in own)
+        return tuple(number for each in lists for number in each)
 
     return option(names, help, metavar, type=Numbers(), multiple=True, callback=join)
 
@@ -86,13 +86,16 @@ COLUMNS = [
 SELECTION = [
     option("--reader", "Use this reader; repeat for more.", "NAME", multiple=True),
     option("--condition", "Use this condition; repeat for more, in order.", "NAME", multiple=True),
+    option(
+        "--where", "Use only these cases or readers: site=east,west.", "NAME=VALUE", multiple=True
+    ),
 ]
 READING = [*SELECTION, *COLUMNS]
 
 FITTING = [
     choice("--information", "expected observed", "What the covariance is the inverse of."),
     choice("--method", "auto joint marginal", "How paired conditions are fitted."),
-    flag("--large-sample", "Use z throughout, where t is the default."),
+    flag("--large-sample", "Give the classical intervals and tests, from V alone."),
 ]
 VARIANCE = choice("--variance", "delong hanley-mcneil", "The variance of an empirical area.")
 INDEPENDENT = flag("--independent", "The conditions were read on different cases.")

@@ -3,9 +3,9 @@
 from pathlib import Path
 from types import SimpleNamespace
 
+from binormal_ml import output
 from binormal_ml.cli import analyses, terminal
-from binormal_ml.fitting.curveset import CurveSet
-from binormal_ml.report import output, saved, tables
+from binormal_ml.report import spreadsheets
 from binormal_ml.report.document import Document
 
 _PLOTS = (".png", ".svg", ".pdf")
@@ -18,20 +18,13 @@ def run(command: str, options: SimpleNamespace) -> int:
     document = Document(
         sections, sources, command, vars(options), options.confidence_level, options.axes
     )
-    printed = saved.to_json(document) if options.json else document.text()
+    printed = document.json() if options.json else document.text()
     files = _files(document, options)
     output.write(files)
     print(printed, flush=True)
     for path in files:
         terminal.say(f"Wrote {path}")
-    if any(isinstance(own.result, CurveSet) and own.result.faults() for own in sections):
-        if command != "fit":
-            terminal.say(
-                "Error: A curve could not be fitted, so there is no result. "
-                "Try compare --model empirical."
-            )
-        return terminal.NO_ESTIMATE
-    return 0
+    return 0 if all(section.result.complete for section in sections) else terminal.NO_ESTIMATE
 
 
 def _check_outputs(options: SimpleNamespace) -> None:
@@ -46,9 +39,9 @@ def _check_outputs(options: SimpleNamespace) -> None:
 def _files(document: Document, options: SimpleNamespace) -> dict[str, bytes]:
     files = {}
     if options.csv:
-        files[options.csv] = tables.tables_csv(document)
+        files[options.csv] = spreadsheets.tables_csv(document)
     if options.curves:
-        files[options.curves] = tables.curves_csv(document)
+        files[options.curves] = spreadsheets.curves_csv(document)
     if options.plot:
         from binormal_ml.report import figures
 
@@ -59,6 +52,6 @@ def _files(document: Document, options: SimpleNamespace) -> dict[str, bytes]:
 
         names = " and ".join(Path(path).name for path in options.files)
         files[options.report] = page.to_html(
-            document, "ROC analysis" + f" of {names}" * bool(names)
+            document, f"ROC analysis of {names}" if names else "ROC analysis"
         )
     return files

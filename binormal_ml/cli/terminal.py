@@ -26,7 +26,7 @@ codecs.register_error("binormal_ml.spell_out", _spell_out)
 
 
 def say(message: str) -> None:
-    from binormal_ml.presentation import printable
+    from binormal_ml.text import printable
 
     print(printable(message), file=sys.stderr, flush=True)
 

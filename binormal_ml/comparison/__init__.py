@@ -1,1 +1,1 @@
-"""Tests, sweeps over slopes, resampling and the multi-reader analysis."""
+"""Tests between two or more curves."""

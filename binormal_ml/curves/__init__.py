@@ -1,1 +1,1 @@
-"""The geometry of ROC curves, their indices, and estimates with intervals."""
+"""The geometry of ROC curves, and their indices."""

@@ -1,20 +1,16 @@
 """The binormal curve: FPF = Φ(−c), TPF = Φ(a − bc)."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from binormal_ml.arrays import Floats
-from binormal_ml.curves.geometry import ModelCurve, Values, bivariate_ndtr, density
-
-if TYPE_CHECKING:
-    from binormal_ml.curves.indices import Index
+from binormal_ml.arrays import Booleans, Floats, Values
+from binormal_ml.curves.geometry import ModelCurve, bivariate_ndtr, density
 
 #: A hook is noticeable when |a/(1 − b)| is at most this (Hillis and Berbaum 2011).
 NOTICEABLE_HOOK = 2.0
-_ANGLES = np.linspace(0, 2 * np.pi, 120, endpoint=False)
-_CIRCLE = np.array([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
 def area_above(cutoff: Values, a: Values, b: Values) -> Floats:
@@ -24,12 +20,15 @@ def area_above(cutoff: Values, a: Values, b: Values) -> Floats:
 
 
 class BinormalCurve(ModelCurve):
-    model = "binormal"
     parameter_names = ("a", "b")
 
     def __init__(self, a: Values, b: Values) -> None:
         super().__init__(a, b)
         self.a, self.b = self.parameters
+
+    @classmethod
+    def from_polar(cls, angle: Floats, deviate: Floats) -> Self:
+        return cls(deviate / np.cos(angle), np.tan(angle))
 
     def point(self, cutoff: Values) -> tuple[Floats, Floats]:
         return ndtr(-cutoff), ndtr(self.a - self.b * cutoff)
@@ -88,27 +87,19 @@ class BinormalCurve(ModelCurve):
             ratio = self.a / (1 - self.b)
         return ratio, ndtr(ratio)
 
-    def gradient(self, index: "Index") -> Floats:
-        return index.binormal_gradient(self)
+    def hooks(self) -> Booleans:
+        return np.abs(self.hook()[0]) <= NOTICEABLE_HOOK
 
-    def tpf_gradient(self, fpf: Values) -> Floats:
-        x = ndtri(fpf)
-        height = density(self.a + self.b * x)
-        return np.stack([height, np.where(np.isinf(x), 0, x) * height], axis=-1)
+    def shape(self) -> Floats:
+        return self.normals()
 
-    def shape(self) -> tuple[Floats, Floats]:
-        return np.stack(self.parameters, axis=-1), self.normals_jacobian()
+    def coordinates(self) -> Floats:
+        return np.stack([self.a / np.hypot(1, self.b), np.arctan(self.b)], axis=-1)
 
-    def neighbours(self, covariance: Floats, reach: float) -> "BinormalCurve":
-        """For one curve: itself, and an array of those `reach` standard errors away."""
-        variances, axes = np.linalg.eigh(covariance)
-        shift_a, shift_b = reach * axes * np.sqrt(np.maximum(variances, 0)) @ _CIRCLE
-        # Two ellipses, as neither alone covers well at 50 cases a class: one in a and b, and one
-        # in the area's deviate and ln b.
-        spread, b = np.hypot(1, self.b), self.b * np.exp(np.clip(shift_b / self.b, -10, 10))
-        a = (self.a + shift_a - self.a * self.b * shift_b / spread**2) * np.hypot(1, b) / spread
-        straight_b = np.maximum(self.b + shift_b, 1e-3 * self.b)
-        return BinormalCurve(np.r_[self.a, a, self.a + shift_a], np.r_[self.b, b, straight_b])
+    def differentiate(self, function: Callable[[Self], Floats]) -> Floats:
+        return self._central_differences(function, 1e-6)
 
-    def normals_jacobian(self) -> Floats:
+    def jacobian(self, method: str) -> Floats:
+        if method == "coordinates":
+            return super().jacobian(method)
         return np.broadcast_to(np.eye(2), (*self.a.shape, 2, 2))

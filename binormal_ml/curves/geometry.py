@@ -1,18 +1,13 @@
 """What an index may ask of any ROC curve, and the normal functions that the answers need."""
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from collections.abc import Callable
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from scipy.special import ndtr, owens_t
 
-from binormal_ml.arrays import Floats
-
-if TYPE_CHECKING:
-    from binormal_ml.curves.indices import Index
-
-#: A number, or an array that broadcasts against the curves.
-Values = Any
+from binormal_ml.arrays import Booleans, Floats, Values
 
 
 def density(z: Values) -> Floats:
@@ -51,7 +46,6 @@ class Curve(ABC):
 class ModelCurve(Curve):
     """A curve with two parameters, and a latent axis on which cutoffs lie."""
 
-    model: ClassVar[str]
     parameter_names: ClassVar[tuple[str, str]]
     #: The normal distributions behind the curve.
     a: Floats
@@ -67,6 +61,11 @@ class ModelCurve(Curve):
     def d_a(self) -> Floats:
         return self.a * np.sqrt(2 / (1 + self.b**2))
 
+    @property
+    def c(self) -> Floats:
+        """The proper model's asymmetry."""
+        return (self.b - 1) / (self.b + 1)
+
     @abstractmethod
     def point(self, cutoff: Values) -> tuple[Floats, Floats]:
         """The FPF and TPF at a cutoff."""
@@ -75,28 +74,44 @@ class ModelCurve(Curve):
     def log_likelihood_ratio(self, cutoff: Values) -> Floats:
         """The logarithm of the curve's slope at a cutoff."""
 
+    @classmethod
     @abstractmethod
-    def gradient(self, index: "Index") -> Floats:
-        """An index's derivatives by the two parameters, along a last axis."""
+    def from_polar(cls, angle: Floats, deviate: Floats) -> Self:
+        """The curve with b = tan(angle) and d_a = √2·deviate."""
 
     @abstractmethod
-    def tpf_gradient(self, fpf: Values) -> Floats:
-        """The same for the TPF at any FPFs, 0 and 1 included."""
+    def shape(self) -> Floats:
+        """The two numbers that the classical whole-curve test compares, along a last axis."""
 
     @abstractmethod
-    def shape(self) -> tuple[Floats, Floats]:
-        """Two numbers that fix the curve and are near normal when estimated, and their Jacobian."""
+    def coordinates(self) -> Floats:
+        """The curve's height and its lean, along a last axis.
+
+        Estimates of the two are close to normal, and little correlated.
+        """
+
+    def normals(self) -> Floats:
+        """a and b, along a last axis."""
+        return np.stack([self.a, self.b], axis=-1)
 
     @abstractmethod
-    def normals_jacobian(self) -> Floats:
-        """The derivatives of (a, b) by the two parameters."""
+    def differentiate(self, function: Callable[[Self], Floats]) -> Floats:
+        """The derivatives of `function(curve)` by the two parameters, along a new last axis."""
 
-    def differentiate(self, function: Any, step: Values = 1e-6) -> Floats:
-        """Central differences of `function(curve)` by the two parameters."""
+    def _central_differences(self, function: Callable[[Self], Floats], step: Values) -> Floats:
         first, second = self.parameters
-        slopes = [
-            function(type(self)(first + i * step, second + j * step))
-            - function(type(self)(first - i * step, second - j * step))
-            for i, j in ((1, 0), (0, 1))
-        ]
-        return np.stack([slope / (2 * step) for slope in slopes], axis=-1)
+        slopes = []
+        for i, j in ((1, 0), (0, 1)):
+            ahead = function(type(self)(first + i * step, second + j * step))
+            behind = function(type(self)(first - i * step, second - j * step))
+            slopes.append((ahead - behind) / (2 * step))
+        return np.stack(slopes, axis=-1)
+
+    def jacobian(self, method: str) -> Floats:
+        """Of `normals`, `shape` or `coordinates`: (…, the two results, the two parameters)."""
+        slopes = self.differentiate(lambda curve: np.moveaxis(getattr(curve, method)(), -1, 0))
+        return np.moveaxis(slopes, 0, -2)
+
+    def hooks(self) -> Booleans:
+        """Whether each curve dips noticeably under the chance line."""
+        return np.zeros(self.a.shape, dtype=bool)

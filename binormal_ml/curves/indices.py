@@ -8,23 +8,30 @@ from typing import Any, ClassVar
 import numpy as np
 from scipy.special import ndtri
 
-from binormal_ml.arrays import Floats
+from binormal_ml.arrays import Floats, Values
 from binormal_ml.curves.binormal import BinormalCurve
-from binormal_ml.curves.geometry import Curve, Values, density
+from binormal_ml.curves.geometry import Curve, ModelCurve, density
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data import checks
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError
+from binormal_ml.results import Note, NoteKind
 
 
 class Index(ABC):
-    """A new index needs only `label` and `value` to work with every model and comparison."""
+    """One number that sums up a curve.
+
+    A new index needs only `label` and `value` to work with every model and comparison. `value`
+    is given arrays of curves, and returns a number for each.
+    """
 
     higher_is_better: ClassVar[bool] = True
     #: Whether two fitted curves are compared on the index's normal deviates, as in CORROC2.
     tested_on_deviates: ClassVar[bool] = False
     #: Whether it averages over an empirical curve. The jackknife is unreliable for one point.
     smooth: ClassVar[bool] = True
+    #: The paper that a methods paragraph cites for it.
+    reference: ClassVar[str | None] = None
 
     @property
     @abstractmethod
@@ -35,24 +42,44 @@ class Index(ABC):
 
     @property
     def bounds(self) -> tuple[Values, Values]:
-        """The range that is mapped to the probit scale for intervals."""
-        return 0.0, 1.0
+        """The index's range, to which intervals are kept. None is assumed."""
+        return -np.inf, np.inf
 
     @property
     def ceiling(self) -> Values:
         """The largest value that the index can take."""
         return self.bounds[1]
 
-    def cautions(self, conditions: Sequence[Ratings]) -> list[str]:
+    def cautions(self, conditions: Sequence[Ratings]) -> list[Note]:
         """Why its value on these data may not mean what the user intends."""
         return []
 
+    def optimism(self, resampled: Polyline, observed: Polyline) -> Values:
+        """How much better a choice made on resampled curves looks there than on the observed one.
+
+        That is Efron's (1983) optimism. It is 0 for an index that chooses nothing.
+        """
+        return 0.0
+
+    def gradient(self, curve: ModelCurve) -> Floats:
+        """The derivatives by the curve's two parameters, along a last axis."""
+        if isinstance(curve, BinormalCurve):
+            return self.binormal_gradient(curve)
+        return curve.differentiate(self.value)
+
     def binormal_gradient(self, curve: BinormalCurve) -> Floats:
-        """The derivatives by a and b, along a last axis."""
         return curve.differentiate(self.value)
 
 
-class ProbitIndex(Index):
+class Fraction(Index):
+    """An index that runs from 0 to 1."""
+
+    @property
+    def bounds(self) -> tuple[Values, Values]:
+        return 0.0, 1.0
+
+
+class ProbitIndex(Fraction):
     """An index that on a binormal curve is Φ of a simple function of a and b."""
 
     @abstractmethod
@@ -142,6 +169,7 @@ class PartialArea(Index):
     fpf: tuple[float, float] | None = None
     tpf: tuple[float, float] | None = None
     scale: str = "raw"
+    reference = "mcclish"
 
     def __post_init__(self) -> None:
         if self.scale == "normalized":
@@ -210,6 +238,7 @@ class OptimalCost(Index):
 
     slope: Values
     rule: str = "minimum"
+    reference = "halpern"
     higher_is_better = False
     smooth = False
 
@@ -234,6 +263,10 @@ class OptimalCost(Index):
         fpf, tpf = curve.optimum(self.slope, self.rule)
         return self.slope * fpf - tpf
 
+    def optimism(self, resampled: Polyline, observed: Polyline) -> Values:
+        chosen = resampled.cheapest(self.slope)
+        return self.value(resampled) - (self.slope * observed.fpf - observed.tpf)[chosen]
+
     def binormal_gradient(self, curve: BinormalCurve) -> Floats:
         x = curve.optimal_cutoff(self.slope, self.rule)
         height = density(curve.b * x - curve.a)
@@ -241,7 +274,7 @@ class OptimalCost(Index):
 
 
 @dataclass(frozen=True)
-class RatingIndex(Index):
+class RatingIndex(Fraction):
     """The share of one class that is called rightly when a given rating counts as positive."""
 
     at_rating: Any
@@ -251,11 +284,16 @@ class RatingIndex(Index):
     def label(self) -> str:
         return f"{type(self).__name__.lower()} at rating {checks.label_text(self.at_rating)}"
 
-    def cautions(self, conditions: Sequence[Ratings]) -> list[str]:
-        places = [(own, own.scale.first_positive(self.at_rating)) for own in conditions]
-        names = [own.name for own, first in places if first in (0, own.counts.shape[1])]
-        note = f"For {checks.listed(names)}, the {self.label} calls every case alike."
-        return [note] * bool(names)
+    def cautions(self, conditions: Sequence[Ratings]) -> list[Note]:
+        names = [
+            ratings.name
+            for ratings in conditions
+            if ratings.scale.first_positive(self.at_rating) in (0, len(ratings.scale.levels))
+        ]
+        if not names:
+            return []
+        text = f"For {checks.listed(names)}, the {self.label} calls every case alike."
+        return [Note(NoteKind.DESIGN, text)]
 
     def value(self, curve: Curve) -> Floats:
         if not isinstance(curve, Polyline) or curve.scale is None:
@@ -277,6 +315,20 @@ class Specificity(RatingIndex):
     """The observed specificity when this rating, and all more suspicious ones, are positive."""
 
     group = 0
+
+
+@dataclass(frozen=True)
+class Parameter(Index):
+    """One of a model curve's parameters: "a", "b", "d_a" or "c"."""
+
+    name: str
+
+    @property
+    def label(self) -> str:
+        return self.name
+
+    def value(self, curve: Curve) -> Floats:
+        return getattr(curve, self.name)
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from binormal_ml.arrays import Floats
-from binormal_ml.curves.geometry import Curve, Values
+from binormal_ml.arrays import Floats, Values
+from binormal_ml.curves.geometry import Curve
 from binormal_ml.data.scale import Scale
 
 
@@ -43,8 +43,12 @@ class Polyline(Curve):
         """On a level segment, its left end."""
         return _interpolate(-self.tpf[..., ::-1], self.fpf[..., ::-1], -tpf)
 
+    def cheapest(self, slope: Values) -> Values:
+        """The place of the point at which slope·FPF − TPF is least."""
+        return np.argmin(slope * self.fpf - self.tpf, axis=-1)
+
     def optimum(self, slope: Values, rule: str = "minimum") -> tuple[Floats, Floats]:
-        best = np.argmin(slope * self.fpf - self.tpf, axis=-1)
+        best = self.cheapest(slope)
         return _pick(self.fpf, best), _pick(self.tpf, best)
 
 

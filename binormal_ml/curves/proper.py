@@ -4,34 +4,40 @@ The ratio is symmetric about one point of the latent axis, so a cutoff t on the 
 a mirror image, 2x₀ − t, and each fraction is the sum of two normal tails.
 """
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from typing import Self
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from binormal_ml.arrays import Floats
+from binormal_ml.arrays import Floats, Values
 from binormal_ml.curves.binormal import BinormalCurve, area_above
-from binormal_ml.curves.geometry import ModelCurve, Values, bivariate_ndtr
-from binormal_ml.kernels.codes import REGULAR_FLOOR, REGULAR_RATIO
-
-if TYPE_CHECKING:
-    from binormal_ml.curves.indices import Index
+from binormal_ml.curves.geometry import ModelCurve, bivariate_ndtr, density
+from binormal_ml.kernels.rows import regular_d_a
 
 _SHAPE_FPFS = (0.1, 0.5)
+_LEAN_FPF = 0.2
 
 
 class ProperCurve(ModelCurve):
-    model = "proper"
     parameter_names = ("d_a", "c")
 
     def __init__(self, d_a: Values, c: Values) -> None:
         super().__init__(d_a, c)
-        d_a, self.c = self.parameters
+        d_a = self.parameters[0]
         self._offset = d_a * np.hypot(1, self.c) / 2  # t = (1 − c)·v + offset
         self.a, self.b = 2 * self._offset / (1 - self.c), (1 + self.c) / (1 - self.c)
         with np.errstate(divide="ignore", invalid="ignore"):
             mirror = np.where(self.c == 0, -np.inf, self._offset * (1 + self.c) / self.c)
         self._mirror = np.clip(mirror, -1e9, 1e9)  # 2x₀
+
+    @classmethod
+    def from_polar(cls, angle: Floats, deviate: Floats) -> Self:
+        return cls(np.sqrt(2) * deviate, np.tan(angle - np.pi / 4))
+
+    @property
+    def c(self) -> Floats:
+        return self.parameters[1]
 
     def _point_at(self, t: Values) -> tuple[Floats, Floats]:
         a, b, sign = self.a, self.b, np.where(self.c > 0, -1, 1)
@@ -61,15 +67,18 @@ class ProperCurve(ModelCurve):
         return np.minimum(ndtr(deviate) + np.where(c2 > 1e-15, turned, 0), 1)
 
     def _cutoff_at(self, fpf: Values) -> Floats:
-        """Bisect for t. The far tail holds between none and half of the fraction."""
+        """Newton's method for t. The far tail holds between none and half of the fraction."""
         low = np.where(self.c > 0, ndtri((1 - fpf) / 2), -ndtri(fpf))
         high = np.where(self.c > 0, -ndtri(fpf), -ndtri(fpf / 2))
         low, high = np.clip(low, -40, 40), np.clip(high, -40, 40)
-        for _ in range(56):
-            middle = (low + high) / 2
-            too_many = self._point_at(middle)[0] > fpf
-            low, high = np.where(too_many, middle, low), np.where(too_many, high, middle)
-        return middle
+        t = np.where(self.c > 0, high, low)
+        for _ in range(60):
+            excess = self._point_at(t)[0] - fpf
+            rate = np.maximum(density(t) + density(self._mirror - t), 1e-300)
+            previous, t = t, np.clip(t + excess / rate, low, high)
+            if not (np.abs(t - previous) > 1e-9).any():
+                break
+        return t
 
     def tpf_at(self, fpf: Values) -> Floats:
         return np.clip(self._point_at(self._cutoff_at(fpf))[1], fpf, 1)
@@ -98,40 +107,17 @@ class ProperCurve(ModelCurve):
         fpf, tpf = (np.where(np.isfinite(t), np.clip(f, 0, 1), corner) for f in self._point_at(t))
         return fpf, tpf
 
-    def regular(self) -> "ProperCurve":
-        """The nearest curve with information that is not singular, where covariances are taken."""
-        floor = np.maximum(REGULAR_RATIO * np.abs(self.c), REGULAR_FLOOR)
-        return ProperCurve(np.maximum(self.parameters[0], floor), self.c)
-
-    def _differentiate(self, function: object) -> Floats:
-        curve, size = self.regular(), np.abs(self.c)
-        step = 2e-5 * np.minimum(curve.parameters[0] + size, 1) * (1 - size)
-        return curve.differentiate(function, step)
-
-    def gradient(self, index: "Index") -> Floats:
-        return self._differentiate(index.value)
-
-    def tpf_gradient(self, fpf: Values) -> Floats:
-        return self._differentiate(lambda curve: curve.tpf_at(fpf))
-
-    def _heights(self) -> Floats:
-        return np.array([self.tpf_at(fpf) for fpf in _SHAPE_FPFS])
-
-    def shape(self) -> tuple[Floats, Floats]:
+    def shape(self) -> Floats:
         """Two TPFs, since d_a and c themselves trade off along a curved ridge."""
-        jacobian = self._differentiate(ProperCurve._heights)
-        return np.moveaxis(self._heights(), 0, -1), np.moveaxis(jacobian, 0, -2)
+        return np.stack([self.tpf_at(fpf) for fpf in _SHAPE_FPFS], axis=-1)
 
-    @classmethod
-    def with_area(cls, area: Floats, c: Floats) -> "ProperCurve":
-        """Bisect for d_a, which is at most what it is at c = 0."""
-        low, high = np.zeros_like(c), np.sqrt(2) * ndtri(area)
-        for _ in range(24):
-            middle = (low + high) / 2
-            too_small = cls(middle, c).area() < area
-            low, high = np.where(too_small, middle, low), np.where(too_small, high, middle)
-        return cls(middle, c)
+    def coordinates(self) -> Floats:
+        """The area, and the sensitivity at a specificity less the reverse."""
+        lean = self.tpf_at(_LEAN_FPF) - (1 - self.fpf_at(1 - _LEAN_FPF))
+        return np.stack([self.area(), lean], axis=-1)
 
-    def normals_jacobian(self) -> Floats:
-        by_a, by_b = self._differentiate(lambda p: p.a), self._differentiate(lambda p: p.b)
-        return np.stack([by_a, by_b], axis=-2)
+    def differentiate(self, function: Callable[[Self], Floats]) -> Floats:
+        """At the nearest curve whose information is not singular, where covariances are taken."""
+        d_a, size = regular_d_a(*self.parameters), np.abs(self.c)
+        step = 2e-5 * np.minimum(d_a + size, 1) * (1 - size)
+        return type(self)(d_a, self.c)._central_differences(function, step)

@@ -1,10 +1,36 @@
 """Ratings case by case: what sandwich covariances and resampling work from."""
 
+import hashlib
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from binormal_ml.arrays import Booleans, Floats, Integers
+
+
+def digest_of(*parts: Any) -> str:
+    """A hash of texts and arrays of numbers, the same on every machine."""
+    total = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, str):
+            total.update(part.encode(errors="replace"))
+        else:
+            total.update(np.ascontiguousarray(part, dtype="<f8").data)
+        total.update(b"|")
+    return total.hexdigest()[:32]
+
+
+class Origin:
+    """Marks ratings that come from one set of cases, so that they never pass as independent."""
+
+    def __init__(self, *parts: Any) -> None:
+        self._parts = parts
+
+    @cached_property
+    def digest(self) -> str:
+        return digest_of(*self._parts)
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +50,9 @@ class Cases:
         """One row for each occupied cell of a (class, category, ...) table."""
         cells = np.nonzero(counts)
         return cls(cells[0] == 1, np.array(cells[1:]), counts[cells])
+
+    def origin(self) -> Origin:
+        return Origin(self.truth, self.categories, self.weight)
 
     def cells(self, condition: int, size: int, merged: Integers | None = None) -> Integers:
         """Each row's place in a flattened (class, category) table; 2·size where not read.

@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-from uuid import UUID, uuid4
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from binormal_ml.arrays import Booleans, Floats, frozen
 from binormal_ml.data import checks
-from binormal_ml.data.cases import Cases
+from binormal_ml.data.cases import Cases, Origin
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.scale import Scale, Scores, table_scale
 from binormal_ml.errors import DataError
@@ -53,17 +52,18 @@ class PairedRatings:
         checks.both_classes(*counts.sum(axis=(1, 2)).tolist())
         upward = per_condition(higher_is_positive, names, "higher_is_positive", True)
         counts = counts[:, :: 1 if upward[0] else -1, :: 1 if upward[1] else -1]
-        pairing = uuid4()
+        cases = Cases.from_table(counts)
+        origin = cases.origin()
         conditions = tuple(
             Ratings(
                 frozen(counts.sum(axis=2 - i)),
                 table_scale(counts.shape[1 + i], own_labels[i], upward[i]),
                 names[i],
-                pairing=pairing,
+                origin=origin,
             )
             for i in range(2)
         )
-        return cls(conditions, Cases.from_table(counts))
+        return cls(conditions, cases)
 
     @classmethod
     def from_scores(
@@ -103,7 +103,7 @@ class PairedRatings:
             tables.append(counts)
             categories.append(own)
         cases = Cases(is_positive, np.array(categories), np.ones(len(is_positive)), clusters)
-        return cls._assemble(names, scales, tables, cases, ids, uuid4())
+        return cls._assemble(names, scales, tables, cases, ids, cases.origin())
 
     @classmethod
     def _assemble(
@@ -113,7 +113,7 @@ class PairedRatings:
         tables: Sequence[Floats],
         cases: Cases,
         ids: NDArray[Any] | None,
-        pairing: UUID | None,
+        origin: Origin | None,
     ) -> "PairedRatings":
         conditions = []
         for i, (name, scale, counts) in enumerate(zip(names, scales, tables, strict=True)):
@@ -122,7 +122,7 @@ class PairedRatings:
             read = cases.categories[i] >= 0
             clustered = None if cases.cluster is None else cases.take(read, [i])
             own_ids = None if ids is None else ids[read]
-            conditions.append(Ratings(frozen(counts), scale, name, own_ids, clustered, pairing))
+            conditions.append(Ratings(frozen(counts), scale, name, own_ids, clustered, origin))
         return cls(tuple(conditions), cases, ids)
 
     @property
@@ -175,8 +175,8 @@ class PairedRatings:
             counts = np.bincount(cases.cells(i, size), cases.weight, 2 * size + 1)
             tables.append(counts[:-1].reshape(2, size).astype(np.float64))
         ids = None if self.case_ids is None else self.case_ids[rows]
-        names, pairing = [self.names[i] for i in chosen], self.conditions[0].pairing
-        return self._assemble(names, scales, tables, cases, ids, pairing)
+        names, origin = [self.names[i] for i in chosen], self.conditions[0].origin
+        return self._assemble(names, scales, tables, cases, ids, origin)
 
     def __getitem__(self, condition: str | int) -> Ratings:
         return self.conditions[position(self.names, condition)]

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
-from uuid import UUID
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from binormal_ml.arrays import Floats, frozen
 from binormal_ml.data import checks
-from binormal_ml.data.cases import Cases
+from binormal_ml.data.cases import Cases, Origin
 from binormal_ml.data.scale import Scale, Scores, table_scale
 from binormal_ml.errors import DataError
 
@@ -33,8 +32,8 @@ class Ratings:
     name: str = "ratings"
     case_ids: NDArray[Any] | None = None
     clustered_cases: Cases | None = None
-    #: Shared by the conditions of one `PairedRatings`, so that they never pass as independent.
-    pairing: UUID | None = None
+    #: Shared by all ratings that are known to be of the same cases.
+    origin: Origin | None = None
 
     @classmethod
     def from_counts(
@@ -142,6 +141,17 @@ class Ratings:
     @cached_property
     def cases(self) -> Cases:
         return self.clustered_cases or Cases.from_table(self.counts)
+
+    def facts(self) -> dict[str, Any]:
+        """The counts and their scale, as JSON output has them."""
+        return {
+            "name": self.name,
+            "negative": self.negative.astype(np.int64),
+            "positive": self.positive.astype(np.int64),
+            "levels": self.scale.levels,
+            "higher_is_positive": self.scale.higher_is_positive,
+            "continuous": self.scale.continuous,
+        }
 
     def describe(self) -> str:
         size = self.counts.shape[1]

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 import binormal_ml
 from binormal_ml.arrays import Booleans, Floats, Integers, frozen
 from binormal_ml.data import checks
+from binormal_ml.data.cases import Origin
 from binormal_ml.data.description import SOLE_READER, counted, describe
 from binormal_ml.data.paired import PairedRatings
 from binormal_ml.data.ratings import Ratings
@@ -295,7 +296,11 @@ class Study:
         [(name, score)] = scores.items()
         if weights is None:
             shared |= {"higher_is_positive": upward[name], "order": orders[name], "name": name}
-            return Ratings.from_scores(truth, score, **shared)
+            ratings = Ratings.from_scores(truth, score, **shared)
+            if self.sha256 is None:
+                return ratings
+            place = f"{self.sha256} {self.source_format} {self.subgroup}"
+            return replace(ratings, origin=Origin(place, rows))
         parsed = Scores.parse(score, name, len(rows), orders[name])
         counts, scale, categories = parsed.categorise(truth, upward[name], False)
         counts[:] = 0

@@ -10,40 +10,46 @@ from numpy.typing import ArrayLike
 
 from binormal_ml.arrays import Floats, frozen
 from binormal_ml.curves import indices
-from binormal_ml.curves.estimate import root
 from binormal_ml.curves.geometry import ModelCurve
 from binormal_ml.data import checks
 from binormal_ml.errors import DataError, DegenerateWarning
-from binormal_ml.fitting import engine, joint, threads
-from binormal_ml.fitting.status import STATUSES
-from binormal_ml.kernels import codes
-
-# Cells of counts in one chunk: a few milliseconds of work, on arrays that stay in the cache.
-_CHUNK_CELLS = {"binormal": 40_000, "proper": 5_000, "paired": 25_000}
+from binormal_ml.fitting import joint, threads
+from binormal_ml.fitting.models import INFORMATIONS, Model, fitted_model
+from binormal_ml.inference.distributions import root
+from binormal_ml.kernels.rows import PairFits, TableFits
+from binormal_ml.results import Columns, Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ManyFits:
+class ManyFits(Result):
     """Arrays with a row a table. For pairs, `a` and `b` have a column a condition."""
 
-    model: str
-    paired: bool
-    rows: Floats  # laid out as in `kernels.codes`, without the cutoffs
+    kind = "many_fits"
+    curve_model: Model
+    _fits: TableFits | PairFits
 
     def __len__(self) -> int:
-        return len(self.rows)
+        return len(self._fits)
+
+    @property
+    def model(self) -> str:
+        return self.curve_model.name
+
+    @property
+    def paired(self) -> bool:
+        return isinstance(self._fits, PairFits)
 
     @cached_property
-    def status(self) -> Any:
+    def status(self) -> np.ndarray:
         """Strings equal to the members of `Status`."""
-        return np.array(STATUSES)[self.rows[:, codes.STATUS].astype(np.intp)]
+        return self._fits.statuses
 
     @cached_property
     def curves(self) -> ModelCurve:
-        if not self.paired:
-            return engine.curves(self.rows, self.model)
-        params = self.rows[:, codes.PAIRED_PARAMS :]
-        return engine.CURVES[self.model](params[:, 0:4:2], params[:, 1:4:2])
+        params = self._fits.params
+        return self.curve_model.curves_of(
+            params[:, :4].reshape(-1, 2, 2) if self.paired else params
+        )
 
     @property
     def a(self) -> Floats:
@@ -59,47 +65,58 @@ class ManyFits:
 
     @property
     def c(self) -> Floats:
-        return (self.b - 1) / (self.b + 1)
+        return self.curves.c
 
     @property
     def correlations(self) -> Floats:
         """Among negatives and among positives, for joint fits."""
         if not self.paired:
             raise AttributeError("Only pairs have correlations.")
-        return np.tanh(self.rows[:, codes.PAIRED_PARAMS + 4 :])
+        return np.tanh(self._fits.params[:, joint.CORRELATIONS])
 
     @property
     def log_likelihood(self) -> Floats:
-        return self.rows[:, codes.LOG_LIKELIHOOD]
+        return self._fits.log_likelihood
 
     @property
     def curve_covariance(self) -> Floats:
         """Of the model's own parameters, (a, b) or (d_a, c)."""
-        return (joint if self.paired else engine).covariances(self.rows)
+        return self._fits.covariance
 
     @property
     def V(self) -> Floats:
         """The covariance of (a, b), or of (a₁, b₁, a₂, b₂)."""
-        if self.model == "binormal":
+        if self.curves.parameter_names == ("a", "b"):
             return self.curve_covariance
-        jacobian = self.curves.normals_jacobian()
+        jacobian = self.curves.jacobian("normals")
         if self.paired:  # block by block, so that one condition's NaN does not reach the other
             blocks = self.curve_covariance.reshape(-1, 2, 2, 2, 2)
             return np.einsum("tipm,timjn,tjqn->tipjq", jacobian, blocks, jacobian).reshape(-1, 4, 4)
-        return engine.transform(jacobian, self.curve_covariance)
+        return jacobian @ self.curve_covariance @ jacobian.swapaxes(1, 2)
 
     def estimate(self, index: indices.Index | None = None) -> tuple[Floats, Floats]:
         """An index's values and standard errors, shaped as `a`."""
         index, covariance = indices.checked(index), self.curve_covariance
         if self.paired:
             covariance = np.stack([covariance[:, :2, :2], covariance[:, 2:, 2:]], axis=1)
-        gradient = self.curves.gradient(index)
+        gradient = index.gradient(self.curves)
         variance = np.einsum("...m,...mn,...n->...", gradient, covariance, gradient)
         return index.value(self.curves), root(variance)
 
-    def __repr__(self) -> str:
-        tally = ", ".join(f"{n} {s}" for s in STATUSES if (n := np.count_nonzero(self.status == s)))
-        return f"<ManyFits of {len(self)} {'pairs' if self.paired else 'tables'}: {tally}>"
+    def columns(self) -> Columns:
+        """A row for each curve, with its area."""
+        each, (area, error) = 2 if self.paired else 1, self.estimate()
+        return {
+            "table": np.repeat(np.arange(len(self)), each),
+            "condition": np.tile(np.arange(each), len(self)),
+            "status": np.repeat(self.status, each),
+            "a": self.a.ravel(),
+            "b": self.b.ravel(),
+            "log_likelihood": np.repeat(self.log_likelihood, each),
+            "index": ["area"] * area.size,
+            "estimate": area.ravel(),
+            "standard_error": error.ravel(),
+        }
 
 
 def fit_many(
@@ -118,7 +135,8 @@ def fit_many(
     >>> fit_many([[30, 19, 8, 2, 1], [11, 12, 5, 1, 2]], [[5, 6, 5, 12, 22], [1, 2, 4, 9, 10]]).b
     array([0.607..., 1.111...])
     """
-    engine.check_options(model, information)
+    chosen = fitted_model(model)
+    checks.one_of(information, INFORMATIONS, "information")
     stacks = checks.count_stacks(negative, positive)
     if stacks[0].ndim not in (2, 3) or 0 in stacks[0].shape[1:]:
         raise DataError(
@@ -126,21 +144,22 @@ def fit_many(
             "or (n, K, L) for n pairs."
         )
     n, paired = len(stacks[0]), stacks[0].ndim == 3
-    rows = np.empty((n, codes.PAIRED_PARAMS + 6 if paired else codes.PARAMS + 2))
-    length = _CHUNK_CELLS["paired" if paired else model] // int(np.prod(stacks[0].shape[1:]))
-    work = partial(_fit_chunk, stacks, model, information, rows)
+    fits = PairFits.empty(n, joint.FIRST_CUTOFF) if paired else TableFits.empty(n, 2)
+    length = chosen.chunk_cells // int(np.prod(stacks[0].shape[1:]))
+    work = partial(_fit_chunk, stacks, chosen, information, fits.rows)
     for _ in threads.in_order(work, threads.slices(n, max(length, 8)), workers):
         pass
-    if lacking := np.count_nonzero(rows[:, codes.STATUS] >= codes.DEGENERATE):
+    if lacking := np.count_nonzero(~fits.has_curve):
         warnings.warn(
             f"{lacking} of {n} tables have no fitted curve; see `status`.",
             DegenerateWarning,
             stacklevel=2,
         )
-    return ManyFits(model, paired, frozen(rows))
+    frozen(fits.rows)
+    return ManyFits(chosen, fits)
 
 
-def _fit_chunk(stacks: Any, model: str, information: str, rows: Floats, chunk: slice) -> None:
+def _fit_chunk(stacks: Any, model: Model, information: str, rows: Floats, chunk: slice) -> None:
     counts = checks.count_tables(stacks[0][chunk], stacks[1][chunk], first_table=chunk.start)
     totals = np.einsum("gnk->gn", counts.reshape(2, counts.shape[1], -1))
     if not totals.all():
@@ -149,7 +168,10 @@ def _fit_chunk(stacks: Any, model: str, information: str, rows: Floats, chunk: s
             totals[0, table], totals[1, table], f"The counts of table {chunk.start + table}"
         )
     if counts.ndim == 3:
-        rows[chunk] = engine.fit_tables(counts, model, information, cutoffs=False, batch=True)
+        rows[chunk] = model.fit_tables(counts, information, cutoffs=False, batch=True).rows
     else:
         tables = np.pad(counts, [(0, 0), (0, 0), (0, 1), (0, 1)])  # none is unread
-        rows[chunk] = joint.fit_stack(tables, model, information)[:, : rows.shape[1]]
+        first, second = joint.fit_margins(tables, model, information)
+        rows[chunk] = joint.fit_pairs(tables, first, second, model, information).rows[
+            :, : rows.shape[1]
+        ]

@@ -1,98 +1,143 @@
 """Model curves with a covariance, however they were obtained."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
-from binormal_ml.arrays import Floats
+from binormal_ml.arrays import Floats, Values
 from binormal_ml.curves import indices
 from binormal_ml.curves.binormal import BinormalCurve
-from binormal_ml.curves.estimate import Estimate, critical_value, root
-from binormal_ml.curves.geometry import ModelCurve, Values, density
-from binormal_ml.curves.indices import Index, ProbitIndex
+from binormal_ml.curves.geometry import Curve, ModelCurve, density
+from binormal_ml.curves.indices import Fraction, Index, Parameter, ProbitIndex
 from binormal_ml.data import checks
-from binormal_ml.data.ratings import Ratings
+from binormal_ml.data.identity import Identity
 from binormal_ml.errors import DataError
-from binormal_ml.presentation import Result
+from binormal_ml.fitting.models import Model
+from binormal_ml.fitting.regions import ProfileLikelihood, Region, Thresholds
+from binormal_ml.inference.distributions import critical_value, errors_of
+from binormal_ml.inference.estimate import Estimate
+from binormal_ml.inference.intervals import DeltaMethod, Uncertainty
+from binormal_ml.results import Columns, Note, NoteKind, Result, joined, stacked
 
 #: The FPFs at which ROCFIT and CORROC2 list a curve.
 LISTED_FPFS = np.r_[0.005, np.arange(1, 16) / 100, 0.2, 0.25, np.arange(3, 10) / 10, 0.95]
 
 
-@dataclass(frozen=True)
-class Thresholds:
-    """A condition's fitted cutoffs, and the first of its categories above each."""
+class CovarianceMethod(StrEnum):
+    EXPECTED = "expected information"
+    OBSERVED = "observed information"
+    SANDWICH = "sandwich"
+    CLUSTERED = "clustered sandwich"
+    GIVEN = "as given"
 
-    ratings: Ratings
-    cutoffs: Floats
-    categories: np.ndarray
+    @classmethod
+    def inverse_of(cls, information: str) -> "CovarianceMethod":
+        return cls.OBSERVED if information == "observed" else cls.EXPECTED
 
 
+@dataclass(frozen=True, eq=False)
+class _Heights(Fraction):
+    """The TPF at each of a column of FPFs."""
+
+    fpf: Floats
+    label = "TPF"
+
+    def value(self, curve: Curve) -> Floats:
+        return curve.tpf_at(self.fpf)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class CurveSet(Result):
-    """One or more named curves of one model, with the covariance of their parameters."""
+    """One or more named curves of one model, with the covariance of their parameters.
+
+    Attributes
+    ----------
+    names
+        The conditions.
+    curves
+        An array of curves, one a condition.
+    curve_covariance
+        Of the model's own two parameters, (a, b) or (d_a, c), condition by condition.
+    small_sample
+        Whether intervals and tests come from the likelihood, or are the classical ones from V.
+    """
+
+    curve_model: Model
+    small_sample: bool
+
+    if TYPE_CHECKING:  # each kind has these as fields or as properties
+
+        @property
+        def names(self) -> tuple[str, ...]: ...
+        @property
+        def curves(self) -> ModelCurve: ...
+        @property
+        def curve_covariance(self) -> Floats: ...
+        @property
+        def covariance_method(self) -> CovarianceMethod: ...
+        @property
+        def regions(self) -> tuple[Region, ...]: ...
+        @property
+        def identity(self) -> Identity | None: ...
+
+    @abstractmethod
+    def faults(self) -> list[Note]:
+        """Why any of the curves does not exist."""
 
     @property
-    @abstractmethod
-    def names(self) -> tuple[str, ...]: ...
+    def model(self) -> str:
+        return self.curve_model.name
 
     @property
-    @abstractmethod
-    def curves(self) -> ModelCurve:
-        """An array of curves, one a condition."""
+    def complete(self) -> bool:
+        return not self.faults()
 
     @property
-    @abstractmethod
-    def curve_covariance(self) -> Floats:
-        """Of the model's own two parameters, (a, b) or (d_a, c), condition by condition."""
-
-    @property
-    @abstractmethod
-    def covariance_method(self) -> str: ...
+    def classical(self) -> Self:
+        """The same curves, with the classical large-sample intervals and tests."""
+        return replace(self, small_sample=False) if self.small_sample else self
 
     @property
     def df(self) -> float:
-        """Intervals and tests use Student's t on these degrees of freedom; infinite for z."""
-        return np.inf
+        """Of the t whose square the deviance is referred to; infinite for chi-square and z."""
+        return min(region.df for region in self.regions) if self.small_sample else np.inf
 
-    def thresholds(self, condition: int) -> Thresholds | None:
+    def thresholds(self, condition: int = 0) -> Thresholds | None:
         """None where there are no data behind the curve."""
-        return None
-
-    def faults(self) -> list[str]:
-        """Why any of the curves does not exist."""
-        return []
+        return self.regions[condition].thresholds
 
     def require_curves(self) -> None:
         if faults := self.faults():
-            raise DataError(" ".join(faults))
+            raise DataError(joined(faults))
 
-    def _per_condition(self, values: Floats) -> Any:
+    def _per_condition(self, values: Floats) -> Values:
         return float(values[0]) if len(self.names) == 1 else values
 
     @property
-    def a(self) -> Any:
+    def a(self) -> Values:
         return self._per_condition(self.curves.a)
 
     @property
-    def b(self) -> Any:
+    def b(self) -> Values:
         return self._per_condition(self.curves.b)
 
     @property
-    def d_a(self) -> Any:
+    def d_a(self) -> Values:
         return self._per_condition(self.curves.d_a)
 
     @property
-    def c(self) -> Any:
+    def c(self) -> Values:
         """The proper model's asymmetry, (b − 1)/(b + 1)."""
-        return (self.b - 1) / (self.b + 1)
+        return self._per_condition(self.curves.c)
 
     @property
     def V(self) -> Floats:
         """The covariance of (a₁, b₁, a₂, b₂, …)."""
-        return self.propagate_pairs(self.curves.normals_jacobian())
+        return self.propagate_pairs(self.curves.jacobian("normals"))
 
     def propagate(self, gradient: Floats) -> Floats:
         """The covariance of one function of each curve, from its (…, conditions, 2) gradient."""
@@ -106,40 +151,114 @@ class CurveSet(Result):
         blocks = self.curve_covariance.reshape(count, 2, count, 2)
         return np.einsum("ipm,imjn,jqn->ipjq", jacobian, blocks, jacobian).reshape(2 * count, -1)
 
-    def estimate(self, index: Index | None = None) -> Estimate:
-        """An index, by default the area, with its covariance by the delta method."""
-        index, curves, deviates = indices.checked(index), self.curves, None
+    def uncertainty(self, index: Index) -> Uncertainty:
+        """The index may be a column of them, such as the optimal cost at several slopes."""
+        curves = self.curves
+        values, covariance = index.value(curves), self.propagate(index.gradient(curves))
+        if self.small_sample:
+            return ProfileLikelihood(index, values, covariance, self.regions, self.curve_covariance)
         if isinstance(index, ProbitIndex) and isinstance(curves, BinormalCurve):
             z, gradient = index.deviate_and_gradient(curves)
-            deviates = z, self.propagate(gradient)
+            return DeltaMethod(index, values, covariance, (z, self.propagate(gradient)))
+        return DeltaMethod(index, values, covariance)
+
+    def estimate(self, index: Index | None = None) -> Estimate:
+        """An index, by default the area. Its covariance follows from V by the delta method."""
         return Estimate(
-            index=index,
             names=self.names,
-            values=index.value(curves),
-            spread=self.propagate(curves.gradient(index)),
-            method=f"{curves.model} model",
+            uncertainty=self.uncertainty(indices.checked(index)),
+            method=f"{self.model} model",
             notes=tuple(self.faults()),
-            df=self.df,
-            exact_deviates=deviates,
+            identity=self.identity,
         )
 
     def band(
         self, fpf: Values = LISTED_FPFS, confidence_level: float = 0.95
     ) -> tuple[Floats, Floats, Floats]:
-        """The TPF at each FPF with its pointwise limits, symmetric in normal deviates.
+        """The TPF at each FPF, with its pointwise low and high limits.
 
         For several conditions, each array has a column a condition.
         """
-        points, curves = np.atleast_1d(checks.numbers(fpf, "fpf"))[:, np.newaxis], self.curves
+        points = np.atleast_1d(checks.numbers(fpf, "fpf"))[:, np.newaxis]
         for end in (points.min(initial=0.5), points.max(initial=0.5)):
             checks.fraction(float(end), "fpf")
+        deviate = critical_value(confidence_level)
+        if self.small_sample:
+            heights = self.uncertainty(_Heights(points))
+            band = (heights.values, *heights.limits(deviate))
+        else:
+            band = self._classical_band(points, deviate)
+        tpf, low, high = (part[:, 0] if len(self.names) == 1 else part for part in band)
+        return tpf, low, high
+
+    def _classical_band(self, fpf: Floats, deviate: float) -> tuple[Floats, Floats, Floats]:
+        """ROCFIT's, which is symmetric in normal deviates."""
+        curves = self.curves
         if isinstance(curves, BinormalCurve):
-            x = np.broadcast_to(ndtri(points), (len(points), len(self.names)))
+            x = np.broadcast_to(ndtri(fpf), (len(fpf), len(self.names)))
             z, gradient = curves.a + curves.b * x, np.stack([np.ones_like(x), x], axis=-1)
         else:
-            z = ndtri(np.minimum(curves.tpf_at(points), 1 - 1e-10))
-            gradient = curves.tpf_gradient(points) / density(z)[..., np.newaxis]
-        error = root(np.diagonal(self.propagate(gradient), axis1=-2, axis2=-1))
-        reach = critical_value(confidence_level, self.df) * error
-        columns = 0 if len(self.names) == 1 else slice(None)
-        return ndtr(z)[:, columns], ndtr(z - reach)[:, columns], ndtr(z + reach)[:, columns]
+            z = ndtri(np.minimum(curves.tpf_at(fpf), 1 - 1e-10))
+            gradient = _Heights(fpf).gradient(curves) / density(z)[..., np.newaxis]
+        reach = deviate * errors_of(self.propagate(gradient))
+        return ndtr(z), ndtr(z - reach), ndtr(z + reach)
+
+    def band_columns(self) -> Columns:
+        band = np.reshape(self.band(), (3, len(LISTED_FPFS), -1))
+        return stacked(
+            {"condition": name, "fpf": LISTED_FPFS, "tpf": tpf, "low": low, "high": high}
+            for name, (tpf, low, high) in zip(self.names, np.moveaxis(band, -1, 0), strict=True)
+        )
+
+    def hook_notes(self) -> list[Note]:
+        return [
+            Note(
+                NoteKind.HOOK,
+                f"The curve of {self.names[i]!r} has a noticeable hook: it crosses the chance line "
+                f"at FPF {BinormalCurve(*self.curves[i].parameters).hook()[1]:.3f}. The proper "
+                'model (model="proper", --model proper) has none.',
+            )
+            for i in np.flatnonzero(self.curves.hooks())
+        ]
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return (*self.faults(), *self.hook_notes())
+
+    def columns(self) -> Columns:
+        """A row for each condition's two parameters and its area."""
+        parts = []
+        for name in self.curves.parameter_names:
+            parameter = self.estimate(Parameter(name))
+            low, high = np.where(np.isnan(parameter.values), np.nan, parameter.limits())
+            parts.append(parameter.columns() | {"low": low, "high": high})
+        return stacked([*parts, self.estimate().columns()])
+
+    def facts(self) -> dict[str, Any]:
+        band = zip(("fpf", "tpf", "low", "high"), (LISTED_FPFS, *self.band()), strict=True)
+        facts = {
+            **self.columns(),
+            "model": self.model,
+            "names": self.names,
+            "a": self.a,
+            "b": self.b,
+            "d_a": self.d_a,
+            "c": self.c,
+            "V": self.V,
+            "curve_parameters": np.stack(self.curves.parameters, axis=-1),
+            "curve_covariance": self.curve_covariance,
+            "covariance_method": self.covariance_method,
+            "small_sample": self.small_sample,
+            "df": self.df,
+            "area": self.estimate(),
+            "band": dict(band),
+        }
+        if isinstance(self.curves, BinormalCurve):
+            ratio, crossing = self.curves.hook()
+            noticeable = self.curves.hooks()
+            facts["hook"] = {
+                "mean_to_sigma": ratio,
+                "crossing_fpf": crossing,
+                "noticeable": noticeable,
+            }
+        return facts

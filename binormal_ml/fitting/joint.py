@@ -1,22 +1,34 @@
-"""The boundary to the paired kernel: joint fits of a stack of tables, from their margins."""
+"""The door to the paired kernel: joint fits of a stack of tables, from their margins."""
 
 import numpy as np
 
 from binormal_ml.arrays import Floats
-from binormal_ml.fitting import engine, sandwich
-from binormal_ml.kernels.codes import (
-    BOUNDARY,
-    COVARIANCE,
-    ITERATIONS,
-    LOG_LIKELIHOOD,
-    PAIRED_PARAMS,
-    PARAMS,
-    SIZE,
-    STATUS,
-)
+from binormal_ml.data.paired import PairedRatings
+from binormal_ml.fitting.categories import kernel_input
+from binormal_ml.fitting.models import Model
+from binormal_ml.inference import sandwich
+from binormal_ml.kernels.rows import PairFits, Status, TableFits
 
 MAX_CATEGORIES = 30
-_CORRELATIONS, _CUTOFFS = slice(4, 6), 6
+#: Places among a pair's parameters.
+CORRELATIONS, FIRST_CUTOFF = slice(4, 6), 6
+
+
+def obstacle(pair: PairedRatings, model: Model) -> str:
+    """Why the joint fit does not apply; empty if it does."""
+    if len(pair.conditions) > 2:
+        return "there are more than two conditions"
+    if not model.pairs_jointly:
+        return f"the model is the {model.name} one"
+    if pair.clustered:
+        return "the cases are clustered"
+    if any(condition.scale.continuous for condition in pair.conditions):
+        return "the scores are continuous"
+    if max(np.count_nonzero(c.negative + c.positive) for c in pair.conditions) > MAX_CATEGORIES:
+        return f"a condition uses more than {MAX_CATEGORIES} categories"
+    if not pair.table[:, :-1, :-1].any(axis=(1, 2)).all():
+        return "a class has no case that was read in both conditions"
+    return ""
 
 
 def margins(tables: Floats) -> tuple[Floats, Floats]:
@@ -24,73 +36,66 @@ def margins(tables: Floats) -> tuple[Floats, Floats]:
     return np.einsum("gnkl->gnk", tables[:, :, :-1]), np.einsum("gnkl->gnl", tables[..., :-1])
 
 
-def fit_stack(tables: Floats, model: str, information: str) -> Floats:
-    """Fit many pairs, each jointly if the model and its number of categories allow."""
-    first, second = (engine.fit_tables(c, model, information, batch=True) for c in margins(tables))
-    return fit_pairs(tables, first, second, model, information)
+def fit_margins(tables: Floats, model: Model, information: str) -> tuple[TableFits, TableFits]:
+    first, second = (model.fit_tables(c, information, batch=True) for c in margins(tables))
+    return first, second
 
 
 def fit_pairs(
-    tables: Floats, first: Floats, second: Floats, model: str, information: str
-) -> Floats:
-    """Rows of results, given the rows of each condition's own fit.
+    tables: Floats, first: TableFits, second: TableFits, model: Model, information: str
+) -> PairFits:
+    """Fit each pair from its conditions' own fits: jointly, if the model and its size allow.
 
-    Correlations are returned as Fisher's z. Where one condition has no curve, the other's own
-    fit is kept.
+    Where one condition has no curve, the other's own fit is kept.
     """
-    n, rows, columns = tables.shape[1], tables.shape[2] - 1, tables.shape[3] - 1
-    results = np.full((n, PAIRED_PARAMS + _CUTOFFS + rows + columns - 2), np.nan)
-    results[:, ITERATIONS] = 0
-    results[:, STATUS] = np.maximum(first[:, STATUS], second[:, STATUS])
-    params = results[:, PAIRED_PARAMS:]
-    params[:, :2], params[:, 2:4] = first[:, PARAMS : PARAMS + 2], second[:, PARAMS : PARAMS + 2]
-    params[:, _CUTOFFS : _CUTOFFS + rows - 1] = first[:, PARAMS + 2 :]
-    places = _CUTOFFS - 1 + first[:, [SIZE]].astype(np.intp) + np.arange(columns - 1)
-    np.put_along_axis(params, places, second[:, PARAMS + 2 :], axis=1)
-    starts = params.copy()
-    V = covariances(results)
-    V[:, :2, :2], V[:, 2:, 2:] = engine.covariances(first), engine.covariances(second)
-
-    regular = results[:, STATUS] <= BOUNDARY
-    small = np.maximum(first[:, SIZE], second[:, SIZE]) <= MAX_CATEGORIES
-    jointly = regular & small & (model == "binormal")
+    rows, columns = tables.shape[2] - 1, tables.shape[3] - 1
+    fits = _side_by_side(first, second, rows, columns)
+    starts, regular = fits.params.copy(), fits.has_curve
+    small = np.maximum(first.categories, second.categories) <= MAX_CATEGORIES
+    jointly = regular & small & model.pairs_jointly
     if jointly.any():
-        search, todo = engine.kernels("likelihoods.paired_search"), np.arange(n)[jointly]
-        space = search.workspace(rows, columns)
-        search.fit(engine.kernel_input(tables), information == "observed", todo, results, space)
+        from binormal_ml.kernels.likelihoods import paired_search
+
+        observed, space = information == "observed", paired_search.workspace(rows, columns)
+        todo = np.arange(len(fits))[jointly]
+        paired_search.fit(kernel_input(tables), observed, todo, fits.rows, space)
     alone = regular & ~jointly
     # The sum is also the joint value at r = 0, where a climb stays if a cell underflows even there.
-    summed = alone | np.isinf(results[:, LOG_LIKELIHOOD])
-    results[summed, LOG_LIKELIHOOD] = (first[:, LOG_LIKELIHOOD] + second[:, LOG_LIKELIHOOD])[summed]
+    summed = alone | np.isinf(fits.log_likelihood)
+    fits.log_likelihood[summed] = (first.log_likelihood + second.log_likelihood)[summed]
 
-    edge = np.flatnonzero(alone | (results[:, STATUS] == BOUNDARY))
+    edge = np.flatnonzero(alone | fits.ended(Status.BOUNDARY))
     if len(edge):
-        V[edge] = at_edge = _sandwich(
-            tables[:, edge], first[edge], second[edge], model, information
-        )
+        V = _sandwich(tables[:, edge], first[edge], second[edge], model, information)
+        fits.covariance[edge] = V
         # Identical conditions have their maximum at r = 1 itself, where it is each one's own.
-        contrast = at_edge[:, 0, 0] + at_edge[:, 2, 2] - 2 * at_edge[:, 0, 2]
+        no_spread = V[:, 0, 0] + V[:, 2, 2] - 2 * V[:, 0, 2] < 1e-13 * V[:, 0, 0]
         equal = (starts[edge, :2] == starts[edge, 2:4]).all(axis=1)
-        same = edge[jointly[edge] & equal & (contrast < 1e-13 * at_edge[:, 0, 0])]
-        params[same], results[same, LOG_LIKELIHOOD] = starts[same], first[same, LOG_LIKELIHOOD]
-        params[same, _CORRELATIONS] = np.inf
-    return results
+        same = edge[jointly[edge] & equal & no_spread]
+        fits.params[same], fits.log_likelihood[same] = starts[same], first.log_likelihood[same]
+        fits.params[same, CORRELATIONS] = np.inf
+    return fits
 
 
-def covariances(results: Floats) -> Floats:
-    """A view of each row's V."""
-    return results[..., COVARIANCE:PAIRED_PARAMS].reshape(*results.shape[:-1], 4, 4)
+def _side_by_side(first: TableFits, second: TableFits, rows: int, columns: int) -> PairFits:
+    fits = PairFits.starting_from(first, second, FIRST_CUTOFF + rows + columns - 2)
+    params, V = fits.params, fits.covariance
+    params[:, :2], params[:, 2:4] = first.params[:, :2], second.params[:, :2]
+    params[:, FIRST_CUTOFF : FIRST_CUTOFF + rows - 1] = first.params[:, 2:]
+    places = FIRST_CUTOFF - 1 + first.categories[:, np.newaxis] + np.arange(columns - 1)
+    np.put_along_axis(params, places, second.params[:, 2:], axis=1)
+    V[:, :2, :2], V[:, 2:, 2:] = first.covariance, second.covariance
+    return fits
 
 
 def _sandwich(
-    tables: Floats, first: Floats, second: Floats, model: str, information: str
+    tables: Floats, first: TableFits, second: TableFits, model: Model, information: str
 ) -> Floats:
     """The sandwich V of the marginal fits, summed over cells in place of cases."""
     by_cell = np.zeros((tables.shape[1], 4, 2, *tables.shape[2:]))
     effects = []
-    for counts, rows in zip(margins(tables), (first, second), strict=True):
-        params = engine.regular_params(rows, model)
-        linear = engine.linearise(counts, params, model, information, influence=True)
+    for counts, fits in zip(margins(tables), (first, second), strict=True):
+        linear = model.linearise(counts, model.regular_params(fits), information, influence=True)
         by_table = counts.swapaxes(0, 1)
         effects.append(sandwich.centred(linear.influence, by_table, by_table.sum(axis=2)))
     by_cell[:, :2, :, :-1, :] = effects[0][..., np.newaxis]
@@ -101,15 +106,17 @@ def _sandwich(
 
 def derivatives(table: Floats, params: Floats, information: str) -> tuple[float, Floats, Floats]:
     """One pair's log-likelihood, gradient and information, with correlations as r."""
-    search, size = engine.kernels("likelihoods.paired_search"), len(params)
-    space = search.workspace(table.shape[1] - 1, table.shape[2] - 1)
+    from binormal_ml.kernels.likelihoods import paired_search
+
+    size, observed = len(params), information == "observed"
+    space = paired_search.workspace(table.shape[1] - 1, table.shape[2] - 1)
     point, scale = np.array(params), np.ones(size)
-    point[_CORRELATIONS] = np.arctanh(params[_CORRELATIONS])
-    scale[_CORRELATIONS] = 1 / (1 - params[_CORRELATIONS] ** 2)
-    value = search.derivatives(engine.kernel_input(table), point, information == "observed", space)
-    lower = np.tril(space[search.INFORMATION][:size, :size])
+    point[CORRELATIONS] = np.arctanh(params[CORRELATIONS])
+    scale[CORRELATIONS] = 1 / (1 - params[CORRELATIONS] ** 2)
+    value = paired_search.derivatives(kernel_input(table), point, observed, space)
+    lower = np.tril(space[paired_search.INFORMATION][:size, :size])
     matrix = lower + np.tril(lower, -1).T
-    gradient = space[search.GRADIENT][:size]
-    if information == "observed":  # z″(r) = 2r·z′(r)²
-        matrix[_CORRELATIONS, _CORRELATIONS] -= np.diag(2 * (params * gradient)[_CORRELATIONS])
+    gradient = space[paired_search.GRADIENT][:size]
+    if observed:  # z″(r) = 2r·z′(r)²
+        matrix[CORRELATIONS, CORRELATIONS] -= np.diag(2 * (params * gradient)[CORRELATIONS])
     return value, gradient * scale, matrix * np.outer(scale, scale)

@@ -1,200 +1,218 @@
 """The fit of several conditions read on the same cases: what CORROC2 and ROCKIT give."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from binormal_ml.arrays import Floats, frozen
-from binormal_ml.curves.estimate import correlation_of, root
 from binormal_ml.curves.geometry import ModelCurve
 from binormal_ml.data.paired import PairedRatings, position
-from binormal_ml.fitting import engine, joint, paired_listing, sandwich
-from binormal_ml.fitting.curveset import CurveSet, Thresholds
-from binormal_ml.fitting.single import Fit, require_dense
-from binormal_ml.fitting.status import STATUSES, Status
-from binormal_ml.kernels import codes
-from binormal_ml.presentation import Block
+from binormal_ml.fitting import joint
+from binormal_ml.fitting.curveset import CovarianceMethod
+from binormal_ml.fitting.fitted import Fitted
+from binormal_ml.fitting.regions import Thresholds
+from binormal_ml.fitting.single import Fit
+from binormal_ml.inference import sandwich
+from binormal_ml.kernels.rows import STATUSES, PairFits, Status
+from binormal_ml.results import Note, joined
 
-
-def obstacle_to_joint_fit(pair: PairedRatings, model: str) -> str:
-    """Why the joint fit does not apply; empty if it does."""
-    used = max(np.count_nonzero(c.negative + c.positive) for c in pair.conditions)
-    if len(pair.conditions) > 2:
-        return "there are more than two conditions"
-    if model == "proper":
-        return "the model is the proper one"
-    if pair.clustered:
-        return "the cases are clustered"
-    if any(condition.scale.continuous for condition in pair.conditions):
-        return "the scores are continuous"
-    if used > joint.MAX_CATEGORIES:
-        return f"a condition uses more than {joint.MAX_CATEGORIES} categories"
-    if not pair.table[:, :-1, :-1].any(axis=(1, 2)).all():
-        return "a class has no case that was read in both conditions"
-    return ""
+CLASSES = ("negative", "positive")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class PairedFit(CurveSet):
+class PairedFit(Fitted):
     """Correlated curves. `a` and `b` have an entry a condition; `fit[name]` is one fitted alone.
 
-    `method` is "joint", for the bivariate binormal model, or "marginal", for each condition's own
-    fit with a sandwich covariance.
+    This class is the marginal fit: each condition's own, with a sandwich covariance. `JointFit`
+    is that of the bivariate binormal model. `method` says which, and `method_reason` why.
     """
 
+    method: ClassVar[str] = "marginal"
+    _correlation_names: ClassVar[tuple[str, ...]] = ()
     ratings: PairedRatings
     marginals: tuple[Fit, ...]
     method_reason: str
-    row: Floats | None  # the joint kernel's result
-
-    @property
-    def method(self) -> str:
-        return "marginal" if self.row is None else "joint"
-
-    @property
-    def model(self) -> str:
-        return self.marginals[0].model
-
-    @property
-    def information(self) -> str:
-        return self.marginals[0].information
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.ratings.names
 
     def __getitem__(self, condition: str | int) -> Fit:
         return self.marginals[position(self.names, condition)]
 
-    def __iter__(self) -> Any:
+    def __iter__(self) -> Iterator[Fit]:
         return iter(self.marginals)
 
     @property
+    def classical(self) -> Self:
+        return replace(super().classical, marginals=tuple(fit.classical for fit in self))
+
+    @property
     def status(self) -> Status:
-        rows = [fit.row for fit in self.marginals] if self.row is None else [self.row]
-        return STATUSES[int(max(row[codes.STATUS] for row in rows))]
+        return max((fit.status for fit in self), key=STATUSES.index)
 
     @property
     def message(self) -> str:
-        return paired_listing.message(self)
+        if faults := self.faults():
+            kept = " The other fits are kept." if len(faults) < len(self.names) else ""
+            return joined(faults) + kept
+        if self.status == Status.BOUNDARY:
+            return self._boundary_message()
+        return f"Converged in {self.iterations} iterations."
 
-    def faults(self) -> list[str]:
-        return [fault for fit in self.marginals for fault in fit.faults()]
+    def _boundary_message(self) -> str:
+        names = ", ".join(repr(fit.names[0]) for fit in self if fit.status == Status.BOUNDARY)
+        return f"For {names}: {self.curve_model.boundary_message}"
+
+    def faults(self) -> list[Note]:
+        return [fault for fit in self for fault in fit.faults()]
+
+    def direction_notes(self) -> list[Note]:
+        return [note for fit in self for note in fit.direction_notes()]
 
     @property
     def iterations(self) -> int:
-        if self.row is None:
-            return sum(fit.iterations for fit in self.marginals)
-        return int(self.row[codes.ITERATIONS])
+        return sum(fit.iterations for fit in self)
 
     @property
     def log_likelihood(self) -> float:
-        """The joint one; for marginal fits, the sum of their own, which ignores the pairing."""
-        if self.row is None:
-            return sum(fit.log_likelihood for fit in self.marginals)
-        return float(self.row[codes.LOG_LIKELIHOOD])
+        """For marginal fits, the sum of their own, which ignores the pairing."""
+        return sum(fit.log_likelihood for fit in self)
 
     @cached_property
     def params(self) -> Floats:
-        """Each curve's two parameters; a joint fit's correlations; each condition's cutoffs."""
-        own = [fit.params for fit in self.marginals]
-        if self.row is None:
-            return frozen(np.concatenate([p[:2] for p in own] + [p[2:] for p in own]))
-        params = self.row[codes.PAIRED_PARAMS :][: len(own[0]) + len(own[1]) + 2].copy()
-        params[4:6] = np.tanh(params[4:6])
-        return frozen(params)
+        curves, cutoffs = [fit.params[:2] for fit in self], [fit.cutoffs for fit in self]
+        return frozen(np.concatenate(curves + cutoffs))
 
     @property
     def param_names(self) -> tuple[str, ...]:
         numbered = list(enumerate(self.marginals, 1))
         return (
             *(f"{name}{i}" for i, fit in numbered for name in fit.curves.parameter_names),
-            *(() if self.row is None else ("r_negative", "r_positive")),
+            *self._correlation_names,
             *(f"cutoff{i}_{k + 1}" for i, fit in numbered for k in range(len(fit.cutoffs))),
         )
 
     @cached_property
     def curves(self) -> ModelCurve:
-        end = 2 * len(self.names)
-        return engine.CURVES[self.model](self.params[0:end:2], self.params[1:end:2])
+        return self.curve_model.curves_of(self.params[: 2 * len(self.names)].reshape(-1, 2))
 
     @property
     def correlations(self) -> Floats:
         """Of the latent variables, among negatives and among positives. Joint fits only."""
-        return np.full(2, np.nan) if self.row is None else self.params[4:6]
+        return np.full(2, np.nan)
 
     @property
     def cutoffs(self) -> tuple[Floats, ...]:
-        sizes = [len(fit.cutoffs) for fit in self.marginals]
+        sizes = [len(fit.cutoffs) for fit in self]
         return tuple(np.split(self.params[len(self.params) - sum(sizes) :], np.cumsum(sizes)[:-1]))
 
-    def thresholds(self, condition: int) -> Thresholds:
-        own = self.marginals[condition].thresholds()
-        return Thresholds(own.ratings, self.cutoffs[condition], own.categories)
+    def thresholds(self, condition: int = 0) -> Thresholds:
+        return replace(self.marginals[condition].thresholds(), cutoffs=self.cutoffs[condition])
 
     @property
-    def _regular_joint(self) -> bool:
-        return self.row is not None and self.status == Status.CONVERGED
-
-    @property
-    def covariance_method(self) -> str:
-        if self._regular_joint or (self.faults() and not self.ratings.clustered):
-            return f"{self.information} information"
-        return "clustered sandwich" if self.ratings.clustered else "sandwich"
-
-    @property
-    def df(self) -> float:
-        """Infinite for what CORROC2 fits; a sandwich is noisier, and takes t."""
-        if self._regular_joint or not self.marginals[0].small_sample:
-            return np.inf
-        return sandwich.usual_df(self.ratings.conditions)
+    def covariance_method(self) -> CovarianceMethod:
+        if self.ratings.clustered:
+            return CovarianceMethod.CLUSTERED
+        if self.faults():
+            return CovarianceMethod.inverse_of(self.information)
+        return CovarianceMethod.SANDWICH
 
     @cached_property
     def curve_covariance(self) -> Floats:
-        if self.row is not None:
-            return joint.covariances(self.row)
         return frozen(self._sandwich([2] * len(self.names)))
 
     def _sandwich(self, leading: list[int]) -> Floats:
-        influences = [fit.influence(m) for fit, m in zip(self.marginals, leading, strict=True)]
+        influences = [fit.influence(m) for fit, m in zip(self, leading, strict=True)]
         covariance = sandwich.covariance(self.ratings.conditions, self.ratings.cases, influences)
-        if self.faults():  # nothing can be compared, so the other fits are kept as they are
+        if self.faults():  # each of the other fits is kept as it is
             ends = np.cumsum([0, *leading])
-            for fit, start, end in zip(self.marginals, ends, ends[1:], strict=False):
-                own = fit.curve_covariance if end - start == 2 else fit.covariance
-                covariance[start:end, start:end] = own
+            for fit, start, end in zip(self, ends, ends[1:], strict=False):
+                block = fit.curve_covariance if end - start == 2 else fit.covariance
+                covariance[start:end, start:end] = block
         return covariance
 
-    @cached_property
-    def covariance(self) -> Floats:
-        """Of all the parameters. A sandwich has none for the correlations, which get NaN."""
-        require_dense(len(self.params))
-        if self._regular_joint:
-            information = joint.derivatives(self.ratings.table, self.params, self.information)[2]
-            inverse = np.linalg.inv(information)
-            return frozen((inverse + inverse.T) / 2)
-        sizes = [len(fit.params) for fit in self.marginals]
+    def _full_covariance(self) -> Floats:
+        """A sandwich has none for the correlations, which get NaN."""
+        sizes = [len(fit.params) for fit in self]
         is_cutoff = np.concatenate([np.arange(size) >= 2 for size in sizes])
         places = np.empty(len(is_cutoff), dtype=np.intp)
         places[~is_cutoff] = np.arange(2 * len(sizes))
         places[is_cutoff] = np.arange(len(self.params) - is_cutoff.sum(), len(self.params))
         covariance = np.full((len(self.params),) * 2, np.nan)
         covariance[np.ix_(places, places)] = self._sandwich(sizes)
-        return frozen(covariance)
+        return covariance
+
+    def facts(self) -> dict[str, Any]:
+        return super().facts() | {
+            "method": self.method,
+            "method_reason": self.method_reason,
+            "correlations": self.correlations,
+            "n_paired": self.ratings.n_paired,
+            "n_unpaired": self.ratings.n_unpaired,
+            "condition_statuses": [fit.status for fit in self],
+        }
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class JointFit(PairedFit):
+    """Two conditions under the bivariate binormal model, with a correlation for each class."""
+
+    method = "joint"
+    _correlation_names = ("r_negative", "r_positive")
+    _maximum: PairFits
 
     @property
-    def correlation(self) -> Floats:
-        """The correlation matrix of the estimates."""
-        return correlation_of(self.covariance)
+    def status(self) -> Status:
+        return self._maximum.status
 
     @property
-    def standard_errors(self) -> Floats:
-        return root(np.diag(self.covariance))
+    def fitted_jointly(self) -> bool:
+        return bool(self._maximum.has_curve)
 
-    def blocks(self, full: bool = False) -> list[Block]:
-        return paired_listing.blocks(self, full)
+    def _boundary_message(self) -> str:
+        if np.isinf(self._maximum.params[joint.CORRELATIONS]).all():
+            cause = "The two conditions rate every case alike, so both correlations are 1."
+        elif held := self._maximum.held_correlations:
+            cause = " ".join(
+                f"The likelihood of the {CLASSES[group]} cases is highest at, or flat toward, a "
+                f"correlation of {np.copysign(1, self.correlations[group]):+.0f}."
+                for group in held
+            )
+        else:
+            cause = "The joint likelihood has no regular maximum; this is the best point found."
+        return f"{cause} V is therefore the marginal fits' sandwich, which comparisons can use."
 
-    def to_dict(self) -> dict[str, Any]:
-        return paired_listing.facts(self)
+    @property
+    def iterations(self) -> int:
+        return int(self._maximum.iterations)
+
+    @property
+    def log_likelihood(self) -> float:
+        return float(self._maximum.log_likelihood)
+
+    @cached_property
+    def params(self) -> Floats:
+        params = self._maximum.params[: sum(len(fit.params) for fit in self) + 2].copy()
+        params[joint.CORRELATIONS] = np.tanh(params[joint.CORRELATIONS])
+        return frozen(params)
+
+    @property
+    def correlations(self) -> Floats:
+        return self.params[joint.CORRELATIONS]
+
+    @property
+    def covariance_method(self) -> CovarianceMethod:
+        if self.status == Status.BOUNDARY:
+            return CovarianceMethod.SANDWICH
+        return CovarianceMethod.inverse_of(self.information)
+
+    @cached_property
+    def curve_covariance(self) -> Floats:
+        return self._maximum.covariance
+
+    def _full_covariance(self) -> Floats:
+        if self.status != Status.CONVERGED:
+            return super()._full_covariance()
+        information = joint.derivatives(self.ratings.table, self.params, self.information)[2]
+        inverse = np.linalg.inv(information)
+        return (inverse + inverse.T) / 2

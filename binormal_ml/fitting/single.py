@@ -8,68 +8,47 @@ import numpy as np
 from scipy.special import chdtrc
 
 from binormal_ml.arrays import Floats, Integers, frozen
-from binormal_ml.curves.estimate import correlation_of, root
+from binormal_ml.curves.binormal import BinormalCurve
 from binormal_ml.curves.geometry import ModelCurve
+from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data.ratings import Ratings
-from binormal_ml.errors import DataError
-from binormal_ml.fitting import degeneracy, engine, sandwich, single_listing
-from binormal_ml.fitting.curveset import CurveSet, Thresholds
-from binormal_ml.fitting.status import STATUSES, Status
-from binormal_ml.kernels import codes
-from binormal_ml.presentation import Block
+from binormal_ml.fitting import categories, degeneracy
+from binormal_ml.fitting.curveset import CovarianceMethod
+from binormal_ml.fitting.fitted import MAX_SAVED_PARAMETERS, Fitted, direction_notes
+from binormal_ml.fitting.goodness import GoodnessOfFit
+from binormal_ml.fitting.models import Linearisation
+from binormal_ml.fitting.regions import Thresholds
+from binormal_ml.inference import sandwich
+from binormal_ml.inference.distributions import critical_value, errors_of, root
+from binormal_ml.kernels.rows import Status, TableFits
+from binormal_ml.results import Columns, Note, NoteKind
 
-#: The most parameters for which a dense covariance is built: 128 MB.
-MAX_DENSE_PARAMETERS = 4000
-
-
-@dataclass(frozen=True)
-class GoodnessOfFit:
-    """A test of the model against the counts. Where it is withheld, the note says why."""
-
-    statistic: float
-    df: int
-    pvalue: float
-    note: str = ""
-
-
-def require_dense(parameters: int) -> None:
-    if parameters > MAX_DENSE_PARAMETERS:
-        raise DataError(
-            f"The fit has {parameters:,} parameters, and the full covariance is built for at most "
-            f"{MAX_DENSE_PARAMETERS:,}. Use V, which is all that indices and comparisons need."
-        )
+_LEAST_EXPECTED_COUNT = 5
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Fit(CurveSet):
-    """One fitted curve. What does not exist, as in a degenerate fit, is NaN."""
+class Fit(Fitted):
+    """One fitted curve. `a` and `b` are numbers, and `V` is their 2 × 2 covariance."""
 
     ratings: Ratings
-    model: str
-    information: str
-    row: Floats  # the kernel's result, laid out as in `kernels.codes`
-    small_sample: bool = True
+    _maximum: TableFits
 
     @property
     def status(self) -> Status:
-        return STATUSES[int(self.row[codes.STATUS])]
+        return self._maximum.status
 
     @property
     def has_curve(self) -> bool:
-        return bool(self.row[codes.STATUS] <= codes.BOUNDARY)
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.ratings.names
+        return bool(self._maximum.has_curve)
 
     @cached_property
     def curves(self) -> ModelCurve:
-        return engine.curves(self.row[np.newaxis], self.model)
+        return self.curve_model.curves_of(self._maximum.params[np.newaxis])
 
     @property
     def params(self) -> Floats:
         """The curve's two parameters, then the cutoffs."""
-        return self.row[codes.PARAMS :][: max(int(self.row[codes.SIZE]) + 1, 2)]
+        return self._maximum.params[: max(int(self._maximum.categories) + 1, 2)]
 
     @property
     def param_names(self) -> tuple[str, ...]:
@@ -83,94 +62,92 @@ class Fit(CurveSet):
 
     @property
     def log_likelihood(self) -> float:
-        """Without the multinomial constant."""
-        return float(self.row[codes.LOG_LIKELIHOOD])
+        return float(self._maximum.log_likelihood)
 
     @property
     def iterations(self) -> int:
-        return int(self.row[codes.ITERATIONS])
+        return int(self._maximum.iterations)
 
     @property
     def distance_to_maximum(self) -> float:
         """The length of the last Newton step, in standard errors."""
-        return float(root(self.row[codes.GAIN]))
+        return float(self._maximum.last_step)
 
     @property
     def degeneracy(self) -> str | None:
         """The limit that fits exactly: "horizontal", "vertical" or "both"; None if regular."""
-        return degeneracy.KINDS[int(self.row[codes.LIMIT])]
+        return self._maximum.limit
+
+    def as_stack(self) -> TableFits:
+        """The kernel's result, as a stack of one."""
+        return self._maximum[np.newaxis]
 
     @property
     def limiting_area(self) -> float:
         """Of a degenerate table's limiting curve; NaN if several fit, or if it is regular."""
-        limits = self.row[[codes.LIMIT]]
-        return float(
-            degeneracy.limiting_curves(self.ratings.counts[:, np.newaxis], limits).area()[0]
-        )
+        counts = self.ratings.counts[:, np.newaxis]
+        return float(self.curve_model.limiting_curves(counts, self.as_stack()).area()[0])
 
     @property
     def message(self) -> str:
-        """How the fit ended, in words."""
-        if self.status == Status.DEGENERATE:
-            limit = int(self.row[codes.LIMIT])
-            return degeneracy.explain(self.ratings.counts, limit, self.limiting_area, self.model)
+        if self.degeneracy:
+            counts, remedy = self.ratings.counts, self.curve_model.other_remedy
+            return degeneracy.explain(counts, self.degeneracy, self.limiting_area, remedy)
         if self.status == Status.FAILED:
             return (
                 "No maximum could be found in double precision: the counts are too extreme. "
                 "Report the empirical curve (bml.empirical, binormal-ml empirical)."
             )
         if self.status == Status.BOUNDARY:
-            return (
-                "The maximum is on the edge d_a = 0, where d_a and c trade off and their own "
-                "errors mean little. Those of the area and the other indices hold."
-            )
-        alone = self.ratings.clustered and sandwich.fewest_units([self.ratings]) < 2
-        caution = " A class has one cluster, so there are no standard errors." * bool(alone)
-        return f"Converged in {self.iterations} iterations.{caution}"
+            return self.curve_model.boundary_message
+        return f"Converged in {self.iterations} iterations."
 
-    def faults(self) -> list[str]:
-        return [] if self.has_curve else [f"{self.names[0]!r} has no fitted curve. {self.message}"]
+    def faults(self) -> list[Note]:
+        if self.has_curve:
+            return []
+        return [Note(NoteKind.DEGENERATE, f"{self.names[0]!r} has no fitted curve. {self.message}")]
+
+    def direction_notes(self) -> list[Note]:
+        if not (self.curve_model.passes_under_chance and self.has_curve):
+            area = float(Polyline.from_counts(self.ratings.counts).area())
+        elif self._maximum.params[0] > -1e-7:
+            return []
+        else:
+            area = float(self.curves.area()[0])
+        return direction_notes([self.ratings], [area])
 
     @property
-    def covariance_method(self) -> str:
-        return "clustered sandwich" if self.ratings.clustered else f"{self.information} information"
+    def notes(self) -> tuple[Note, ...]:
+        if self.goodness_of_fit.pvalue < 0.05:
+            text = f"The model fits {self.names[0]!r} poorly: see its goodness of fit."
+            return (*super().notes, Note(NoteKind.POOR_FIT, text))
+        return super().notes
 
     @property
-    def df(self) -> float:
-        """Infinite for what ROCFIT fits, where z is accurate; t serves the rest better."""
-        rated = self.model == "binormal" and not self.ratings.scale.continuous
-        if not self.small_sample or (rated and not self.ratings.clustered):
-            return np.inf
-        return sandwich.usual_df([self.ratings])
+    def covariance_method(self) -> CovarianceMethod:
+        if self.ratings.clustered:
+            return CovarianceMethod.CLUSTERED
+        return CovarianceMethod.inverse_of(self.information)
 
     @cached_property
     def curve_covariance(self) -> Floats:
-        return self._sandwich(2) if self.ratings.clustered else engine.covariances(self.row)
+        return self._sandwich(2) if self.ratings.clustered else self._maximum.covariance
 
-    @cached_property
-    def covariance(self) -> Floats:
-        """Of all the parameters. It is built when asked for, for at most 4,000 of them."""
-        size = len(self.params)
-        require_dense(size)
+    def _full_covariance(self) -> Floats:
         if self.ratings.clustered or not self.has_curve:
-            return frozen(self._sandwich(size))
-        inverse = self._linearise(size).inverse[0]
-        return frozen((inverse + inverse.T) / 2)
-
-    @property
-    def correlation(self) -> Floats:
-        return correlation_of(self.covariance)
+            return self._sandwich(len(self.params))
+        inverse = self._linearise(len(self.params)).inverse[0]
+        return (inverse + inverse.T) / 2
 
     @cached_property
     def standard_errors(self) -> Floats:
         """Of all the parameters, in time linear in their number."""
         if len(self.params) <= 200 or self.ratings.clustered or not self.has_curve:
-            return root(np.diag(self.covariance))
+            return errors_of(self.covariance)
         from scipy.linalg.lapack import dpttrf
 
-        linear, columns = self._linearise(2), engine.kernels("bordered")
-        diagonal = linear.system[2:, columns.DIAGONAL]
-        beside = linear.system[3:, columns.WITH_PREVIOUS]
+        linear = self._linearise(2)
+        diagonal, beside = linear.diagonal, linear.beside_diagonal
         # A tridiagonal inverse's diagonal, from the pivots of elimination in each direction.
         pivots = dpttrf(diagonal, beside)[0] + dpttrf(diagonal[::-1], beside[::-1])[0][::-1]
         curve, shared = linear.inverse[0, :, :2], linear.inverse[0, :, 2:]
@@ -188,11 +165,10 @@ class Fit(CurveSet):
     def _sandwich(self, leading: int) -> Floats:
         return sandwich.covariance([self.ratings], self.ratings.cases, [self.influence(leading)])
 
-    def _linearise(self, leading: int, influence: bool = False) -> engine.Linearisation:
-        return engine.linearise(
+    def _linearise(self, leading: int, influence: bool = False) -> Linearisation:
+        return self.curve_model.linearise(
             self.fitted_counts[:, np.newaxis],
-            engine.regular_params(self.row[np.newaxis], self.model),
-            self.model,
+            self.curve_model.regular_params(self.as_stack()),
             self.information if self.status == Status.CONVERGED else "expected",
             leading=leading,
             influence=influence,
@@ -200,13 +176,15 @@ class Fit(CurveSet):
 
     @cached_property
     def _merged(self) -> Integers:
-        return engine.merged_categories(self.ratings.counts, self.ratings.scale.continuous)
+        return categories.merged_categories(self.ratings.counts, self.ratings.scale.continuous)
 
     @cached_property
     def fitted_counts(self) -> Floats:
         """The counts as they were fitted: no empty category, and truth runs merged."""
-        counts, continuous = self.ratings.counts, self.ratings.scale.continuous
-        return frozen(engine.truth_runs(counts) if continuous else counts[:, counts.any(axis=0)])
+        counts = self.ratings.counts
+        if self.ratings.scale.continuous:
+            return frozen(categories.truth_runs(counts))
+        return frozen(counts[:, counts.any(axis=0)])
 
     def thresholds(self, condition: int = 0) -> Thresholds:
         return Thresholds(self.ratings, self.cutoffs, np.flatnonzero(np.diff(self._merged)) + 1)
@@ -222,6 +200,18 @@ class Fit(CurveSet):
         with np.errstate(over="ignore"):
             return np.exp(self.curves.log_likelihood_ratio(self.cutoffs))
 
+    def point_columns(self) -> Columns:
+        """Each cutoff's point, with ROCFIT's limits: along the curve to cutoff ± 1.96 SE."""
+        fpf, tpf = self.operating_points
+        rules = [self.ratings.scale.rule(k) for k in self.thresholds().categories]
+        columns = {"positive_if": rules, "fpf": fpf, "tpf": tpf}
+        # A proper cutoff moves with d_a and c, so its own error says little about the point.
+        if isinstance(self.curves, BinormalCurve):
+            reach = critical_value(0.95) * self.standard_errors[2:]
+            columns["fpf_low"], columns["tpf_low"] = self.curves.point(self.cutoffs + reach)
+            columns["fpf_high"], columns["tpf_high"] = self.curves.point(self.cutoffs - reach)
+        return columns | {"likelihood_ratio": self.likelihood_ratios}
+
     @property
     def probabilities(self) -> Floats:
         """The fitted share of each class in each fitted category."""
@@ -230,29 +220,37 @@ class Fit(CurveSet):
     @property
     def goodness_of_fit(self) -> GoodnessOfFit:
         """Pearson's chi-square on K − 3 degrees of freedom, where it can be trusted."""
+        name, df = self.names[0], max(len(self.cutoffs) - 2, 0)
+        if reason := self.untestable():
+            return GoodnessOfFit(name, np.nan, df, np.nan, reason)
         observed = self.fitted_counts
         expected = self.probabilities * observed.sum(axis=1, keepdims=True)
-        df = max(observed.shape[1] - 3, 0)
-        if reason := self.untestable():
-            return GoodnessOfFit(np.nan, df, np.nan, reason)
-        if expected.min() < 5:
+        if expected.min() < _LEAST_EXPECTED_COUNT:
             reason = "an expected count is under 5; a parametric bootstrap can give a p-value"
-            return GoodnessOfFit(np.nan, df, np.nan, reason)
+            return GoodnessOfFit(name, np.nan, df, np.nan, reason)
         statistic = float(np.sum((observed - expected) ** 2 / expected))
-        return GoodnessOfFit(statistic, df, float(chdtrc(df, statistic)))
+        return GoodnessOfFit(name, statistic, df, float(chdtrc(df, statistic)))
 
     def untestable(self) -> str:
         """Why no test of fit applies, if none does."""
-        reasons = {
-            "there is no fitted curve": not self.has_curve,
-            "continuous scores have no fixed categories": self.ratings.scale.continuous,
-            "clustered cases are not independent": self.ratings.clustered,
-            "three categories leave no degree of freedom": len(self.cutoffs) < 3,
+        if not self.has_curve:
+            return "there is no fitted curve"
+        if self.ratings.scale.continuous:
+            return "continuous scores have no fixed categories"
+        if self.ratings.clustered:
+            return "clustered cases are not independent"
+        return "three categories leave no degree of freedom" if len(self.cutoffs) < 3 else ""
+
+    def facts(self) -> dict[str, Any]:
+        observed = Polyline.from_counts(self.ratings.counts)
+        small = len(self.params) <= MAX_SAVED_PARAMETERS
+        return super().facts() | {
+            "standard_errors": self.standard_errors if small else None,
+            "distance_to_maximum": self.distance_to_maximum,
+            "degeneracy": self.degeneracy,
+            "limiting_area": self.limiting_area,
+            "empirical_area": observed.area(),
+            "observed_points": {"fpf": observed.fpf, "tpf": observed.tpf},
+            "operating_points": self.point_columns() if small else None,
+            "goodness_of_fit": self.goodness_of_fit,
         }
-        return next((reason for reason, holds in reasons.items() if holds), "")
-
-    def blocks(self, full: bool = False) -> list[Block]:
-        return single_listing.blocks(self, full)
-
-    def to_dict(self) -> dict[str, Any]:
-        return single_listing.facts(self)

@@ -2,41 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
-from binormal_ml.comparison.compare import ChiSquareTest
-from binormal_ml.comparison.contrast import Comparison
-from binormal_ml.comparison.mrmc_result import MRMC, MRMCSweep
-from binormal_ml.comparison.oop import OOPComparison
-from binormal_ml.comparison.optimal_points import OptimalPoints
-from binormal_ml.curves.estimate import Estimate
 from binormal_ml.data.study import Study
-from binormal_ml.errors import DataError
-from binormal_ml.fitting.cutpoints import Cutpoints
-from binormal_ml.fitting.empirical import Empirical
-from binormal_ml.fitting.paired import PairedFit
-from binormal_ml.fitting.single import Fit
-from binormal_ml.fitting.typed import GivenCurves
-from binormal_ml.presentation import Block, Result, as_text
-from binormal_ml.report.summaries import AllModels, AtLevel, FitTest, ThreePart, TwoByTwo
-
-#: Each kind of result: its name in JSON, its heading in a report, and its types.
-_KINDS: list[tuple[str, str, Any]] = [
-    ("fit", "Fitted curves", Fit | PairedFit),
-    ("curves", "Curves", GivenCurves),
-    ("empirical", "Empirical curves", Empirical),
-    ("estimate", "Estimates", Estimate | AtLevel),
-    ("goodness_of_fit", "Goodness of fit", FitTest),
-    ("cutpoints", "Cutpoints", Cutpoints),
-    ("two_by_two", "Cutpoints", TwoByTwo),
-    ("comparison", "Comparison", Comparison | ChiSquareTest),
-    ("three_part", "Comparison", ThreePart),
-    ("oop", "Costs at the optimal operating points", OOPComparison),
-    ("optimal_points", "Optimal operating points", OptimalPoints),
-    ("mrmc", "Multi-reader analysis", MRMC),
-    ("mrmc_sweep", "Multi-reader analysis", MRMCSweep),
-    ("all_models", "Does the model matter?", AllModels),
-]
+from binormal_ml.files import saved
+from binormal_ml.report.layout import Block, as_text
+from binormal_ml.report.presenters import presenter_of
+from binormal_ml.report.presenters.base import Presenter
+from binormal_ml.results import Note, Result
 
 
 @dataclass(frozen=True)
@@ -59,31 +33,19 @@ class Section:
     #: Whose result it is, where each of several readers is analysed in turn.
     reader: str | None = None
 
-    def _names(self) -> tuple[str, str]:
-        for kind, heading, types in _KINDS:
-            if isinstance(self.result, types):
-                return kind, heading
-        raise DataError(
-            "Expected a result, as from bml.fit, bml.compare or bml.mrmc, not "
-            f"{type(self.result).__name__}."
-        )
+    @cached_property
+    def presenter(self) -> Presenter[Any]:
+        return presenter_of(self.result)
 
-    @property
-    def kind(self) -> str:
-        return self._names()[0]
 
-    @property
-    def heading(self) -> str:
-        return self._names()[1]
+def findings_of(sections: Sequence[Section]) -> list[str]:
+    """Answers first, then what describes the curves."""
+    presenters = sorted((s.presenter for s in sections), key=lambda each: not each.answers)
+    return list(dict.fromkeys(text for each in presenters for text in each.findings()))
 
-    def blocks(self) -> list[Block]:
-        return self.result.blocks(self.full)
 
-    def to_dict(self) -> dict[str, Any]:
-        facts = {"kind": self.kind, "reader": self.reader}
-        if isinstance(self.result, Cutpoints):  # its columns do not say whose they are
-            facts |= {"name": self.result.ratings.name, "title": self.result.title}
-        return facts | self.result.to_dict()
+def notes_of(sections: Sequence[Section]) -> list[Note]:
+    return list(dict.fromkeys(note for section in sections for note in section.result.notes))
 
 
 @dataclass(frozen=True)
@@ -105,6 +67,14 @@ class Document:
     def text(self) -> str:
         blocks: list[Block] = []
         for reader, sections in self.by_reader().items():
-            blocks += [] if reader is None else [f"== Reader {reader!r} =="]
-            blocks += [block for section in sections for block in section.blocks()]
+            if reader is not None:
+                blocks.append(f"== Reader {reader!r} ==")
+            blocks += findings_of(sections)
+            blocks += [block for each in sections for block in each.presenter.blocks(each.full)]
+            blocks += map(str, notes_of(sections))
         return as_text(blocks)
+
+    def json(self) -> str:
+        results = [(section.result, section.reader) for section in self.sections]
+        inputs = [{"path": source.path, **source.facts} for source in self.sources]
+        return saved.to_json(results, self.command, self.options, inputs)

@@ -8,6 +8,8 @@ REFERENCES = {
     "theory and determination of confidence intervals: rating-method data. J Math Psychol "
     "1969;6:487–496.",
     "efron": "Efron B. Better bootstrap confidence intervals. J Am Stat Assoc 1987;82:171–185.",
+    "efron_optimism": "Efron B. Estimating the error rate of a prediction rule: improvement on "
+    "cross-validation. J Am Stat Assoc 1983;78:316–331.",
     "grzybowski": "Grzybowski M, Younger JG. Statistical methodology: III. Receiver operating "
     "characteristic (ROC) curves. Acad Emerg Med 1997;4:818–826.",
     "halpern": "Halpern EJ, Albert M, Krieger AM, Metz CE, Maidment AD. Comparison of receiver "
@@ -32,9 +34,16 @@ REFERENCES = {
     "estimation. J Math Psychol 1999;43:1–33.",
     "naiman": "Naiman D. Conservative confidence bands in curvilinear regression. Ann Stat "
     "1986;14:896–906.",
+    "newcombe": "Newcombe RG. Propagating imprecision: combining confidence intervals from "
+    "independent sources. Commun Stat Theory Methods 2011;40:3154–3180.",
     "obuchowski_clusters": "Obuchowski NA. Nonparametric analysis of clustered ROC curve data. "
     "Biometrics 1997;53:567–578.",
     "obuchowski_rockette": "Obuchowski NA, Rockette HE. Hypothesis testing of diagnostic accuracy "
     "for multiple readers and multiple tests: an ANOVA approach with dependent observations. "
     "Commun Stat Simul Comput 1995;24:285–308.",
+    "rao_scott": "Rao JNK, Scott AJ. The analysis of categorical data from complex sample surveys: "
+    "chi-squared tests for goodness of fit and independence in two-way tables. J Am Stat Assoc "
+    "1981;76:221–230.",
+    "venzon": "Venzon DJ, Moolgavkar SH. A method for computing profile-likelihood-based "
+    "confidence intervals. Appl Stat 1988;37:87–94.",
 }

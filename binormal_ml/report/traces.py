@@ -8,15 +8,15 @@ import numpy as np
 from scipy.special import ndtr
 
 from binormal_ml.arrays import Floats
-from binormal_ml.comparison.mrmc_result import MRMC
-from binormal_ml.comparison.oop import OOPComparison
-from binormal_ml.comparison.optimal_points import OptimalPoints
+from binormal_ml.comparison.costs.comparison import OOPComparison
+from binormal_ml.comparison.costs.optimal_points import OptimalPoints
 from binormal_ml.curves.geometry import Curve
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.curveset import CurveSet
-from binormal_ml.fitting.empirical import Empirical
+from binormal_ml.nonparametric.curves import Empirical
+from binormal_ml.readers.results import MRMC
 
 #: Every hundredth, and more toward the ends, where a curve turns sharply.
 FPFS = np.union1d(np.arange(1, 100) / 100, ndtr(np.linspace(-4.5, 4.5, 180)))
@@ -24,14 +24,14 @@ FPFS = np.union1d(np.arange(1, 100) / 100, ndtr(np.linspace(-4.5, 4.5, 180)))
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """One condition's curve. `model` is "empirical", "binormal" or "proper"."""
+    """One condition's curve, or the mean of several readers'."""
 
     name: str
     model: str
     #: None for a degenerate fit.
     curve: Curve | None
     ratings: Ratings | None
-    #: The TPF at each of `FPFS`, then its lower and upper limits; fitted curves only.
+    #: The TPF at each of `FPFS`, then any lower and upper limits; not for an empirical curve.
     band: Floats | None = None
 
     @property
@@ -50,7 +50,9 @@ def traces_of(results: Sequence[Any], confidence_level: float = 0.95) -> list[Tr
     for result in map(curves_behind, results):
         if isinstance(result, Empirical):
             pairs = zip(result.ratings.conditions, result.curves, strict=True)
-            traces += [Trace(own.name, "empirical", curve, own) for own, curve in pairs]
+            traces += [
+                Trace(ratings.name, result.model, curve, ratings) for ratings, curve in pairs
+            ]
         elif isinstance(result, CurveSet):
             traces += _fitted(result, confidence_level)
         else:
@@ -67,24 +69,16 @@ def _fitted(result: CurveSet, confidence_level: float) -> list[Trace]:
     for i, name in enumerate(result.names):
         thresholds, curve = result.thresholds(i), result.curves[i]
         ratings = thresholds.ratings if thresholds else None
-        if np.isnan(curve.a):
-            traces.append(Trace(name, curve.model, None, ratings))
-        else:
-            traces.append(Trace(name, curve.model, curve, ratings, bands[..., i]))
+        traces.append(
+            Trace(name, result.model, None if np.isnan(curve.a) else curve, ratings, bands[..., i])
+        )
     return traces
 
 
-def reader_heights(result: MRMC) -> Floats:
-    """The TPFs at `FPFS`, as (modalities, readers, FPFs). A degenerate fit's are empirical."""
-    curves: list[Curve] = [Polyline.from_counts(own.counts) for own in result.ratings.conditions]
-    for i, fit in enumerate(result.fits):
-        if fit.has_curve:
-            curves[i] = fit.curves[0]
-    heights = [
-        np.interp(FPFS, own.fpf, own.tpf) if isinstance(own, Polyline) else own.tpf_at(FPFS)
-        for own in curves
-    ]
-    return np.array(heights)[result.panel.places]
+def mean_traces(result: MRMC) -> list[Trace]:
+    """Each modality's mean over readers."""
+    means = zip(result.panel.modalities, result.heights(FPFS).mean(axis=1), strict=True)
+    return [Trace(name, f"{result.model} mean", None, None, tpf[np.newaxis]) for name, tpf in means]
 
 
 def closed(values: Floats) -> Floats:

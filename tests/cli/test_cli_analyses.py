@@ -40,7 +40,7 @@ def test_fit_prints_results_and_says_what_it_read_apart(run):
 
 def test_json_names_its_origin(run):
     saved = json.loads(run("fit counts.csv --json --information observed").stdout)
-    assert (saved["format_version"], saved["package_version"]) == (1, bml.__version__)
+    assert (saved["format_version"], saved["package_version"]) == (2, bml.__version__)
     digest = hashlib.sha256(Path("counts.csv").read_bytes()).hexdigest()
     assert saved["inputs"][0]["sha256"] == digest
     assert saved["options"]["information"] == "observed"
@@ -59,7 +59,7 @@ def test_index_options(results):
         *(bml.TPF(0.1), bml.FPF(0.9), bml.OptimalCost(0.5), bml.OptimalCost(1)),
     ]
     fit = bml.fit(bml.read("counts.csv"))
-    assert [own["confidence_interval"] for own in estimates] == [
+    assert [(own["low"], own["high"]) for own in estimates] == [
         approx(fit.estimate(index).confidence_interval(0.9)) for index in indices
     ]
 
@@ -87,8 +87,10 @@ def test_a_degenerate_reader_does_not_stop_the_others(run, results):
 
 
 def test_three_part_table_matches_corroc2_and_the_paper(results):
-    assert results("compare paired.csv")[-1]["area"]["statistic"] == approx(-0.1829, abs=1e-4)
-    table = results(f"compare {TYPED} --rule tangent")[-1]
+    assert results("compare paired.csv")[-1]["area"]["classical"]["statistic"] == approx(
+        -0.1829, abs=1e-4
+    )
+    table = results(f"compare {TYPED} --rule tangent --large-sample")[-1]
     assert [test["pvalue"] for test in table["tpf"][:4]] == approx(
         [0.03, 0.03, 0.05, 0.08], abs=7e-3
     )
@@ -136,7 +138,7 @@ def test_shared_cases_do_not_pass_as_independent(run):
     assert "not independent" in run("compare paired.csv paired.csv --condition A", 2).stderr
     for name in "AB":
         Path(f"{name}.json").write_text(run(f"fit paired.csv --condition {name} --json").stdout)
-    assert "same data" in run("compare A.json B.json", 2).stderr
+    assert "not independent" in run("compare A.json B.json", 2).stderr
 
 
 def test_a_saved_fit_stands_for_the_data(run, results):
@@ -146,7 +148,7 @@ def test_a_saved_fit_stands_for_the_data(run, results):
         results(f"oop {file} {chosen}")[-1] for file in ("fit", "simulated_readers.csv")
     )
     assert saved["pvalue"] == approx(fresh["pvalue"], abs=1e-6)
-    assert saved["points"]["MR"]["positive if"] == fresh["points"]["MR"]["positive if"]
+    assert saved["points"]["MR"]["positive_if"] == fresh["points"]["MR"]["positive_if"]
     assert "--reader" in run("oop fit", 2).stderr
     for option in ("--model proper", "--jackknife", "--lower-is-positive"):
         assert option in run(f"compare fit --reader R3 {option}", 2).stderr
@@ -170,18 +172,18 @@ def test_empirical_tables(results):
         if own["kind"] != "estimate"
     )
     assert curve["area"]["standard_error"] == approx(0.064496, abs=1e-6)
-    assert len(table["TP"]) == 38
-    assert (youden["positive if"], cost["positive if"]) == (["≥ 10000"], ["≥ 10000"])
-    assert (square["TP"], square["TN"], square["PPV"]) == ([16], [17], [approx(0.08 / 0.215)])
+    assert len(table["tp"]) == 38
+    assert (youden["positive_if"], cost["positive_if"]) == (["≥ 10000"], ["≥ 10000"])
+    assert (square["tp"], square["tn"], square["ppv"]) == ([16], [17], [approx(0.08 / 0.215)])
 
 
 def test_reading_options_reach_the_reader(run, results):
     rows = zip(["ok"] * 4 + ["ill"] * 4, ["1", "1", "2", "3", "2", "3", "4a", "5"], strict=True)
     Path("labels.csv").write_text("x,y\n" + "".join(f"{t},{r}\n" for t, r in rows))
     line = "empirical labels.csv --truth x --rating y --positive ill --order 1,2,3,4a,5"
-    assert results(line)[0]["area"]["value"] == 0.875
+    assert results(line)[0]["area"]["estimate"] == 0.875
     assert "Warning: The area of 'y' is 0.1250" in run(f"{line} --lower-is-positive").stderr
-    areas = results("empirical appendicitis.csv --lower-is-positive-in wbc")[0]["area"]["value"]
+    areas = results("empirical appendicitis.csv --lower-is-positive-in wbc")[0]["area"]["estimate"]
     assert areas == approx([1 - 0.83875, 0.56625])
 
 

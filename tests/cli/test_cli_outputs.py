@@ -33,7 +33,7 @@ def test_no_estimate_still_gives_the_account(run):
 
 
 def test_csv_has_full_precision(run):
-    run("fit counts.csv --csv tables.csv --curves curves.csv")
+    run("fit counts.csv --large-sample --csv tables.csv --curves curves.csv")
     fit = bml.fit(bml.read("counts.csv"))
     rows = list(csv.reader(Path("tables.csv").read_text("utf-8-sig").splitlines()))
     assert (rows[0], rows[2][:2]) == (["Estimates"], ["a", repr(fit.a)])

@@ -15,11 +15,18 @@ def cited(*results):
 
 def test_citations_fit_the_analysis(example, paired_fit):
     scores, readers = example("appendicitis"), example("simulated_readers")
-    assert cited(bml.fit(example("counts"))) == ["Dorfman 1969"]
+    assert cited(bml.fit(example("counts"))) == ["Dorfman 1969", "Venzon 1988"]
     assert cited(paired_fit, bml.compare_oop(paired_fit)) == [
-        *("Dorfman 1969", "Metz 1984", "Halpern 1996", "Naiman 1986")
+        *(
+            "Dorfman 1969",
+            "Metz 1984",
+            "Venzon 1988",
+            "Halpern 1996",
+            "Newcombe 2011",
+            "Naiman 1986",
+        )
     ]
-    assert cited(bml.fit(scores, model="proper")) == ["Metz 1999", "Metz 1998"]
+    assert cited(bml.fit(scores, model="proper", small_sample=False)) == ["Metz 1999", "Metz 1998"]
     assert cited(bml.empirical(scores)) == ["DeLong 1988"]
     assert cited(bml.empirical(scores, variance="hanley-mcneil")) == ["Hanley 1982", "Hanley 1983"]
     assert cited(bml.bootstrap(paired_fit, n_resamples=20, rng=0)) == ["Efron 1987"]
@@ -29,7 +36,7 @@ def test_citations_fit_the_analysis(example, paired_fit):
 
 def test_the_hypothesis_is_stated(paired_fit):
     paragraph, _ = methods([bml.compare(paired_fit, margin=0.05, confidence_level=0.975)])
-    assert "one-sided at 2.5%, with margin 0.05" in paragraph
+    assert "margin of 0.05" in paragraph and "97.5% interval (one-sided at 1.25%)" in paragraph
 
 
 def test_every_kind_of_result_is_reported(tmp_path, example, paired_fit):

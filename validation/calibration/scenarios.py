@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from binormal_ml.curves.polyline import Polyline
-from binormal_ml.simulation import Population, simulate, simulate_study
+from binormal_ml.planning.simulation import Population, simulate, simulate_study
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,6 +1,7 @@
 """Standard errors of a difference in area, against the real spread of that difference."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ def ratio(scenario: Scenario, samples: int) -> float:
     generator = np.random.default_rng(0)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         fits = (bml.fit(scenario.draw(generator)) for _ in range(samples))
-        tests = [bml.compare(fit) for fit in fits if not fit.faults()]
+        tests: list[Any] = [bml.compare(fit) for fit in fits if not fit.faults()]
     spread = np.std([test.difference for test in tests], ddof=1)
     return float(np.mean([test.standard_error for test in tests]) / spread)
 

@@ -50,7 +50,7 @@ def _index_trials(
     estimate = result if isinstance(result, bml.Estimate) else result.estimate(index)
     yield f"{name}: interval", _covers(estimate.confidence_interval(), truth[0])
     yield f"{name}: legacy interval", _covers(estimate.confidence_interval(method="wald"), truth[0])
-    test = bml.compare(result, index=index)
+    test: Any = bml.compare(result, index=index)
     if scenario.other_area is None:
         yield f"{name}: test", _stands(test)
     first = test.pairwise[0] if scenario.conditions > 2 else test

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import binormal_ml as bml
+from binormal_ml.curves.binormal import BinormalCurve
 from validation.parity.check import (
     Check,
     Record,
@@ -42,7 +43,7 @@ def van_dyke(curves: list[Record]) -> Iterator[Check]:
         found["verdict"][name] = (fit.status == "degenerate") != ("warning" in curve)
         if "warning" in curve:
             continue
-        ratio, crossing = np.ravel(fit.curves.hook())
+        ratio, crossing = np.ravel(BinormalCurve(fit.a, fit.b).hook())
         groups = {
             "a and b": {"a": fit.a, "b": fit.b},
             "mean, sigma and hook": {
@@ -73,9 +74,11 @@ def van_dyke(curves: list[Record]) -> Iterator[Check]:
 
 def halpern(tables: list[Record]) -> Iterator[Check]:
     for table in tables:
-        curves = bml.from_parameters(table["a"], table["b"], table["V_inferred"])
+        curves = bml.from_parameters(
+            table["a"], table["b"], table["V_inferred"], small_sample=False
+        )
         area, name = curves.estimate(), f"Table {table['table']}"
-        tpfs = [bml.compare(curves, index=bml.TPF(at_fpf=fpf)) for fpf in table["fpf"]]
+        tpfs: list[Any] = [bml.compare(curves, index=bml.TPF(at_fpf=fpf)) for fpf in table["fpf"]]
         oop = bml.compare_oop(curves, slopes=table["slopes"], rule="tangent")
         figures = {
             "areas": (area.value, table["area"]),
@@ -151,7 +154,9 @@ def delong(case: Record) -> Iterator[Check]:
     area = curves.estimate()
     areas = [area.value, area.standard_error, *area.confidence_interval(method="wald")]
     yield as_printed("areas, SEs and Wald limits", np.transpose(areas), printed["area_se_lo_hi"])
-    tests = [bml.compare(curves, conditions=[name, "totscore"]) for name in ("alb", "tp")]
+    tests: list[Any] = [
+        bml.compare(curves, conditions=[name, "totscore"]) for name in ("alb", "tp")
+    ]
     contrasts = [
         [t.difference, t.standard_error, *t.confidence_interval(), t.statistic**2, t.pvalue]
         for t in tests

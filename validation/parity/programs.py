@@ -12,7 +12,7 @@ LEGACY_DIGITS = 2
 
 
 def rocfit(case: Record) -> Iterator[Check]:
-    fit = bml.fit(bml.Ratings.from_counts(case["negative"], case["positive"]))
+    fit = bml.fit(bml.Ratings.from_counts(case["negative"], case["positive"]), small_sample=False)
     printed, area = case["printed"], fit.estimate()
     figures = {
         "a, b and cutoffs": (fit.params, [printed["a"], printed["b"], *printed["z"]]),
@@ -25,7 +25,7 @@ def rocfit(case: Record) -> Iterator[Check]:
         figures["curve and its band"] = (fit.band(fpf.astype(float)), band)
     if points := printed.get("expected_points_fpf_tpf_lofpf_lotpf_hifpf_hitpf"):
         ours = fit.to_dict()["operating_points"]
-        columns = [ours[end + axis] for end in ("", "low ", "high ") for axis in ("FPF", "TPF")]
+        columns = [ours[axis + end] for end in ("", "_low", "_high") for axis in ("fpf", "tpf")]
         figures["operating points and limits"] = (np.transpose(columns)[::-1], points)
     for label, (values, theirs) in figures.items():
         yield as_printed(label, values, theirs, LEGACY_DIGITS)
@@ -48,7 +48,7 @@ def hanley_mcneil(case: Record) -> Iterator[Check]:
 
 def corroc2(case: Record) -> Iterator[Check]:
     fit = bml.fit(bml.PairedRatings.from_counts(case["negative"], case["positive"]))
-    printed, area, test = case["printed"], fit.estimate(), bml.compare(fit)
+    printed, area, test = case["printed"], fit.estimate(), bml.compare(fit).classical
     figures = {
         "params": fit.params,
         "log_likelihood": fit.log_likelihood,

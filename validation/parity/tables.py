@@ -12,7 +12,7 @@ import numpy as np
 import binormal_ml as bml
 from validation.parity.check import Check, Record, absolute, largest, relative
 
-_CORROC2_TESTS = {
+_CORROC2_TESTS: dict[str, tuple[str, Any]] = {
     "area_z": ("area z", bml.Area()),
     "tpf_z_at_fpf_0_1": ("TPF z", bml.TPF(at_fpf=0.1)),
     "bivariate_chi2": ("bivariate chi-square", bml.WholeCurve()),
@@ -101,7 +101,7 @@ def paired(records: list[Record]) -> Iterator[Check]:
             theirs = record["corroc2"]
             found["corroc2"][name] = absolute(fit.params[:6], theirs["params"][:6])
             for key, (_, index) in _CORROC2_TESTS.items():
-                statistic = bml.compare(fit, index=index).statistic
+                statistic = bml.compare(fit, index=index).classical.statistic
                 found[key][name] = absolute(statistic, theirs[key]) / max(1, abs(theirs[key]))
     yield largest("wrong verdict on degeneracy, or a failure", found["verdict"], 0)
     yield largest("exact a1, b1, a2, b2 and correlations", found["params"], 1e-5)
@@ -121,4 +121,4 @@ def _usable(fit: Any) -> bool:
     if not np.isfinite(fit.V).all() or np.linalg.eigvalsh(fit.V)[0] <= 0:
         return False
     tests = (bml.compare(fit, index=index) for _, index in _CORROC2_TESTS.values())
-    return all(0 <= test.pvalue <= 1 for test in tests)
+    return all(0 <= test.pvalue <= 1 and 0 <= test.classical.pvalue <= 1 for test in tests)

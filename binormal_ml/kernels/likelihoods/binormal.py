@@ -13,7 +13,7 @@ import math
 import numpy as np
 
 from binormal_ml.arrays import Floats, Integers
-from binormal_ml.kernels import bordered, newton, stack, start, tables
+from binormal_ml.kernels import bordered, contour, newton, stack, start, tables
 from binormal_ml.kernels.compile import entry, inline, kernel
 from binormal_ml.kernels.normal import (
     INFINITE,
@@ -164,3 +164,21 @@ def linearise(
         log_likelihood, assemble, score,
         counts, merge_runs, observed, params, inverse, influence, merged, space,
     )  # fmt: skip
+
+
+@inline
+def _place(table: Floats, size: int, angle: float, deviate: float, params: Floats) -> float:
+    ratio = 1.0 / math.cos(angle)
+    params[0], params[1] = ratio * deviate, math.tan(angle)
+    start.binormal_cutoffs(table, size, params)
+    return ratio
+
+
+_trace = contour.tracer(
+    log_likelihood, assemble, _place, -contour.MAX_DEVIATE, -contour.MAX_DEVIATE
+)
+
+
+@entry
+def trace(counts: Floats, scan: Floats, radii: Floats, contours: Floats, space: Workspace) -> None:
+    _trace(counts, scan, radii, contours, space)

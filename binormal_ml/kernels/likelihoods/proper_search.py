@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from binormal_ml.arrays import Floats, Integers
-from binormal_ml.kernels import bordered, newton, stack, start, tables
+from binormal_ml.kernels import bordered, contour, newton, stack, start, tables
 from binormal_ml.kernels.codes import BOUNDARY, CONVERGED, FAILED, REGULAR_FLOOR, REGULAR_RATIO
 from binormal_ml.kernels.compile import entry, inline, kernel
 from binormal_ml.kernels.likelihoods import proper
@@ -166,22 +166,16 @@ def linearise(
 
 
 @inline
-def _cutoffs_step(problem: Problem, params: Floats, step: Floats, hold: bool) -> float:
-    assemble(problem, params, np.bool_(True))
-    return bordered.solve(problem.system, problem.size + 1, step, np.bool_(True))[0]
+def _place(table: Floats, size: int, angle: float, deviate: float, params: Floats) -> float:
+    params[0], params[1] = math.sqrt(2.0) * deviate, math.tan(angle - 0.25 * math.pi)
+    _start_cutoffs(table, size, params)
+    return math.sqrt(2.0)
+
+
+# The likelihood is level in d_a at 0, so a climb must start well inside to find a peak there.
+_trace = contour.tracer(log_likelihood, assemble, _place, 0.0, 0.3)
 
 
 @entry
-def profile(counts: Floats, curves: Floats, values: Floats, space: Workspace) -> None:
-    """One table's log-likelihood at each column (d_a, c) of `curves`, at the best cutoffs."""
-    room, work, system, _ = space
-    size = tables.condense(counts[0], counts[1], np.bool_(False), room)
-    problem = tables.pose(room, size, work, system)
-    cases = problem.negatives + problem.positives
-    for i in range(len(values)):
-        room[TRIAL, 0], room[TRIAL, 1] = curves[0, i], curves[1, i]
-        _start_cutoffs(room, size, room[TRIAL])
-        _, value, iterations, _ = newton.maximise(
-            log_likelihood, _cutoffs_step, problem, size + 1, cases, room[POINTS:]
-        )
-        values[i] = value if iterations else -math.inf
+def trace(counts: Floats, scan: Floats, radii: Floats, contours: Floats, space: Workspace) -> None:
+    _trace(counts, scan, radii, contours, space)

@@ -1,0 +1,1 @@
+"""Costs at the optimal operating points (Halpern et al. 1996)."""

@@ -1,0 +1,242 @@
+"""Intervals from the likelihood: an index's interval is its range over a region of curves.
+
+The region holds the curves whose profile deviance is at most the square of a normal deviate. One
+set of nested regions serves every index, at every level.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from binormal_ml.arrays import Floats, Integers
+from binormal_ml.curves.geometry import ModelCurve
+from binormal_ml.curves.indices import Area, Index
+from binormal_ml.data.ratings import Ratings
+from binormal_ml.fitting.models import CONTOUR_SLICES, Model
+from binormal_ml.inference import small_samples
+from binormal_ml.inference.distributions import as_t, square_root_of
+from binormal_ml.inference.intervals import FromLadders
+from binormal_ml.inference.ladder import RUNGS, USUAL_RUNG, Ladder
+
+#: A table with more cutoffs than this is replaced by a shorter one, to bound the work.
+_MAX_CUTOFFS, _STAND_IN_CUTOFFS = 100, 40
+#: A degenerate table's best curves are those within this deviate of the highest likelihood.
+_FLAT_TOP = 0.05
+_POINTS = 2 * CONTOUR_SLICES
+
+
+def block_of(covariance: Floats, condition: int) -> Floats:
+    """One curve's part of the covariance of several."""
+    rows = slice(2 * condition, 2 * condition + 2)
+    return covariance[rows, rows]
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """A condition's fitted cutoffs, and the first of its categories above each."""
+
+    ratings: Ratings
+    cutoffs: Floats
+    categories: Integers
+
+
+@dataclass(frozen=True, eq=False)
+class Region:
+    """The curves that one condition's data allow.
+
+    The likelihood of the condition's own table gives the region its shape. Where that likelihood
+    does not tell the whole story, as with clusters or a joint fit, `covariance` gives it its size.
+    With no table at all, it is an ellipse in the area's deviate and ln b.
+    """
+
+    model: Model
+    #: NaN for a degenerate table.
+    curve: ModelCurve
+    #: Of the curve's two parameters.
+    covariance: Floats
+    thresholds: Thresholds | None = None
+    #: See `small_samples.likelihood_df`.
+    df: float = np.inf
+    #: Whether the curve was fitted together with another.
+    joint: bool = False
+    #: The mean number of cases in a cluster; None without clusters.
+    cluster_size: float | None = None
+
+    @property
+    def has_curve(self) -> bool:
+        return bool(np.isfinite(self.curve.a))
+
+    @property
+    def _stands_in(self) -> bool:
+        """Whether the counts that the fit expects take the place of those observed."""
+        long = self.thresholds is not None and len(self.thresholds.cutoffs) > _MAX_CUTOFFS
+        return self.has_curve and (self.joint or long)
+
+    @cached_property
+    def _table(self) -> Floats:
+        """Its likelihood is highest at `curve`."""
+        assert self.thresholds is not None
+        ratings, cutoffs = self.thresholds.ratings, self.thresholds.cutoffs
+        if not len(self.thresholds.categories):  # one rating says nothing: any curve fits
+            return np.full((2, 2), 1e-9)
+        if not self._stands_in:
+            return ratings.counts
+        if len(cutoffs) > _MAX_CUTOFFS:  # closer together in the tails, which fix b
+            shares = np.sin(np.linspace(0, np.pi / 2, _STAND_IN_CUTOFFS + 2)[1:-1]) ** 2
+            cutoffs = cutoffs[np.unique((shares * len(cutoffs)).astype(np.intp))]
+        probabilities = -np.diff(self.curve.point(cutoffs), prepend=1, append=0)
+        return np.maximum(probabilities, 0) * ratings.class_sizes[:, np.newaxis]
+
+    @cached_property
+    def _table_covariance(self) -> Floats | None:
+        """What the table's likelihood alone implies, where `covariance` is to overrule it."""
+        if not (self._stands_in or (self.cluster_size and self.has_curve)):
+            return None
+        table = self._table[:, np.newaxis]
+        covariance = self.model.fit_tables(table, merge_runs=True, cutoffs=False).covariance[0]
+        return covariance if np.isfinite([covariance, self.covariance]).all() else None
+
+    def _design_effect(self, gradient: Floats) -> Floats:
+        """An index's variance over that which the table implies (Rao and Scott 1981)."""
+        if (implied := self._table_covariance) is None:
+            # With no sandwich, a cluster may be worth no more than one case.
+            return np.full(gradient.shape[:-1], self.cluster_size or 1.0)
+        variance, nominal = (
+            np.sum(gradient @ V * gradient, -1) for V in (self.covariance, implied)
+        )
+        effect = np.where(nominal > 0, variance / np.where(nominal > 0, nominal, 1), 1.0)
+        # A sandwich over few clusters can be too small, but clusters seldom add information.
+        return np.maximum(effect, 1.0 if self.cluster_size else 0.1)
+
+    @cached_property
+    def _area_effect(self) -> float:
+        resized = self._table_covariance is not None
+        return float(self._design_effect(Area().gradient(self.curve) if resized else np.zeros(2)))
+
+    @cached_property
+    def contours(self) -> ModelCurve:
+        """Curves around the contour of each of `RUNGS`, one rung after another."""
+        radii = np.minimum(as_t(RUNGS, self.df), 1e3)
+        if self.thresholds is None:
+            return self._ellipses(radii)
+        radii = np.maximum(radii, _FLAT_TOP) * np.sqrt(self._area_effect)
+        if not self.has_curve:
+            traced = self.model.contours(self._table, self.curve, radii)
+            return self.model.curve(*(parameter.ravel() for parameter in traced.parameters))
+        traced = self.model.contours(self._table, self.curve, radii[1:])
+        pairs = zip(self.curve.parameters, traced.parameters, strict=True)
+        return self.model.curve(
+            *(np.r_[np.full(_POINTS, best), rest.ravel()] for best, rest in pairs)
+        )
+
+    def _ellipses(self, radii: Floats) -> ModelCurve:
+        def place(curve: ModelCurve) -> Floats:
+            return np.array([curve.d_a / np.sqrt(2), np.log(curve.b)])
+
+        jacobian, turn = self.curve.differentiate(place), np.arange(_POINTS) * 2 * np.pi / _POINTS
+        # The triangular root puts the area's own limits among the points.
+        spread = np.linalg.qr(square_root_of(jacobian @ self.covariance @ jacobian.T).T)[1].T
+        circles = np.hstack([radius * np.array([np.cos(turn), np.sin(turn)]) for radius in radii])
+        deviate, log_b = place(self.curve)[:, np.newaxis] + spread @ circles
+        return self.model.curve.from_polar(np.arctan(np.exp(np.clip(log_b, -15, 15))), deviate)
+
+    def rung(self, place: int) -> slice:
+        """Where one rung's curves are among `contours`."""
+        return slice(place * _POINTS, (place + 1) * _POINTS)
+
+    @cached_property
+    def _usual_coordinates(self) -> Floats:
+        coordinates = self.contours[self.rung(USUAL_RUNG)].coordinates()
+        return np.nan_to_num(coordinates - coordinates.mean(axis=0))
+
+    @cached_property
+    def scatter(self) -> Floats:
+        """The covariance of the curve's coordinates that its 95% contour suggests."""
+        return np.cov(self._usual_coordinates.T) * 2 / RUNGS[USUAL_RUNG] ** 2
+
+    @cached_property
+    def _plane(self) -> Floats:
+        return np.linalg.pinv(self._usual_coordinates).T.astype(np.float64)
+
+    @cached_property
+    def jacobian(self) -> Floats:
+        """Of the curve's coordinates by its parameters."""
+        return self.curve.jacobian("coordinates")
+
+    def ranges(self, index: Index) -> tuple[Ladder, Floats]:
+        """An index's limits, and its slope across the region by the curve's coordinates.
+
+        Unlike the gradient at the estimate, that slope does not vanish where an optimum happens
+        to fall on a corner.
+        """
+        with np.errstate(all="ignore"):
+            values = np.clip(index.value(self.contours), -1e100, 1e100)
+        by_rung = values.reshape(*values.shape[:-1], len(RUNGS), _POINTS)
+        ladder = Ladder.of(np.fmin.reduce(by_rung, axis=-1), np.fmax.reduce(by_rung, axis=-1))
+        usual = by_rung[..., USUAL_RUNG, :]
+        slope = np.nan_to_num(usual - usual[..., :1]) @ self._plane
+        if self._table_covariance is not None:
+            effect = self._design_effect(slope @ self.jacobian) / self._area_effect
+            ladder = ladder.stretched(np.sqrt(effect))
+        return ladder, slope
+
+
+class ProfileLikelihood(FromLadders):
+    """An index of one or more fitted curves, by its range over each one's region."""
+
+    name = "profile likelihood"
+    description = (
+        "The interval for an index was its range over the curves that the profile likelihood did "
+        "not reject [@venzon], with the deviance referred to Student's t² for the sample's size."
+    )
+
+    def __init__(
+        self,
+        index: Index,
+        values: Floats,
+        covariance: Floats,
+        regions: Sequence[Region],
+        curve_covariance: Floats,
+    ) -> None:
+        super().__init__(index, values)
+        self._covariance, self._regions = covariance, regions
+        self._curve_covariance = curve_covariance
+        if all(region.thresholds is None for region in regions):
+            self.name = "ellipse"
+            self.description = (
+                "The interval for an index was its range over a confidence ellipse in the area's "
+                "normal deviate and ln b."
+            )
+
+    @property
+    def covariance(self) -> Floats:
+        return self._covariance
+
+    @cached_property
+    def _ranges(self) -> list[tuple[Ladder, Floats]]:
+        return [region.ranges(self.index) for region in self._regions]
+
+    @cached_property
+    def ladder(self) -> Ladder:
+        return Ladder(np.stack([ladder.ends for ladder, _ in self._ranges], axis=-2))
+
+    def _correlation(self, i: int, j: int) -> Floats:
+        variances = np.diagonal(self.covariance, axis1=-2, axis2=-1)[..., [i, j]]
+        return small_samples.at_corners(super()._correlation(i, j), variances)
+
+    @cached_property
+    def directions(self) -> Floats:
+        count = len(self._regions)
+        jacobians = np.array([region.jacobian for region in self._regions])
+        blocks = self._curve_covariance.reshape(count, 2, count, 2)
+        covariance = np.einsum("ipm,imjn,jqn->ipjq", jacobians, blocks, jacobians)
+        for i, region in enumerate(self._regions):
+            if not np.isfinite(covariance[i, :, i]).all():  # taken as unrelated to the others
+                covariance[i, :, i] = region.scatter
+        spread = square_root_of(np.nan_to_num(covariance).reshape(2 * count, -1))
+        slopes = np.stack([slope for _, slope in self._ranges], axis=-2)
+        loadings = np.einsum("...im,imn->...in", slopes, spread.reshape(count, 2, -1))
+        lengths = np.linalg.norm(loadings, axis=-1, keepdims=True)
+        return loadings / np.where(lengths > 1e-13, lengths, np.inf)

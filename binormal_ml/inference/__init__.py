@@ -1,0 +1,1 @@
+"""Estimates, and the ways of making intervals and tests from them."""

@@ -1,0 +1,80 @@
+"""Every allowance that is made for a small sample. Each is cited, or marked as ours."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from binormal_ml.arrays import Floats, Values
+from binormal_ml.curves.indices import Index, RatingIndex
+from binormal_ml.data.ratings import Ratings
+from binormal_ml.inference.distributions import Interval
+
+
+def independent_units(ratings: Ratings) -> Floats:
+    """The cases, or the clusters, that have a member in each class."""
+    cases = ratings.clustered_cases
+    if cases is None or cases.cluster is None:
+        return ratings.class_sizes
+    return np.array([len(np.unique(cases.cluster[cases.truth == g])) for g in (0, 1)], dtype=float)
+
+
+def fewest_units(conditions: Sequence[Ratings]) -> float:
+    return float(min(independent_units(ratings).min() for ratings in conditions))
+
+
+def units_behind(index: Index, conditions: Sequence[Ratings]) -> Floats:
+    """For each condition, the cases or clusters in the smallest class that an index depends on."""
+    units = np.array([independent_units(ratings) for ratings in conditions])
+    return units[:, index.group] if isinstance(index, RatingIndex) else units.min(axis=1)
+
+
+def likelihood_df(ratings: Ratings) -> float:
+    """The deviance is referred to t², on these degrees of freedom, in place of chi-square. Ours.
+
+    For two normal samples of equal size, this is the correction that makes the likelihood-ratio
+    test exact to second order. Unequal classes count as two of their harmonic mean size.
+    """
+    if ratings.clustered:
+        return resampling_df([ratings])
+    return max(float(4 / np.sum(1 / ratings.class_sizes)) - 2, 1.0)
+
+
+def resampling_df(conditions: Sequence[Ratings]) -> float:
+    """For a variance taken from the spread of cases or clusters: one less than the fewest in a
+    class, which is Hsu's (1938) lower bound on Welch's degrees of freedom."""
+    return max(fewest_units(conditions) - 1, 1.0)
+
+
+def satterthwaite_df(effects: Floats, counts: Floats) -> float:
+    """Satterthwaite's (1946) degrees of freedom for a sum of squared effects, from their kurtosis.
+
+    Each row is a stratum. A few outliers leave few degrees of freedom.
+    """
+    squares = effects**2
+    sums = np.sum(counts * squares, axis=1)
+    spread = np.sum(counts * squares**2) - np.sum(sums**2 / counts.sum(axis=1))
+    return float(min(2 * sums.sum() ** 2 / spread, counts.sum())) if spread > 0 else counts.sum()
+
+
+def at_corners(correlation: Floats, variances: Floats) -> Floats:
+    """The correlation of two estimates, given their delta-method variances on a last axis. Ours.
+
+    An optimum on a corner has no variance, and so V gives it no correlation with anything. It takes
+    the least favourable one: the two conditions then differ only if their own intervals are apart.
+    """
+    return np.where((variances == 0).any(axis=-1), -1.0, correlation)
+
+
+def with_unseen_cases(
+    limits: Interval, values: Floats, span: Interval, units: Floats, tail: Values
+) -> Interval:
+    """Widen limits to allow for a kind of case that the sample happened not to hold. Ours.
+
+    A share 1 − tail^(1/n) of a class goes unseen in n cases with probability `tail`, and might
+    all be rated as badly, or as well, as can be. A variance knows nothing of such cases. Where
+    every case agrees, this gives Clopper and Pearson's (1934) exact bound.
+    """
+    seen = tail ** (1 / units)
+    low = span.low + seen * (values - span.low)
+    high = span.high - seen * (span.high - values)
+    return Interval(np.minimum(limits.low, low), np.maximum(limits.high, high))

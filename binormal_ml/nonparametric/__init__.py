@@ -1,0 +1,1 @@
+"""Empirical curves: their areas, covariances and cutpoints, with no model."""

@@ -1,0 +1,1 @@
+"""Analysing variants of the data: bootstrap samples, and the data less each case."""

@@ -1,0 +1,119 @@
+"""Indices of many variants of one data set: what the bootstrap and the jackknife have in common."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from binormal_ml.arrays import Floats, Integers
+from binormal_ml.curves.indices import Index
+from binormal_ml.data.cases import Cases
+from binormal_ml.data.paired import PairedRatings
+from binormal_ml.data.ratings import Ratings
+from binormal_ml.fitting import joint
+from binormal_ml.fitting.models import CurveModel, Model, Source
+from binormal_ml.results import Note, NoteKind
+
+DEGENERATE_RULE = (
+    "A degenerate table takes the value of its limiting curve, or where several limits fit, that "
+    "of its empirical curve."
+)
+
+
+@dataclass(frozen=True)
+class Variants:
+    values: Floats  # (variants, indices, conditions)
+    sources: Integers  # (variants, conditions)
+
+    @classmethod
+    def join(cls, parts: list["Variants"], conditions: bool = False) -> "Variants":
+        """One after another, or side by side as further conditions."""
+        axis = -1 if conditions else 0
+        return cls(
+            np.concatenate([part.values for part in parts], axis=axis),
+            np.concatenate([part.sources for part in parts], axis=axis),
+        )
+
+    def __getitem__(self, rows: Integers) -> "Variants":
+        return Variants(self.values[rows], self.sources[rows])
+
+    def tally(self, weight: Floats) -> tuple[int, int]:
+        """How many had a degenerate table, and how many lacked a class."""
+        unusable = (self.sources == Source.NO_CURVE).any(axis=1)
+        degenerate = (self.sources != Source.OWN_CURVE).any(axis=1) & ~unusable
+        return int(weight @ degenerate), int(weight @ unusable)
+
+    def notes(self, weight: Floats) -> list[Note]:
+        (degenerate, unusable), of_all = self.tally(weight), f"of {weight.sum():.0f} replicates"
+        texts = []
+        if degenerate:
+            texts.append(
+                f"{degenerate} {of_all} had at least one degenerate table. {DEGENERATE_RULE}"
+            )
+        if unusable:
+            texts.append(f"{unusable} {of_all} lacked a class, and are left out.")
+        return [Note(NoteKind.REPLICATES, text) for text in texts]
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """How indices are obtained from ratings, so that it can be done again."""
+
+    ratings: Ratings | PairedRatings
+    indices: tuple[Index, ...]
+    model: CurveModel
+    jointly: bool = False
+
+    @property
+    def suits_jackknife(self) -> bool:
+        """One point of an empirical curve does not."""
+        return isinstance(self.model, Model) or all(index.smooth for index in self.indices)
+
+    def of_weights(self, cases: Cases, weights: Floats) -> Variants:
+        """With the rows of `cases` counted as often as each row of `weights` says."""
+        sizes = [condition.counts.shape[1] for condition in self.ratings.conditions]
+        if self.jointly:
+            shape = (sizes[0] + 1, sizes[1] + 1)
+            return self._of_pairs(_tally(cases.cross_cells((sizes[0], sizes[1])), weights, shape))
+        parts = [
+            self.of_tables(i, _tally(cases.cells(i, size), weights, (size,)))
+            for i, size in enumerate(sizes)
+        ]
+        return Variants.join(parts, conditions=True)
+
+    def of_tables(self, condition: int, counts: Floats) -> Variants:
+        """For (2, n, K) counts of one condition."""
+        scale = self.ratings.conditions[condition].scale
+        return _variants(counts, *self.model.evaluate(self.indices, counts, scale))
+
+    def as_observed(self) -> Variants:
+        """The one variant that is the data themselves, with each condition taken alone."""
+        conditions = enumerate(self.ratings.conditions)
+        parts = [self.of_tables(i, ratings.counts[:, np.newaxis]) for i, ratings in conditions]
+        return Variants.join(parts, conditions=True)
+
+    def _of_pairs(self, tables: Floats) -> Variants:
+        model = self.model
+        assert isinstance(model, Model)
+        alone = joint.fit_margins(tables, model, "expected")
+        params = joint.fit_pairs(tables, *alone, model, "expected").params
+        parts = []
+        for i, counts in enumerate(joint.margins(tables)):
+            curves = model.curves_of(params[:, 2 * i :])
+            parts.append(
+                _variants(counts, *model.evaluate_fits(self.indices, counts, alone[i], curves))
+            )
+        return Variants.join(parts, conditions=True)
+
+
+def _variants(counts: Floats, values: Floats, sources: Integers) -> Variants:
+    one_class = (np.einsum("gnk->gn", counts) == 0).any(axis=0)
+    values[one_class], sources[one_class] = np.nan, Source.NO_CURVE
+    return Variants(values[..., np.newaxis], sources[:, np.newaxis])
+
+
+def _tally(cells: Integers, weights: Floats, shape: tuple[int, ...]) -> Floats:
+    """Sum each row of weights into a table a class. A cell past the end is not read."""
+    n, size = len(weights), 2 * int(np.prod(shape)) + 1
+    places = cells + size * np.arange(n)[:, np.newaxis]
+    counts = np.bincount(places.ravel(), weights.ravel(), n * size).reshape(n, size)
+    return np.ascontiguousarray(counts[:, :-1].reshape(n, 2, *shape).swapaxes(0, 1))

@@ -1,0 +1,182 @@
+"""ROC curves with their bands, observed points and optimal points."""
+
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
+
+from binormal_ml.arrays import Floats
+from binormal_ml.curves.indices import OptimalCost
+from binormal_ml.curves.polyline import Polyline
+from binormal_ml.errors import DataError
+from binormal_ml.report.plots.style import Style, legend, literal, roc_axes, style
+from binormal_ml.report.traces import FPFS, Trace, closed, traces_of
+from binormal_ml.text import titled
+
+#: With more observed points than this, a line through them takes the place of markers.
+MAX_MARKERS = 25
+MAX_BANDS = 2
+_STEPS = 500  # finer than print can show
+
+
+def plot_roc(
+    *results: Any,
+    ax: Axes | None = None,
+    band: bool | None = None,
+    points: bool = True,
+    slopes: ArrayLike | None = None,
+    rule: str = "minimum",
+    axes: str = "roc",
+    confidence_level: float = 0.95,
+) -> Axes:
+    """Draw ROC curves, and return the Matplotlib axes.
+
+    Parameters
+    ----------
+    results
+        From `fit`, `empirical`, `from_parameters` or `load_fit`. A fit and the empirical curve
+        of the same ratings share a colour.
+    band
+        Shade fitted curves' pointwise limits. By default, when there are one or two.
+    points
+        Show the observed operating points of fitted curves.
+    slopes, rule
+        Mark the optimal point and its isocost line at each slope, as in `compare_oop`.
+    axes : "roc" or "deviate"
+        On normal-deviate axes a binormal curve is straight.
+    """
+    if not (traces := traces_of(results, confidence_level)):
+        raise DataError("Give a result to draw, as from bml.fit or bml.empirical.")
+    chosen = np.atleast_1d(OptimalCost([] if slopes is None else slopes, rule).slope).astype(float)
+    ax = roc_axes(ax, axes)
+    fitted = [trace for trace in traces if trace.band is not None]
+    band = len(fitted) <= MAX_BANDS if band is None else band
+    mixed = len({trace.model for trace in traces}) > 1
+    earlier = sum(_is_curve(handle) for handle in ax.get_legend_handles_labels()[0])
+    # An empirical curve goes with the fit of the same ratings, and replaces its observed points.
+    partners = {
+        trace: next((fit for fit in fitted if _same_ratings(trace, fit)), None)
+        for trace in traces
+        if trace.band is None
+    }
+    leaders = [trace for trace in traces if not partners.get(trace)]
+    for trace in traces:
+        pen, label = (
+            style(earlier + leaders.index(partners.get(trace) or trace)),
+            _label(trace, mixed),
+        )
+        if trace.band is None or trace.curve is None:
+            _observed(ax, trace.observed, pen, axes, label, trace not in leaders or not trace.curve)
+            if band and trace.band is not None:
+                _band(ax, trace, pen)
+        else:
+            show = points and trace not in partners.values()
+            _fitted(ax, trace, pen, label, band, show)
+            _observed(ax, trace.observed if show else None, pen, axes, None, faint=True)
+        if trace.curve and trace in leaders:
+            _optima(ax, trace, pen, chosen, rule)
+    for slope, marker in zip(chosen, _optimum_markers(), strict=False):
+        ax.plot([], [], linestyle="", color="0.3", label=f"Optimum at slope {slope:.3g}", **marker)
+    areas = [float(curve.area()) for trace in traces if (curve := trace.curve or trace.observed)]
+    legend(ax, loc="upper left" if max(areas) < 0.5 else "lower right")
+    return ax
+
+
+def _is_curve(handle: Any) -> bool:
+    return getattr(handle, "get_linestyle", str)() != "None"
+
+
+def _same_ratings(first: Trace, second: Trace) -> bool:
+    if not (first.ratings and second.ratings and first.name == second.name):
+        return False
+    return np.array_equal(first.ratings.counts, second.ratings.counts)
+
+
+def _label(trace: Trace, with_model: bool) -> str:
+    outcome = f"area {float(trace.curve.area()):.3f}" if trace.curve else "no fitted curve"
+    name = literal(titled(trace.name, "Condition"), 30)
+    return f"{name}{f', {trace.model}' * with_model} ({outcome})"
+
+
+def _open_markers(pen: Style) -> dict[str, Any]:
+    return {"marker": pen.marker, "markersize": 5, "markerfacecolor": "white", "color": pen.colour}
+
+
+def _fitted(ax: Axes, trace: Trace, pen: Style, label: str, band: bool, points: bool) -> None:
+    assert trace.band is not None
+    tpf = trace.band[0]
+    look = _open_markers(pen)
+    look.update(linestyle=pen.dashes, linewidth=1.8, markevery=[])
+    if not (points and trace.observed and _few(trace.observed)):
+        look["marker"] = ""  # it is there for the legend alone
+    if ax.get_xscale() == "linear":
+        ax.plot(closed(FPFS), closed(tpf), label=label, zorder=3, **look)
+    else:
+        ax.plot(FPFS, tpf, label=label, zorder=3, **look)
+    if band:
+        _band(ax, trace, pen)
+
+
+def _band(ax: Axes, trace: Trace, pen: Style) -> None:
+    assert trace.band is not None
+    _, low, high = trace.band
+    ax.fill_between(FPFS, low, high, color=pen.colour, alpha=0.11, linewidth=0)
+    for edge in (low, high):
+        ax.plot(FPFS, edge, color=pen.colour, linestyle=pen.dashes, linewidth=0.5, alpha=0.7)
+
+
+def _few(observed: Polyline) -> bool:
+    return int(np.count_nonzero(np.diff(observed.fpf + observed.tpf))) <= MAX_MARKERS
+
+
+def _observed(
+    ax: Axes, observed: Polyline | None, pen: Style, axes: str, label: str | None, faint: bool
+) -> None:
+    """Markers, a line or both. Without a label they belong to a fitted curve."""
+    if observed is None:
+        return
+    fpf, tpf = _visible(observed, axes)
+    few = _few(observed)
+    look = {"linestyle": pen.dashes, "linewidth": 0.8 if faint else 1.6, "color": pen.colour}
+    if few:
+        inner = np.flatnonzero((fpf + tpf > 0) & (fpf + tpf < 2)).tolist()
+        look |= _open_markers(pen) | {"markevery": inner, "clip_on": axes != "roc"}
+        look |= {"markersize": 5 if len(inner) <= 10 else 3.5}
+    if few and label is None:
+        look["linestyle"] = ""
+    ax.plot(fpf, tpf, label=label, zorder=4, **look)
+
+
+def _visible(observed: Polyline, axes: str) -> tuple[Floats, Floats]:
+    """The points that the axes can show, thinned to what print can tell apart."""
+    fpf, tpf = observed.fpf, observed.tpf
+    along = fpf + tpf
+    if axes == "deviate":
+        inside = (fpf > 0) & (fpf < 1) & (tpf > 0) & (tpf < 1)
+        fpf, tpf = fpf[inside], tpf[inside]
+        along = (ndtri(fpf) + ndtri(tpf)) / 5
+    steps = np.floor(along * _STEPS)
+    # Both ends of each step are kept, so that a long straight piece starts where it should.
+    keep = (np.diff(steps, prepend=-np.inf) > 0) | (np.diff(steps, append=np.inf) > 0)
+    return fpf[keep], tpf[keep]
+
+
+def _optimum_markers() -> Any:
+    sizes = {"*": 11, "P": 7.5, "X": 7.5, "d": 7, "h": 7}
+    edge = {"markeredgecolor": "black", "markeredgewidth": 0.5}
+    return cycle({"marker": marker, "markersize": size, **edge} for marker, size in sizes.items())
+
+
+def _optima(ax: Axes, trace: Trace, pen: Style, slopes: Floats, rule: str) -> None:
+    assert trace.curve is not None
+    linear = ax.get_xscale() == "linear"
+    for slope, marker in zip(slopes, _optimum_markers(), strict=False):
+        fpf, tpf = map(float, trace.curve.optimum(slope, rule))
+        run = np.linspace(-1, 1, 201) * (0.5 if len(slopes) == 1 else 0.12) / np.hypot(1, slope)
+        x, y = fpf + run, tpf + slope * run
+        inside = (np.minimum(x, y) > 0) & (np.maximum(x, y) < 1)
+        ax.plot(x[inside], y[inside], color="0.15", linewidth=0.6, zorder=3.5)
+        ax.plot(fpf, tpf, color=pen.colour, zorder=5, clip_on=not linear, **marker)
