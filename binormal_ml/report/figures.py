@@ -12,12 +12,13 @@ from matplotlib.figure import Figure
 
 from binormal_ml.report.document import Document, Section
 from binormal_ml.report.plots.roc import MAX_BANDS
-from binormal_ml.report.plots.style import SIDE, height_for, literal
+from binormal_ml.report.plots.style import PRINT_TYPE, height_for, literal, setting
 from binormal_ml.report.presenters.base import Picture
 from binormal_ml.report.traces import traces_of
 from binormal_ml.text import percent
 
 _MAX_SLOPES = 3
+_COLUMN = 3.5  # inches: a journal's column, so that a figure is printed at the size it was drawn
 # Journals refuse Type 3 fonts; a fixed salt and no date make the same run give the same file.
 _FILE_SETTINGS: Any = {"pdf.fonttype": 42, "svg.hashsalt": "binormal-ml"}
 _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
@@ -77,25 +78,33 @@ def _roc_picture(curves: list[Any], sections: Sequence[Section], document: Docum
 
 def render(pictures: Sequence[Picture], kind: str) -> bytes:
     """One file, "png", "svg" or "pdf", with a lettered panel a picture."""
+    sizes = {"font.size": PRINT_TYPE, "lines.linewidth": 1.3, "lines.markersize": 5}
+    settings = {name: setting(name, size) for name, size in sizes.items()}
+    file = io.BytesIO()
+    with matplotlib.rc_context(_FILE_SETTINGS | settings):
+        figure = _panels(pictures)
+        dpi = min(300, 8000 / max(figure.get_size_inches()))
+        figure.savefig(file, format=kind, dpi=dpi, metadata=_UNDATED.get(kind))
+    return file.getvalue()
+
+
+def _panels(pictures: Sequence[Picture]) -> Figure:
+    """One column wide or two; wider only when there are too many for a page."""
     count = len(pictures)
-    columns = count if count <= 3 else math.ceil(math.sqrt(count))
-    rows, height = (
-        math.ceil(count / columns),
-        height_for(max(picture.lines for picture in pictures)),
-    )
-    figure = Figure((SIDE * columns, height * rows), layout="constrained")
+    columns = min(count, 2) if count <= 6 else math.ceil(math.sqrt(count))
+    rows = math.ceil(count / columns)
+    height = height_for(max(picture.lines for picture in pictures), _COLUMN)
+    size = setting("figure.figsize", (_COLUMN * columns, height * rows))
+    figure = Figure(size, layout="constrained")
     for i, picture in enumerate(pictures):
         ax = picture.draw(
             *picture.results, ax=figure.add_subplot(rows, columns, i + 1), **picture.options
         )
         if picture.reader is not None:
-            ax.set_title(literal(f"Reader {picture.reader}"), loc="left", fontsize=11)
+            ax.set_title(literal(f"Reader {picture.reader}"), loc="left")
         elif count > 1:
-            corner: dict[str, Any] = {"xytext": (-38, 6), "textcoords": "offset points"}
+            corner: dict[str, Any] = {"xytext": (-3.8, 0.6), "textcoords": "offset fontsize"}
             ax.annotate(
                 f"({chr(97 + i)})", (0, 1), xycoords="axes fraction", weight="bold", **corner
             )
-    file, dpi = io.BytesIO(), min(300, 8000 / max(figure.get_size_inches()))
-    with matplotlib.rc_context(_FILE_SETTINGS):
-        figure.savefig(file, format=kind, dpi=dpi, metadata=_UNDATED.get(kind))
-    return file.getvalue()
+    return figure

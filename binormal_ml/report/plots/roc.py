@@ -12,7 +12,21 @@ from binormal_ml.arrays import Floats
 from binormal_ml.curves.indices import OptimalCost
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.errors import DataError
-from binormal_ml.report.plots.style import Style, legend, literal, roc_axes, style
+from binormal_ml.report.plots.style import (
+    GREY,
+    Colours,
+    Labels,
+    Style,
+    ink,
+    labels,
+    legend,
+    line_width,
+    literal,
+    marker_size,
+    paper,
+    roc_axes,
+    styles,
+)
 from binormal_ml.report.traces import FPFS, Trace, closed, traces_of
 from binormal_ml.text import titled
 
@@ -31,6 +45,8 @@ def plot_roc(
     rule: str = "minimum",
     axes: str = "roc",
     confidence_level: float = 0.95,
+    color: Colours = None,
+    label: Labels = None,
 ) -> Axes:
     """Draw ROC curves, and return the Matplotlib axes.
 
@@ -47,6 +63,11 @@ def plot_roc(
         Mark the optimal point and its isocost line at each slope, as in `compare_oop`.
     axes : "roc" or "deviate"
         On normal-deviate axes a binormal curve is straight.
+    color
+        One colour for all the curves, or a list with one for each.
+    label
+        The curve's entry in the legend, or a list with one for each. Given several curves, a
+        single label goes before each one's name.
     """
     if not (traces := traces_of(results, confidence_level)):
         raise DataError("Give a result to draw, as from bml.fit or bml.empirical.")
@@ -63,23 +84,21 @@ def plot_roc(
         if trace.band is None
     }
     leaders = [trace for trace in traces if not partners.get(trace)]
-    for trace in traces:
-        pen, label = (
-            style(earlier + leaders.index(partners.get(trace) or trace)),
-            _label(trace, mixed),
-        )
+    places = [earlier + leaders.index(partners.get(trace) or trace) for trace in traces]
+    entries = labels([_label(trace, mixed) for trace in traces], label)
+    for trace, pen, entry in zip(traces, styles(places, color), entries, strict=True):
         if trace.band is None or trace.curve is None:
-            _observed(ax, trace.observed, pen, axes, label, trace not in leaders or not trace.curve)
+            _observed(ax, trace.observed, pen, axes, entry, trace not in leaders or not trace.curve)
             if band and trace.band is not None:
                 _band(ax, trace, pen)
         else:
             show = points and trace not in partners.values()
-            _fitted(ax, trace, pen, label, band, show)
+            _fitted(ax, trace, pen, entry, band, show)
             _observed(ax, trace.observed if show else None, pen, axes, None, faint=True)
         if trace.curve and trace in leaders:
             _optima(ax, trace, pen, chosen, rule)
     for slope, marker in zip(chosen, _optimum_markers(), strict=False):
-        ax.plot([], [], linestyle="", color="0.3", label=f"Optimum at slope {slope:.3g}", **marker)
+        ax.plot([], [], linestyle="", color=GREY, label=f"Optimum at slope {slope:.3g}", **marker)
     areas = [float(curve.area()) for trace in traces if (curve := trace.curve or trace.observed)]
     legend(ax, loc="upper left" if max(areas) < 0.5 else "lower right")
     return ax
@@ -98,18 +117,19 @@ def _same_ratings(first: Trace, second: Trace) -> bool:
 def _label(trace: Trace, with_model: bool) -> str:
     outcome = f"area {float(trace.curve.area()):.3f}" if trace.curve else "no fitted curve"
     name = literal(titled(trace.name, "Condition"), 30)
-    return f"{name}{f', {trace.model}' * with_model} ({outcome})"
+    return f"{name}, {trace.model} ({outcome})" if with_model else f"{name} ({outcome})"
 
 
-def _open_markers(pen: Style) -> dict[str, Any]:
-    return {"marker": pen.marker, "markersize": 5, "markerfacecolor": "white", "color": pen.colour}
+def _open_markers(ax: Axes, pen: Style, count: int = 1) -> dict[str, Any]:
+    size = marker_size(0.8 if count <= 10 else 0.6)
+    return {"marker": pen.marker, "markersize": size, "markerfacecolor": paper(ax)}
 
 
 def _fitted(ax: Axes, trace: Trace, pen: Style, label: str, band: bool, points: bool) -> None:
     assert trace.band is not None
     tpf = trace.band[0]
-    look = _open_markers(pen)
-    look.update(linestyle=pen.dashes, linewidth=1.8, markevery=[])
+    look = _open_markers(ax, pen)
+    look.update(color=pen.colour, linestyle=pen.dashes, linewidth=line_width(), markevery=[])
     if not (points and trace.observed and _few(trace.observed)):
         look["marker"] = ""  # it is there for the legend alone
     if ax.get_xscale() == "linear":
@@ -125,7 +145,9 @@ def _band(ax: Axes, trace: Trace, pen: Style) -> None:
     _, low, high = trace.band
     ax.fill_between(FPFS, low, high, color=pen.colour, alpha=0.11, linewidth=0)
     for edge in (low, high):
-        ax.plot(FPFS, edge, color=pen.colour, linestyle=pen.dashes, linewidth=0.5, alpha=0.7)
+        ax.plot(
+            FPFS, edge, color=pen.colour, linestyle=pen.dashes, linewidth=line_width(0.3), alpha=0.7
+        )
 
 
 def _few(observed: Polyline) -> bool:
@@ -140,11 +162,14 @@ def _observed(
         return
     fpf, tpf = _visible(observed, axes)
     few = _few(observed)
-    look = {"linestyle": pen.dashes, "linewidth": 0.8 if faint else 1.6, "color": pen.colour}
+    look = {
+        "linestyle": pen.dashes,
+        "linewidth": line_width(0.5 if faint else 1),
+        "color": pen.colour,
+    }
     if few:
         inner = np.flatnonzero((fpf + tpf > 0) & (fpf + tpf < 2)).tolist()
-        look |= _open_markers(pen) | {"markevery": inner, "clip_on": axes != "roc"}
-        look |= {"markersize": 5 if len(inner) <= 10 else 3.5}
+        look |= _open_markers(ax, pen, len(inner)) | {"markevery": inner, "clip_on": axes != "roc"}
     if few and label is None:
         look["linestyle"] = ""
     ax.plot(fpf, tpf, label=label, zorder=4, **look)
@@ -165,9 +190,12 @@ def _visible(observed: Polyline, axes: str) -> tuple[Floats, Floats]:
 
 
 def _optimum_markers() -> Any:
-    sizes = {"*": 11, "P": 7.5, "X": 7.5, "d": 7, "h": 7}
-    edge = {"markeredgecolor": "black", "markeredgewidth": 0.5}
-    return cycle({"marker": marker, "markersize": size, **edge} for marker, size in sizes.items())
+    sizes = {"*": 1.8, "P": 1.25, "X": 1.25, "d": 1.15, "h": 1.15}
+    edge = {"markeredgecolor": ink(), "markeredgewidth": line_width(0.3)}
+    return cycle(
+        {"marker": marker, "markersize": marker_size(size), **edge}
+        for marker, size in sizes.items()
+    )
 
 
 def _optima(ax: Axes, trace: Trace, pen: Style, slopes: Floats, rule: str) -> None:
@@ -178,5 +206,5 @@ def _optima(ax: Axes, trace: Trace, pen: Style, slopes: Floats, rule: str) -> No
         run = np.linspace(-1, 1, 201) * (0.5 if len(slopes) == 1 else 0.12) / np.hypot(1, slope)
         x, y = fpf + run, tpf + slope * run
         inside = (np.minimum(x, y) > 0) & (np.maximum(x, y) < 1)
-        ax.plot(x[inside], y[inside], color="0.15", linewidth=0.6, zorder=3.5)
+        ax.plot(x[inside], y[inside], color=ink(), linewidth=line_width(0.4), zorder=3.5)
         ax.plot(fpf, tpf, color=pen.colour, zorder=5, clip_on=not linear, **marker)

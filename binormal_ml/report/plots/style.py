@@ -1,77 +1,209 @@
-"""What all figures share. Styles are set on each artist, never in Matplotlib's settings."""
+"""What all figures share.
+
+Matplotlib's settings are followed and never changed. Sizes are multiples of the user's, and our
+own colours, figure size and type apply only where the setting is still Matplotlib's default.
+"""
 
 import textwrap
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import rcParams, rcParamsDefault
 from matplotlib.axes import Axes
+from matplotlib.colors import is_color_like
+from matplotlib.font_manager import FontProperties
+from matplotlib.transforms import offset_copy
+from matplotlib.typing import ColorType
 from scipy.special import ndtr, ndtri
 
 from binormal_ml.data import checks
+from binormal_ml.errors import DataError
 from binormal_ml.text import printable
 
+#: What `color=` and `label=` take: one for all that is drawn, or one for each.
+Colours = ColorType | Sequence[ColorType] | None
+Labels = str | Sequence[str] | None
+
 SIDE = 4.6  # inches
+PRINT_TYPE = 8  # points: what journals ask for in a figure
+_NARROW = 216  # points: three inches
 GREY = "0.55"
 # Okabe and Ito's colours for colour-blind readers. Dashes and markers tell curves apart in grey.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
 _DASHES = ("-", (0, (4, 1.6)), (0, (5, 1.4, 1, 1.4)), (0, (1, 1.2)), (0, (8, 2)))
 _MARKERS = "os^Dv<>p"
 _DEVIATE_TICKS = (0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99)
+_LETTER = 0.55  # the mean width of a letter, in units of the font's size
 
 
 class Style(NamedTuple):
-    colour: str
+    colour: Any
     dashes: Any
     marker: str
 
 
+def setting(name: Any, ours: Any) -> Any:
+    """The user's value of a Matplotlib setting, or ours if they have left it alone."""
+    return ours if rcParams[name] == rcParamsDefault[name] else rcParams[name]
+
+
 def style(place: int) -> Style:
-    return Style(
-        _COLOURS[place % len(_COLOURS)],
-        _DASHES[place % len(_DASHES)],
-        _MARKERS[place % len(_MARKERS)],
+    cycle = setting("axes.prop_cycle", None)
+    given = {} if cycle is None else cycle.by_key()
+    choices = (
+        given.get("color", _COLOURS),
+        given.get("linestyle", _DASHES),
+        given.get("marker", _MARKERS),
     )
+    return Style(*(choice[place % len(choice)] for choice in choices))
+
+
+def styles(places: Sequence[int], color: Colours = None) -> list[Style]:
+    """A style for each series, in the colours that the user asked for, if any."""
+    pens, count = [style(place) for place in places], len(places)
+    if color is None:
+        return pens
+    colours: Any = [color] * count if is_color_like(color) else color
+    colours = list(colours) if np.iterable(colours) else []
+    if len(colours) != count or not all(map(is_color_like, colours)):
+        raise DataError(f"color must be a Matplotlib colour or a list of {count}, not {color!r}.")
+    return [pen._replace(colour=colour) for pen, colour in zip(pens, colours, strict=True)]
+
+
+def labels(ours: Sequence[str], label: Labels = None) -> list[str]:
+    """Legend entries. The user's replace ours; a single one goes before each of several."""
+    if label is None:
+        return list(ours)
+    if isinstance(label, str):
+        hidden = not label or label.startswith("_")  # as in Matplotlib
+        return [label if hidden or len(ours) == 1 else f"{label}: {entry}" for entry in ours]
+    if not np.iterable(label) or len(label) != len(ours):
+        raise DataError(f"label must be a string or a list of {len(ours)}, not {label!r}.")
+    return [str(entry) for entry in label]
+
+
+def line_width(weight: float = 1) -> float:
+    return float(weight * rcParams["lines.linewidth"])
+
+
+def marker_size(weight: float = 1) -> float:
+    return float(weight * rcParams["lines.markersize"])
+
+
+def ink() -> Any:
+    """For reference lines: black, unless the background is dark."""
+    return rcParams["text.color"]
+
+
+def paper(ax: Axes) -> Any:
+    """For the inside of open markers."""
+    return ax.get_facecolor()
+
+
+def small_type(ax: Axes) -> float:
+    """The size of legends and of remarks inside the axes."""
+    labelled = _label_size(ax)
+    return _in_points(setting("legend.fontsize", max(0.85 * labelled, min(labelled, 7))))
+
+
+def _label_size(ax: Axes) -> float:
+    return _in_points(ax.xaxis.label.get_fontsize())
+
+
+def _in_points(size: Any) -> float:
+    return float(FontProperties(size=size).get_size_in_points())
+
+
+def _room(ax: Axes) -> tuple[float, float]:
+    """The axes' width and height in points, before any layout engine has run."""
+    box = ax.get_position().transformed(ax.figure.transSubfigure)
+    return 72 * box.width / ax.figure.dpi, 72 * box.height / ax.figure.dpi
+
+
+def letters_along(ax: Axes, side: str = "x") -> int:
+    """How many letters of an axis label fit along the "x" or "y" side."""
+    length = _room(ax)["xy".index(side)]
+    return max(int(length / (_LETTER * _label_size(ax))), 16)
 
 
 def literal(text: str, width: int = 40) -> str:
     """A user's words, shown as they are: not as mathematics, and not hidden from a legend."""
     lines = textwrap.fill(printable(text), width, max_lines=3, placeholder=" …")
-    return "\N{ZERO WIDTH SPACE}" * lines.startswith("_") + lines.replace("$", r"\$")
+    if lines.startswith("_"):
+        lines = f"\N{ZERO WIDTH SPACE}{lines}"
+    return lines.replace("$", r"\$")
 
 
-def height_for(lines: float) -> float:
-    """Of a figure with so many lines of labels down its side."""
-    return min(max(SIDE, 1.2 + lines / 6), 30)
+def height_for(lines: float, least: float = SIDE) -> float:
+    """Of a figure with so many lines of labels down its side, in inches."""
+    line = 1.2 * _in_points(rcParams["ytick.labelsize"]) / 72
+    return min(max(least, (7 + lines) * line), 30)
 
 
 def axes_or_new(ax: Axes | None, width: float = SIDE, height: float = SIDE) -> Axes:
+    """On narrow axes, Matplotlib's default type gives way to a journal's."""
     if ax is None:
         from matplotlib import pyplot
 
-        ax = pyplot.subplots(figsize=(width, height), layout="constrained")[1]
-    ax.tick_params(labelsize=9)
+        size = setting("figure.figsize", (width, height))
+        ax = pyplot.subplots(figsize=size, layout="constrained")[1]
+    default = rcParamsDefault["font.size"]
+    if _room(ax)[0] < _NARROW and _label_size(ax) == rcParams["font.size"] == default:
+        for axis, name in ((ax.xaxis, "xtick.labelsize"), (ax.yaxis, "ytick.labelsize")):
+            axis.label.set_fontsize(setting("axes.labelsize", PRINT_TYPE))
+            axis.set_tick_params(labelsize=setting(name, PRINT_TYPE))
     return ax
 
 
-def legend(ax: Axes, **placing: Any) -> None:
-    ax.legend(fontsize=8.5, edgecolor="none", framealpha=0.85, handlelength=3, **placing)
+def legend(ax: Axes, share: float = 0.8, **placing: Any) -> None:
+    """Inside the axes if it takes at most `share` of their width; otherwise under them.
+
+    Call it after the axes are labelled. With `bbox_to_anchor` it stays where it is put.
+    """
+    if not ax.get_legend_handles_labels()[0]:
+        return
+    look = {
+        "fontsize": small_type(ax),
+        "edgecolor": setting("legend.edgecolor", "none"),
+        "handlelength": setting("legend.handlelength", 2.6),
+    }
+    if "bbox_to_anchor" not in placing:
+        placing["loc"] = setting("legend.loc", placing.get("loc"))
+    box = ax.legend(**look, **placing).get_window_extent()
+    width, height = 72 * box.width / ax.figure.dpi, 72 * box.height / ax.figure.dpi
+    room = _room(ax)
+    if "bbox_to_anchor" not in placing and (width > share * room[0] or height > 0.45 * room[1]):
+        _legend_below(ax, ncols=2 if 2 * width < room[0] else 1, **look)
+
+
+def _legend_below(ax: Axes, **look: Any) -> None:
+    pads = rcParams["xtick.major.size"] + rcParams["xtick.major.pad"] + ax.xaxis.labelpad
+    drop = pads + 1.15 * _label_size(ax) * (1 + len(ax.get_xlabel().splitlines()))
+    under = offset_copy(ax.transAxes, ax.get_figure(), y=-drop, units="points")  # type: ignore[arg-type]
+    ax.set_anchor("N")  # square axes leave their spare height below, for the legend
+    ax.legend(loc="upper center", bbox_to_anchor=(0.5, 0), bbox_transform=under, **look)
 
 
 def roc_axes(ax: Axes | None, axes: str) -> Axes:
     """A square with the chance line. On either kind of axes, the data are fractions."""
     checks.one_of(axes, ("roc", "deviate"), "axes")
     ax = axes_or_new(ax)
+    ax.set_box_aspect(1)
+    letters = letters_along(ax)
     limits = (-0.01, 1.01)
     if axes == "deviate":
         scale = (lambda share: ndtri(np.clip(share, 1e-12, 1 - 1e-12)), ndtr)
         ax.set_xscale("function", functions=scale)
         ax.set_yscale("function", functions=scale)
         limits = (float(ndtr(-2.75)), float(ndtr(2.75)))
+        ticks = _DEVIATE_TICKS if letters >= 45 else (0.02, 0.2, 0.5, 0.8, 0.98)
         for axis in (ax.xaxis, ax.yaxis):
-            axis.set_ticks(_DEVIATE_TICKS, [f"{tick:g}" for tick in _DEVIATE_TICKS])
-    ax.plot([0, 1], [0, 1], color=GREY, linewidth=0.7, linestyle=(0, (1, 2)), zorder=1)
-    ax.set(xlim=limits, ylim=limits, box_aspect=1)
-    note = "\non a normal-deviate scale" * (axes == "deviate")
-    ax.set_xlabel(f"False-positive fraction (1 − specificity){note}")
-    ax.set_ylabel(f"True-positive fraction (sensitivity){note}")
+            axis.set_ticks(ticks, [f"{tick:g}" for tick in ticks])
+    ax.plot([0, 1], [0, 1], color=GREY, linewidth=line_width(0.5), linestyle=(0, (1, 2)), zorder=1)
+    ax.set(xlim=limits, ylim=limits)
+    gap = " " if letters >= 35 else "\n"
+    note = "\non a normal-deviate scale" if axes == "deviate" else ""
+    ax.set_xlabel(f"False-positive fraction{gap}(1 − specificity){note}")
+    ax.set_ylabel(f"True-positive fraction{gap}(sensitivity){note}")
     return ax
