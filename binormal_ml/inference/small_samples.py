@@ -36,7 +36,12 @@ def likelihood_df(ratings: Ratings) -> float:
     """
     if ratings.clustered:
         return resampling_df([ratings])
-    return max(float(4 / np.sum(1 / ratings.class_sizes)) - 2, 1.0)
+    return float(likelihood_df_for(*ratings.class_sizes))
+
+
+def likelihood_df_for(n_negative: Values, n_positive: Values) -> Values:
+    """The same for so many independent cases, which may be those of a study still to be done."""
+    return np.maximum(4 / (1 / n_negative + 1 / n_positive) - 2, 1.0)
 
 
 def resampling_df(conditions: Sequence[Ratings]) -> float:
