@@ -1,12 +1,12 @@
 # The public names. Editors read this file, and so does the loader in __init__.py.
 from .comparison.compare import compare as compare
-from .comparison.costs.comparison import OOPComparison as OOPComparison
-from .comparison.costs.comparison import compare_oop as compare_oop
-from .comparison.costs.optimal_points import OptimalPoints as OptimalPoints
-from .comparison.costs.optimal_points import isocost_slope as isocost_slope
-from .comparison.costs.optimal_points import optimal_points as optimal_points
 from .comparison.overall import CurveComparison as CurveComparison
 from .comparison.overall import MultipleComparison as MultipleComparison
+from .costs.comparison import OOPComparison as OOPComparison
+from .costs.comparison import compare_oop as compare_oop
+from .costs.optimal_points import OptimalPoints as OptimalPoints
+from .costs.optimal_points import isocost_slope as isocost_slope
+from .costs.optimal_points import optimal_points as optimal_points
 from .curves.indices import FPF as FPF
 from .curves.indices import TPF as TPF
 from .curves.indices import Area as Area

@@ -7,7 +7,7 @@ from typing import Any
 
 import binormal_ml as bml
 from binormal_ml.cli import inputs, terminal
-from binormal_ml.comparison.three_part import ThreePart
+from binormal_ml.costs.three_part import ThreePart
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.models import EMPIRICAL

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import ndtr
 
 from binormal_ml.arrays import Floats
-from binormal_ml.comparison.costs.comparison import OOPComparison
-from binormal_ml.comparison.costs.optimal_points import OptimalPoints
+from binormal_ml.costs.comparison import OOPComparison
+from binormal_ml.costs.optimal_points import OptimalPoints
 from binormal_ml.curves.geometry import Curve
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data.ratings import Ratings

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from binormal_ml.comparison.costs.comparison import OOPComparison
+from binormal_ml.costs.comparison import OOPComparison
 from binormal_ml.errors import DataError
 from binormal_ml.report.plots.style import (
     Colours,

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from binormal_ml.comparison.costs.comparison import OOPComparison
-from binormal_ml.comparison.costs.optimal_points import OptimalPoints
-from binormal_ml.comparison.three_part import PAPER_FPFS, ThreePart
+from binormal_ml.costs.comparison import OOPComparison
+from binormal_ml.costs.optimal_points import OptimalPoints
+from binormal_ml.costs.three_part import PAPER_FPFS, ThreePart
 from binormal_ml.fitting.curveset import CurveSet
 from binormal_ml.inference.contrasts import Comparison
 from binormal_ml.report.layout import Block, Table, without

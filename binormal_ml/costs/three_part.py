@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from binormal_ml.comparison.compare import compare
-from binormal_ml.comparison.costs.comparison import OOPComparison, compare_oop
+from binormal_ml.costs.comparison import OOPComparison, compare_oop
 from binormal_ml.curves.indices import TPF, Area, Index
 from binormal_ml.fitting.curveset import CurveSet
 from binormal_ml.inference.contrasts import Comparison

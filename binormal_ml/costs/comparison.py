@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from binormal_ml.arrays import Floats
-from binormal_ml.comparison.costs.optimal_points import OptimalPoints, isocost_slope, points_of
-from binormal_ml.comparison.costs.sweep import CostSweep
 from binormal_ml.comparison.samples import Samples, Selection
+from binormal_ml.costs.optimal_points import OptimalPoints, isocost_slope, points_of
+from binormal_ml.costs.sweep import CostSweep
 from binormal_ml.curves.indices import OptimalCost
 from binormal_ml.data import checks
 from binormal_ml.errors import DataError
