@@ -301,8 +301,8 @@ class RatingIndex(Fraction):
                 f"The {self.label} is a count, not a property of a fitted curve. Use "
                 'bml.empirical, or model="empirical" (--model empirical).'
             )
-        place = -1 - curve.scale.first_positive(self.at_rating)
-        return curve.tpf[..., place] if self.group else 1 - curve.fpf[..., place]
+        fpf, tpf = curve.point_at(-1 - curve.scale.first_positive(self.at_rating))
+        return tpf if self.group else 1 - fpf
 
 
 class Sensitivity(RatingIndex):

@@ -6,6 +6,9 @@ from binormal_ml.arrays import Floats, Values
 from binormal_ml.curves.geometry import Curve
 from binormal_ml.data.scale import Scale
 
+#: Keeps a point such as 3/30 from falling either side of 0.1 by rounding.
+ROUNDING = 1e-14
+
 
 def cases_at_or_above(counts: Floats) -> Floats:
     """From none of the cases to all of them, as the cutpoint comes down the last axis."""
@@ -27,6 +30,9 @@ class Polyline(Curve):
         with np.errstate(invalid="ignore"):
             called /= called[..., -1:].copy()
         return cls(called[0], called[1], scale)
+
+    def point_at(self, place: int) -> tuple[Floats, Floats]:
+        return self.fpf[..., place], self.tpf[..., place]
 
     def area(self) -> Floats:
         return np.asarray(np.trapezoid(self.tpf, self.fpf))
@@ -57,8 +63,7 @@ def _pick(points: Floats, place: Values) -> Floats:
 
 
 def _interpolate(x: Floats, y: Floats, at: Values) -> Floats:
-    # The margin keeps a point such as 3/30 from falling either side of 0.1 by rounding.
-    left = np.maximum(np.count_nonzero(x <= np.expand_dims(at, -1) + 1e-14, axis=-1) - 1, 0)
+    left = np.maximum(np.count_nonzero(x <= np.expand_dims(at, -1) + ROUNDING, axis=-1) - 1, 0)
     right = np.minimum(left + 1, x.shape[-1] - 1)
     share = np.maximum(at - _pick(x, left), 0) / np.maximum(_pick(x, right) - _pick(x, left), 1e-14)
     return _pick(y, left) + share * (_pick(y, right) - _pick(y, left))

@@ -175,9 +175,11 @@ class Model(CurveModel):
         merge_runs: bool = False,
         leading: int = 2,
         influence: bool = False,
+        definite: bool = True,
     ) -> Linearisation:
+        """Influences come from an information that is sure to be positive, if `definite`."""
         kernels, (_, tables, size) = self.kernels(), counts.shape
-        if influence:
+        if influence and definite:
             information = self.influence_information(information)
         inverse = np.zeros((tables, leading, params.shape[1]))
         effects = np.empty((tables, leading, 2 if influence else 0, size))
