@@ -1,46 +1,27 @@
 """Draw bootstrap samples, or leave out each case in turn, and analyse them all."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from binormal_ml.arrays import Floats, Integers
-from binormal_ml.curves.indices import Area
-from binormal_ml.curves.polyline import placements
 from binormal_ml.data import checks
 from binormal_ml.data.cases import Cases
-from binormal_ml.errors import DataError
-from binormal_ml.fitting import categories, threads
-from binormal_ml.fitting.models import EMPIRICAL, Model, Source
+from binormal_ml.fitting import threads
+from binormal_ml.refitting.chunks import Progress, run_chunks, stage
+from binormal_ml.refitting.jackknife import ConditionJackknife, omissions_of
 from binormal_ml.refitting.variants import Analysis, Variants
 from binormal_ml.results import Note, NoteKind
 
-#: Told how much is done, and how much there is.
-Progress = Callable[[int, int], None] | None
-
 DEFAULT_RESAMPLES, MAX_RESAMPLES = 2000, 1_000_000
-#: The most tables times entries in a jackknife.
-MAX_JACKKNIFE_WORK = 4e8
 
 
 def _chunks(analysis: Analysis, count: int, width: int) -> list[slice]:
     """About 0.1 s each at most. They depend on the data alone, never on the workers."""
     width = max(width, sum(c.counts.shape[1] for c in analysis.ratings.conditions))
     return threads.slices(count, min(5 * analysis.model.chunk_cells // (2 * width), 1000))
-
-
-def _run(
-    work: Callable[[Any], Variants], jobs: list[Any], workers: int, progress: Progress
-) -> Variants:
-    parts = []
-    for part in threads.in_order(work, jobs, workers):
-        parts.append(part)
-        if progress:
-            progress(len(parts), len(jobs))
-    return Variants.join(parts)
 
 
 @dataclass(frozen=True)
@@ -98,7 +79,9 @@ def bootstrap(
         weights = units.draw(job[0].stop - job[0].start, job[1])
         return analysis.of_weights(units.cases, units.by_row(weights))
 
-    return _run(work, list(zip(chunks, generators, strict=True)), workers, progress)
+    return Variants.join(
+        run_chunks(work, list(zip(chunks, generators, strict=True)), workers, progress)
+    )
 
 
 def sample_covariance(values: Floats) -> Floats:
@@ -114,15 +97,30 @@ def sample_covariance(values: Floats) -> Floats:
 class LeaveOneOut:
     """The values without one case, or cluster, of each kind."""
 
-    variants: Variants
+    #: For each condition, or jointly fitted pair: its distinct variants, and which is each unit's.
+    parts: tuple[tuple[Variants, Integers], ...]
     units: Units
+
+    @cached_property
+    def variants(self) -> Variants:
+        """With every index at once. For many indices and cases, `values` takes far less memory."""
+        return Variants.join([distinct[which] for distinct, which in self.parts], conditions=True)
+
+    def values(self, index: int = 0) -> Floats:
+        """(units, conditions)"""
+        return np.hstack([distinct.values[:, index][which] for distinct, which in self.parts])
+
+    def notes(self) -> list[Note]:
+        sources = np.hstack([distinct.sources[which] for distinct, which in self.parts])
+        no_values = np.empty((len(sources), 0, sources.shape[1]))
+        return Variants(no_values, sources).notes(self.units.multiplicity)
 
     def deviations(self, index: int = 0, within_class: bool = True) -> Floats:
         """Scaled so that their outer products, weighted by multiplicity, sum to the covariance."""
-        values, weight = self.variants.values[:, index], self.units.multiplicity
+        values, weight = self.values(index), self.units.multiplicity
         strata = self.units.stratum if within_class else np.zeros_like(self.units.stratum)
         result = np.empty_like(values)
-        for stratum in np.unique(strata):
+        for stratum in np.flatnonzero(np.bincount(strata)):
             size = weight[members := strata == stratum].sum()
             mean = weight[members] @ values[members] / size
             result[members] = (mean - values[members]) * np.sqrt((size - 1) / size)
@@ -133,69 +131,36 @@ class LeaveOneOut:
         return deviations.T * self.units.multiplicity @ deviations
 
 
-def leave_one_out(analysis: Analysis, workers: int = 1, progress: Progress = None) -> LeaveOneOut:
-    """Only distinct tables are fitted: at most 2K a curve, whatever the number of cases."""
-    if not can_jackknife(analysis):
-        raise DataError(
-            "The jackknife's work grows as the square of the data, and it is limited to 20,000 "
-            f"distinct scores, or clusters × cases of {MAX_JACKKNIFE_WORK:g}. Use the bootstrap, "
-            "with percentile intervals."
-        )
+def leave_one_out(
+    analysis: Analysis, workers: int = 1, progress: Progress = None, *, refit_all: bool = False
+) -> LeaveOneOut:
+    """The jackknife, in time about linear in the cases.
+
+    Every distinct table is analysed where that is cheap, or with `refit_all`. Otherwise empirical
+    curves are updated, which is exact too, and fitted ones are stepped from the full fit.
+    """
     units = Units.of(analysis.ratings.cases)
-    if analysis.jointly or units.cases.cluster is not None:
-        count, width = len(units.stratum), len(units.cases.truth)
+    if analysis.jointly:
+        every = np.arange(len(units.stratum))
 
         def work(chunk: slice) -> Variants:
-            left_out = np.arange(count)[chunk, np.newaxis] == np.arange(count)
-            return analysis.of_weights(units.cases, units.by_row(units.multiplicity - left_out))
+            left_out = every[chunk, np.newaxis] == every
+            return analysis.of_weights(units.cases, units.multiplicity - left_out)
 
-        return LeaveOneOut(_run(work, _chunks(analysis, count, width), workers, progress), units)
-    parts, conditions = [], analysis.ratings.conditions
-    for i, ratings in enumerate(conditions):
-        cells = units.cases.cells(i, ratings.counts.shape[1])
-        share = None if progress is None else partial(_share, progress, i, len(conditions))
-        parts.append(_without_each_cell(analysis, i, cells, workers, share))
-    return LeaveOneOut(Variants.join(parts, conditions=True), units)
-
-
-def _share(progress: Callable[..., None], part: int, parts: int, done: int, total: int) -> None:
-    progress(1000 * part + 1000 * done // total, 1000 * parts)
-
-
-def _without_each_cell(
-    analysis: Analysis, condition: int, cells: Integers, workers: int, progress: Progress
-) -> Variants:
-    ratings = analysis.ratings.conditions[condition]
-    counts = ratings.counts
-    if _has_closed_form(analysis):
-        area, shares = placements(counts)
-        others = counts.sum(axis=1, keepdims=True) - 1
-        values = np.append(area + (area - shares) / np.where(others, others, np.nan), area)
-        return Variants(values[cells, None, None], np.full((len(cells), 1), Source.OWN_CURVE))
-    if isinstance(analysis.model, Model) and ratings.scale.continuous:
-        # Leaving out any case of one truth run gives the same fit.
-        merged = categories.merged_categories(counts, True)
-        counts = categories.regroup(counts, merged)
-        cells = np.r_[merged, merged + counts.shape[1], counts.size][cells]
-    distinct, back = np.unique(cells, return_inverse=True)
-
-    def work(chunk: slice) -> Variants:
-        tables = counts.ravel() - (distinct[chunk, np.newaxis] == np.arange(counts.size))
-        return analysis.of_tables(condition, tables.reshape(len(tables), 2, -1).swapaxes(0, 1))
-
-    return _run(work, _chunks(analysis, len(distinct), counts.size), workers, progress)[back]
-
-
-def can_jackknife(analysis: Analysis) -> bool:
-    cases = analysis.ratings.cases
-    if cases.cluster is not None:
-        return int(cases.cluster.max() + 1) * len(cases.truth) <= MAX_JACKKNIFE_WORK
-    sizes = [condition.counts.shape[1] for condition in analysis.ratings.conditions]
-    return _has_closed_form(analysis) or max(sizes) ** 2 <= MAX_JACKKNIFE_WORK
-
-
-def _has_closed_form(analysis: Analysis) -> bool:
-    return analysis.model == EMPIRICAL and analysis.indices == (Area(),)
+        chunks = _chunks(analysis, len(every), len(every))
+        variants = Variants.join(run_chunks(work, chunks, workers, progress))
+        return LeaveOneOut(((variants, every),), units)
+    parts, count = [], len(analysis.ratings.conditions)
+    for i in range(count):
+        omissions, which = omissions_of(analysis, i, units.cases)
+        share = stage(progress, i, count)
+        jackknife = ConditionJackknife(analysis, i, omissions, workers, share)
+        multiplicity = np.bincount(which, units.multiplicity).astype(float)
+        variants = jackknife.refit_all() if refit_all else jackknife.variants(multiplicity)
+        parts.append((variants, which))
+        if share:
+            share(1, 1)
+    return LeaveOneOut(tuple(parts), units)
 
 
 def jackknife_cautions(analysis: Analysis) -> list[Note]:

@@ -61,7 +61,7 @@ class Bootstrapped(Resampling):
     ) -> None:
         super().__init__(analysis, values, units)
         self.draws, self.expanded = draws, method is None
-        self.method = method or ("bca" if replicates.can_jackknife(analysis) else "percentile")
+        self.method = method or "bca"
         self.difference_method = method or "percentile"
         self.name = f"expanded {self.method}" if self.expanded else self.method
         kind = "bias-corrected and accelerated [@efron]" if self.method == "bca" else self.method

@@ -25,6 +25,13 @@ class Variants:
     sources: Integers  # (variants, conditions)
 
     @classmethod
+    def of_condition(cls, class_sizes: Floats, values: Floats, sources: Integers) -> "Variants":
+        """From (variants, indices) values, which are void where a class is empty."""
+        one_class = (class_sizes == 0).any(axis=0)
+        values[one_class], sources[one_class] = np.nan, Source.NO_CURVE
+        return cls(values[..., np.newaxis], sources[:, np.newaxis])
+
+    @classmethod
     def join(cls, parts: list["Variants"], conditions: bool = False) -> "Variants":
         """One after another, or side by side as further conditions."""
         axis = -1 if conditions else 0
@@ -106,9 +113,7 @@ class Analysis:
 
 
 def _variants(counts: Floats, values: Floats, sources: Integers) -> Variants:
-    one_class = (np.einsum("gnk->gn", counts) == 0).any(axis=0)
-    values[one_class], sources[one_class] = np.nan, Source.NO_CURVE
-    return Variants(values[..., np.newaxis], sources[:, np.newaxis])
+    return Variants.of_condition(np.einsum("gnk->gn", counts), values, sources)
 
 
 def _tally(cells: Integers, weights: Floats, shape: tuple[int, ...]) -> Floats:

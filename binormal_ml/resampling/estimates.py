@@ -136,9 +136,9 @@ def bootstrap(
     result
         From `fit` or `empirical`.
     method : "bca", "percentile", "probit" or "wald"
-        By default BCa for each curve, and percentile for differences, which it covers better, and
-        for data too large to jackknife; both expanded for small samples by taking t in place of
-        z. A method that is named is not expanded.
+        By default BCa for each curve, and percentile for differences, which it covers better; both
+        expanded for small samples by taking t in place of z. A method that is named is not
+        expanded.
     rng
         A seed or generator. The same seed gives the same result for any `workers`.
     progress

@@ -11,6 +11,7 @@ from binormal_ml.errors import DataError
 from binormal_ml.fitting import threads
 from binormal_ml.fitting.goodness import GoodnessOfFit
 from binormal_ml.fitting.single import Fit
+from binormal_ml.refitting.chunks import Progress, run_chunks
 from binormal_ml.refitting.replicates import DEFAULT_RESAMPLES, MAX_RESAMPLES
 
 
@@ -20,6 +21,7 @@ def bootstrap_goodness_of_fit(
     n_resamples: int = DEFAULT_RESAMPLES,
     rng: int | np.random.Generator | None = None,
     workers: int = 1,
+    progress: Progress = None,
 ) -> GoodnessOfFit:
     """Test one curve's fit by its deviance, against tables simulated from it and refitted."""
     if not isinstance(fit, Fit):
@@ -30,8 +32,8 @@ def bootstrap_goodness_of_fit(
     observed = fit.fitted_counts
     statistic = float(_deviance(observed[:, np.newaxis], fit.log_likelihood)[0])
     chunks = threads.slices(n_resamples, 10_000 // observed.shape[1])
-    jobs = zip(chunks, checks.generators(rng, len(chunks)), strict=True)
-    simulated = np.concatenate(list(threads.in_order(partial(_simulate, fit), jobs, workers)))
+    jobs = list(zip(chunks, checks.generators(rng, len(chunks)), strict=True))
+    simulated = np.concatenate(run_chunks(partial(_simulate, fit), jobs, workers, progress))
     exact = np.isnan(simulated)
     as_large = int(np.count_nonzero(np.where(exact, 0, simulated) >= statistic - 1e-9))
     note = (
