@@ -7,7 +7,7 @@ import binormal_ml as bml
 
 @pytest.fixture(scope="session")
 def example():
-    return lambda name: bml.read(Path(__file__).parents[2] / "examples" / f"{name}.csv")
+    return lambda name: bml.read(Path(__file__).parents[1] / "examples" / f"{name}.csv")
 
 
 @pytest.fixture(scope="session")
