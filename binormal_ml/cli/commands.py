@@ -19,7 +19,7 @@ from binormal_ml.errors import DataError
 def commands() -> None:
     """Fit and compare ROC curves.
 
-    FILE is a CSV, TSV or XLSX table, or an input file of CORROC2, ROCKIT, LABROC, JROCFIT,
+    FILE is a text table or a workbook, or an input file of CORROC2, ROCKIT, LABROC, JROCFIT,
     LABMRMC, iMRMC or JAFROC. Exit codes: 0 success, 2 bad input, 3 no estimate.
 
     \b

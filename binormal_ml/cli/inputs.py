@@ -1,5 +1,7 @@
 """From files and typed parameters to studies and curves, saying what was read."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -22,7 +24,8 @@ from binormal_ml.report.document import Source
 
 _NEED_DATA = ["where", "information", "method", *(option.name for option in shared.COLUMNS)]
 _AS_THEY_ARE = ["sheet", "truth", "case", "reader_column", "condition_column", "cluster", "count"]
-_AS_THEY_ARE += ["positive", "decimal", "skip_unrated"]
+_AS_THEY_ARE += ["positive", "decimal", "skip_unrated", "encoding", "truth_file", "truth_sheet"]
+_AS_THEY_ARE += ["highest_mark"]
 
 
 @dataclass
@@ -74,19 +77,29 @@ def read_study(path: str, options: SimpleNamespace) -> tuple[Study, Source]:
         rating=list(options.rating) or None,
         higher_is_positive=direction,
         order=dict(options.order_in) or options.order,
+        missing=[code for text in options.missing for code in _codes(text)] or None,
         **{name: getattr(options, name) for name in _AS_THEY_ARE},
     )
     if options.where:
-        study = study.where(**dict(map(_restriction, options.where)))
+        study = study.where(_restrictions(options.where, study))
     study = study.select(options.reader or None, options.condition or None)
     return study, _announced(Source.of(study, path))
 
 
-def _restriction(text: str) -> tuple[str, list[str]]:
-    name, equals, values = text.partition("=")
-    if not equals:
-        raise DataError(f"--where is {text!r}; give NAME=VALUE, or several values with commas.")
-    return name.strip(), [value.strip() for value in values.split(",")]
+def _codes(text: str) -> list[str]:
+    return text.split(",") if re.fullmatch(r"-?\d+(,-?\d+)+", text) else [text]
+
+
+def _restrictions(texts: Sequence[str], study: Study) -> dict[str, list[str]]:
+    wanted: dict[str, list[str]] = {}
+    for text in texts:
+        given, equals, value = (part.strip() for part in text.partition("="))
+        if not equals:
+            raise DataError(f"--where is {text!r}; give NAME=VALUE, or several values with commas.")
+        name = study.variable_name(given)
+        is_one_label = value in study.variables[name].order  # a label may hold a comma
+        wanted.setdefault(name, []).extend([value] if is_one_label else value.split(","))
+    return wanted
 
 
 def samples_of(study: Study, apart: bool = False) -> list[Any]:

@@ -81,7 +81,14 @@ COLUMNS = [
     option("--order", "Ratings that are labels, lowest first: 1,2,3,4a,4b,5.", "LABELS"),
     option("--order-in", "The same for one condition.", "NAME LABELS", nargs=2, multiple=True),
     choice("--decimal", ". ,", "The decimal mark, where 1,234 is ambiguous.", optional=True),
+    option(
+        "--missing", "A value that stands for no rating; repeat for more.", "VALUE", multiple=True
+    ),
     flag("--skip-unrated", "Leave out cases that have no rating at all."),
+    option("--encoding", "A text file's encoding, such as cp1250, if it is not UTF-8.", "NAME"),
+    option("--truth-file", "Another file, which lists each case's truth.", "PATH"),
+    option("--truth-sheet", "Another sheet, which lists each case's truth.", "NAME"),
+    flag("--highest-mark", "Rate each case of a free-response JAFROC study by its highest mark."),
 ]
 SELECTION = [
     option("--reader", "Use this reader; repeat for more.", "NAME", multiple=True),

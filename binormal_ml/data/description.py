@@ -18,6 +18,7 @@ def describe(facts: Mapping[str, Any]) -> str:
         "Only": "; ".join(f"{name} = {listed(kept)}" for name, kept in facts["where"].items()),
         "Cases": _cases(facts),
         "Conditions": counted(facts["conditions"]),
+        "Ratings": _scales(facts["scales"]),
         "Readers": "1" if facts["readers"] == [SOLE_READER] else counted(facts["readers"]),
         "Missing readings": _missing(facts),
         "Direction": _direction(facts["higher_is_positive"]),
@@ -42,6 +43,17 @@ def _cases(facts: Mapping[str, Any]) -> str:
     if facts["unmatched"]:
         text += f", summed over {' and '.join(facts['unmatched'])} (no case ids match them)"
     return text
+
+
+def _scales(scales: Mapping[str, Mapping[str, Any]]) -> str:
+    parts = []
+    for condition, scale in scales.items():
+        ends = (scale["lowest"], scale["highest"])
+        low, high = (end if isinstance(end, str) else f"{end:.8g}" for end in ends)
+        size = scale["n_categories"]
+        part = f"{low} to {high}, {size:,} {'category' if size == 1 else 'categories'}"
+        parts.append(f"{condition} {part}" if len(scales) > 1 else part)
+    return "; ".join(parts[:40]) + ("; …" if len(parts) > 40 else "")
 
 
 def _missing(facts: Mapping[str, Any]) -> str:

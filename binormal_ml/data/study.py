@@ -128,7 +128,7 @@ class Study:
         }
         if not cells:
             asked = " and ".join(f"{k} = {checks.listed(v)}" for k, v in subgroup.items())
-            raise DataError(f"There is no reading with {asked}. Ask for less.")
+            raise DataError(f"There is no reading with {asked}. Ask for less (--where).")
         return replace(
             self,
             truth=self.truth[cases],
@@ -152,18 +152,24 @@ class Study:
         raise DataError(f"{problem} Choose from {checks.listed(self.variables, 40)}.")
 
     def with_rating(
-        self, column: str, *, order: Sequence[Any] | None = None, higher_is_positive: bool = True
+        self,
+        column: str,
+        *,
+        order: Sequence[Any] | None = None,
+        higher_is_positive: bool = True,
+        missing: Sequence[Any] | None = None,
     ) -> "Study":
         """The same study with another of its columns as the rating, such as a yes/no recall.
 
         `order` lists the labels from lowest to highest. Numbers and yes/no need none.
+        `missing` lists the values that stand for no rating, as in `bml.read`.
         """
         others = self.other_columns
         if others is None or not (found := spelled_as(column, others.columns)):
             choices = checks.listed(others.columns, 40) if others else "none"
             raise DataError(f"There is no other column {column!r}. The others are: {choices}.")
         name = found[0]
-        scores, labels = others.columns[name].as_scores(name, order)
+        scores, labels = others.columns[name].as_scores(name, order, missing)
         conditions = [name] if others.name_conditions else list(self.conditions)
         cells = {}
         for place, rows in grouped(others.cell):
@@ -235,7 +241,9 @@ class Study:
             columns["count"] = self.weights[case].astype(np.int64)
         for name, variable in self.variables.items():
             values = variable.values[case if variable.belongs_to == "case" else reader]
-            columns[f"{name} (variable)" if name in columns else name] = values
+            columns[f"{name} (variable)" if name in (*columns, "cluster", "count") else name] = (
+                values
+            )
         return pd.DataFrame(columns)
 
     def ratings(
@@ -338,6 +346,15 @@ class Study:
         full = sum(len(keys) * sum(self._sizes(self._cases_read(keys))) for keys in groups.values())
         return full - sum(sum(self._sizes(cell.cases)) for cell in self.cells.values())
 
+    def _scale(self, condition: str) -> dict[str, Any]:
+        """The lowest and highest rating in use, and the number of different ones."""
+        cells = (self.cells.get((condition, reader)) for reader in self.readers)
+        levels = np.unique(np.concatenate([cell.scores for cell in cells if cell])).tolist()
+        ends = [levels[0], levels[-1]]
+        if order := self.orders.get(condition):
+            ends = [order[int(end)] for end in ends]
+        return {"lowest": ends[0], "highest": ends[1], "n_categories": len(levels)}
+
     def to_dict(self) -> dict[str, Any]:
         """What was read, in types that JSON takes."""
         rows = self._cases_read(list(self.cells))
@@ -354,6 +371,7 @@ class Study:
             "n_missing_readings": self._n_missing(),
             "n_empty_cells": len(self.conditions) * len(self.readers) - len(self.cells),
             "higher_is_positive": {c: self.higher_is_positive[c] for c in self.conditions},
+            "scales": {condition: self._scale(condition) for condition in self.conditions},
             "order": {c: list(self.orders[c]) for c in self.conditions if c in self.orders},
             "columns": {role: list(names) for role, names in self.columns.items()},
             "ignored_columns": list(self.ignored_columns),

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from binormal_ml.arrays import Booleans, Floats, Integers
 from binormal_ml.data import checks
+from binormal_ml.data.codes import suspected_codes
 from binormal_ml.data.scale import distinct_labels
 from binormal_ml.errors import DataError
 
@@ -78,15 +79,27 @@ class Variable:
             f"Choose from {checks.listed(choices, 40)}."
         )
 
-    def as_scores(self, name: str, order: Any) -> tuple[Floats, tuple[str, ...]]:
+    def as_scores(self, name: str, order: Any, missing: Any) -> tuple[Floats, tuple[str, ...]]:
         """Numbers that sort as the ratings do, and the labels that they number, if any."""
+        codes = [] if missing is None else [checks.label_text(code) for code in np.ravel(missing)]
+        levels = [level for level in self.levels if checks.label_text(level) not in codes]
         if order is None and self.is_numeric:
-            return self.values.astype(np.float64), ()
-        if order is None:
-            order = _no_before_yes(self.levels, name)
+            scores = np.where(np.isin(self.values, levels), self.values, np.nan)
+            if missing is None and (suspects := suspected_codes(scores)):
+                raise DataError(
+                    f"{checks.listed(suspects)} in {name!r} is far outside the scale of the other "
+                    f"ratings. If it stands for no rating, give missing={suspects}; if not, "
+                    "missing=[]."
+                )
+            return scores, ()
+        if order is None and (order := plain_order(levels)) is None:
+            raise DataError(
+                f"The column {name!r} holds labels ({checks.listed(levels, 30)}). "
+                "Give their order, lowest first, with order= (--order)."
+            )
         labels = distinct_labels(order, "order= (--order)").tolist()
         scores = np.full(len(self.values), np.nan)
-        for level in self.levels:
+        for level in levels:
             found = spelled_as(checks.label_text(level), labels)
             if not found:
                 raise DataError(f"{level!r} in {name!r} is not in the order; add it to order=.")
@@ -131,12 +144,10 @@ def _number(text: str) -> float | None:
         return None
 
 
-def _no_before_yes(labels: tuple[str, ...], name: str) -> tuple[str, str]:
+def plain_order(labels: Iterable[str]) -> list[str] | None:
+    """Negative then positive, for labels such as no and yes that can be meant one way only."""
+    spelled = {label.casefold(): label for label in labels}
     for pair in checks._PLAIN_TRUTHS:
-        if {label.casefold() for label in labels} <= set(pair):
-            negative, positive = ([*spelled_as(word, labels), word][0] for word in pair)
-            return negative, positive
-    raise DataError(
-        f"The column {name!r} holds labels ({checks.listed(labels, 30)}). "
-        "Give their order, lowest first, with order= (--order)."
-    )
+        if spelled.keys() <= set(pair):
+            return [spelled.get(word, word) for word in pair]
+    return None

@@ -4,58 +4,71 @@ import re
 
 from charset_normalizer import from_bytes
 
+from binormal_ml.data.checks import listed
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.files.legacy import corroc2, imrmc, jrocfit, labmrmc, labroc, rockit
 from binormal_ml.files.legacy.blocks import numbered
 from binormal_ml.files.tables import delimited
-from binormal_ml.files.tables.columns import Options
-from binormal_ml.files.tables.layouts import to_study
-from binormal_ml.files.tables.table import MAX_ROWS, within_limit
+from binormal_ml.files.tables.options import Options, option
+from binormal_ml.files.tables.table import Table, within_limit
 
+MAX_LEGACY_LINES = 2_000_000
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
-_LEGACY = (imrmc, rockit, labroc, corroc2, labmrmc, jrocfit)
+_LEGACY = (imrmc, rockit, corroc2, labmrmc, labroc, jrocfit)
 _HEAD_CHARACTERS = 50_000
-_SAVE_AGAIN = "Save the data as CSV (UTF-8) or as an .xlsx workbook without a password."
 
 
-def parse(content: bytes, sheet: str | int | None, options: Options) -> Study:
-    if content.startswith(b"PK\x03\x04"):
-        from binormal_ml.files import workbook
-
-        return workbook.parse(content, sheet, options)
-    if content.startswith(b"\xd0\xcf\x11\xe0"):
-        raise DataError(f"The file is an .xls workbook, or one with a password. {_SAVE_AGAIN}")
-    if sheet is not None:
-        raise DataError("The file is not a workbook, so it has no sheet; drop sheet= (--sheet).")
-    text = _text(content)
+def parse(text: str, options: Options) -> Table | Study:
+    """A table, whose columns are yet to be understood, or the study in an older format."""
     head = [line for _, line in numbered(text[:_HEAD_CHARACTERS])]
     for module in _LEGACY:
         if module.matches(head):
-            within_limit(text.count("\n"), MAX_ROWS, "rows")
+            within_limit(text.count("\n"), MAX_LEGACY_LINES, "lines")
             return module.parse(text, options)
     _refuse_others(head)
-    return to_study(delimited.table(text, options), options)
+    return delimited.table(text, options)
 
 
-def _text(content: bytes) -> str:
-    # Numbers are not prose: judged as prose, valid UTF-8 loses to Windows-1252. So sample little.
-    match = from_bytes(
-        content,
-        steps=1,
-        chunk_size=1,
-        threshold=100,
-        cp_isolation=_ENCODINGS,
-        preemptive_behaviour=False,
-    )
-    if (best := match.best()) is None or "\0" in (text := str(best)):
-        raise DataError(f"The file is not text in UTF-8, UTF-16 or Windows-1252. {_SAVE_AGAIN}")
+def decoded(content: bytes, encoding: str | None) -> tuple[str, bool]:
+    """The text, and whether it had to be guessed to be Windows-1252."""
+    found = encoding or _encoding(content)
+    try:
+        text = content.decode(found)
+    except (LookupError, UnicodeError) as error:
+        raise DataError(
+            f"The file cannot be read as {found!r} ({error}). Name its encoding, as with "
+            f"{option('encoding', 'cp1250')}, or save it as CSV (UTF-8) or as a workbook."
+        ) from None
+    if "\0" in text:
+        raise DataError(
+            f"The file is not text. Save it as CSV (UTF-8), or give {option('encoding')}."
+        )
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     text = text.lstrip("\ufeff").rstrip("\x1a` \n")  # Ctrl-Z from DOS, a fence from Markdown
     if not text or text.isspace():
         raise DataError("The file is empty.")
-    return text
+    return text, not encoding and found == "cp1252"
+
+
+def _encoding(content: bytes) -> str:
+    # Numbers are not prose: judged as prose, valid UTF-8 loses to Windows-1252. So sample little.
+    best = from_bytes(content, 1, 1, 100, _ENCODINGS, preemptive_behaviour=False).best()
+    return best.encoding if best else "utf_8"
+
+
+def refuse_garbled_names(study: Study) -> None:
+    """Nothing in a file says which Windows code page it is in, and Dvořák must not be Dvoøák."""
+    names = [*study.readers, *study.conditions]
+    unsure = [n for n in names if n.encode("cp1252", "replace").decode("cp1250", "replace") != n]
+    if unsure:
+        raise DataError(
+            f"The file is not UTF-8, so {listed(unsure, 3)} may be garbled. If that is right, give "
+            f"{option('encoding', 'cp1252')}. For Central European text give "
+            f"{option('encoding', 'cp1250')}, for Cyrillic {option('encoding', 'cp1251')}, or "
+            "name another."
+        )
 
 
 def _refuse_others(head: list[str]) -> None:

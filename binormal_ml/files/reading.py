@@ -8,10 +8,11 @@ from typing import Any
 
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
-from binormal_ml.files.formats import parse
-from binormal_ml.files.tables.columns import Options
+from binormal_ml.files import formats
 from binormal_ml.files.tables.layouts import to_study
+from binormal_ml.files.tables.options import Options, option
 from binormal_ml.files.tables.table import Table, within_limit
+from binormal_ml.files.workbook import Workbook
 
 MAX_BYTES = 1_000_000_000
 
@@ -31,12 +32,18 @@ def read(
     higher_is_positive: bool | Mapping[str, bool] | None = None,
     order: Sequence[Any] | Mapping[str, Sequence[Any]] | None = None,
     decimal: str | None = None,
+    missing: Any = None,
     skip_unrated: bool = False,
+    encoding: str | None = None,
+    truth_file: Any = None,
+    truth_sheet: str | int | None = None,
+    highest_mark: bool = False,
 ) -> Study:
     """Read a study from a table or from an older ROC program's input file.
 
-    The format is recognised by content: CSV, TSV or XLSX (long, wide or counts), CORROC2, ROCKIT,
-    LABROC, JROCFIT, LABMRMC, iMRMC or JAFROC.
+    The format is recognised by content: CSV, TSV, XLSX, XLS or ODS (long, wide or counts),
+    CORROC2, ROCKIT, LABROC, JROCFIT, LABMRMC, iMRMC or JAFROC. A table that can be read in two
+    ways is refused, with the option for each.
 
     Parameters
     ----------
@@ -57,8 +64,17 @@ def read(
         condition.
     decimal
         "." or ",", where the file leaves a number such as 1,234 ambiguous.
+    missing
+        A value that stands for no rating, such as 999 or "not read", or a list of them. Ratings
+        far outside the scale are refused until they are listed here; "" says that they are real.
     skip_unrated
         Leave out cases that have no rating at all, which are otherwise refused.
+    encoding
+        A text file's encoding, such as "cp1250", where it is not UTF-8.
+    truth_file, truth_sheet
+        Another file or frame, or another sheet, that lists each case's truth.
+    highest_mark
+        In a free-response JAFROC workbook, rate each case by its highest mark.
     """
 
     options = Options(
@@ -73,12 +89,61 @@ def read(
         higher_is_positive=higher_is_positive,
         order=order,
         decimal=decimal,
+        missing=missing,
         skip_unrated=skip_unrated,
+        highest_mark=highest_mark,
     )
-    if not isinstance(path, str | os.PathLike):
-        return to_study(Table.from_frame(path), options)
-    content = _content(os.fspath(path))
-    return replace(parse(content, sheet, options), sha256=hashlib.sha256(content).hexdigest())
+    source, listing = _Source(path, encoding), None
+    truth_source = source if truth_file is None else _Source(truth_file, encoding)
+    besides = ""
+    if truth_file is None and truth_sheet is not None:
+        besides = source.workbook("truth_sheet").name_of(truth_sheet, "truth_sheet")
+    if truth_file is not None or truth_sheet is not None:
+        listing = truth_source.parse(truth_sheet, options)
+    found = source.parse(sheet, options, besides)
+    if isinstance(listing, Study) or (isinstance(found, Study) and listing is not None):
+        raise DataError("The truth can be joined only from one table to another, by case id.")
+    if highest_mark and not (isinstance(found, Study) and found.source_format == "JAFROC"):
+        raise DataError(f"Only JAFROC workbooks have marks; drop {option('highest_mark')}.")
+    study = found if isinstance(found, Study) else to_study(found, options, listing)
+    if isinstance(listing, Table):
+        place = listing.source_format
+        if truth_source is not source and truth_source.content is not None:
+            place = f"{os.path.basename(truth_file)} ({place})"
+        study = replace(study, notes=(*study.notes, f"The truth is joined from {place}."))
+    if source.guessed_encoding:
+        formats.refuse_garbled_names(study)
+        note = f"The text is taken to be Windows-1252; {option('encoding')} sets another."
+        study = replace(study, notes=(*study.notes, note))
+    if source.content is None:
+        return study
+    return replace(study, sha256=hashlib.sha256(source.content).hexdigest())
+
+
+class _Source:
+    """A data frame, a workbook or a text file."""
+
+    def __init__(self, path: Any, encoding: str | None) -> None:
+        self.path, self.encoding, self.guessed_encoding = path, encoding, False
+        self.content = _content(os.fspath(path)) if isinstance(path, str | os.PathLike) else None
+        self._workbook = None
+        if self.content and self.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            self._workbook = Workbook(self.content)
+
+    def workbook(self, wanted_for: str) -> Workbook:
+        if self._workbook is None:
+            raise DataError(
+                f"The input is not a workbook, so it has no sheet; drop {option(wanted_for)}."
+            )
+        return self._workbook
+
+    def parse(self, sheet: str | int | None, options: Options, besides: str = "") -> Table | Study:
+        if self._workbook or sheet is not None:
+            return self.workbook("sheet").parse(sheet, options, besides)
+        if self.content is None:
+            return Table.from_frame(self.path)
+        text, self.guessed_encoding = formats.decoded(self.content, self.encoding)
+        return formats.parse(text, options)
 
 
 def _content(path: str) -> bytes:

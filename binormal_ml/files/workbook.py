@@ -1,115 +1,149 @@
-"""XLSX workbooks."""
+"""Workbooks: XLSX, XLS and ODS."""
 
 import io
-import warnings
+import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
 from typing import Any
+from xml.etree import ElementTree
 
-import openpyxl
+from python_calamine import CalamineWorkbook, CellError, PasswordError, SheetTypeEnum
 
-from binormal_ml.data import checks
+from binormal_ml.data.checks import listed
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.files.legacy import jafroc
-from binormal_ml.files.tables.columns import HEAD_ROWS, Options
 from binormal_ml.files.tables.header import RECOGNISED, locate
-from binormal_ml.files.tables.layouts import to_study
-from binormal_ml.files.tables.table import MAX_COLUMNS, Table, text_of, within_limit
+from binormal_ml.files.tables.options import Options, option
+from binormal_ml.files.tables.table import HEAD_ROWS, Table, within_limit
+from binormal_ml.files.tables.values import is_number, text_of
 
 MAX_UNPACKED_BYTES = 400_000_000
 MAX_CELLS = 20_000_000
-_MAX_SHEET_ROWS = 1_048_576
+Sheet = dict[int, list[Any]]  # the rows that hold something, by number
+_FORMULA = re.compile(rb'<c r="(\w+)"([^>]*)><f\b(?:[^>]*/>|[^<]*</f>)(?:<v>([^<]+))?')
+_ODS_FORMULA = re.compile(rb"<table:table-cell(?![^>]*value-type)[^>]* table:formula=")
 
 
-def parse(content: bytes, sheet: str | int | None, options: Options) -> Study:
-    with _opening():
-        unpacked = sum(part.file_size for part in zipfile.ZipFile(io.BytesIO(content)).infolist())
-        within_limit(unpacked, MAX_UNPACKED_BYTES, "bytes when unpacked")
-        book = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
-        sheets = {page.title: page for page in book.worksheets}
-        parts = jafroc.sheet_names(sheets) if sheet is None else None
-        names = parts or [_choose(sheets, sheet, options)]
-        tables = [_table(sheets[name], options) for name in names]
-    return jafroc.parse(tables, options) if parts else to_study(tables[0], options)
+class Workbook:
+    """A workbook's sheets, each read when it is asked for."""
+
+    def __init__(self, content: bytes) -> None:
+        self.kind, self._archive = "XLS", None
+        with _opening():
+            if content.startswith(b"PK"):
+                self._archive = zipfile.ZipFile(io.BytesIO(content))
+                unpacked = sum(part.file_size for part in self._archive.infolist())
+                within_limit(unpacked, MAX_UNPACKED_BYTES, "bytes when unpacked")
+                self.kind = "ODS" if "content.xml" in self._archive.namelist() else "XLSX"
+            self._book = CalamineWorkbook.from_filelike(io.BytesIO(content))
+        pages = self._book.sheets_metadata
+        self.names = [page.name for page in pages if page.typ == SheetTypeEnum.WorkSheet]
+
+    def parse(self, sheet: str | int | None, options: Options, besides: str = "") -> Table | Study:
+        """The sheet asked for, or the one with data `besides` the truth's; or a JAFROC study."""
+        if sheet is not None:
+            return self.table(self.name_of(sheet), options)
+        parts = None if besides else jafroc.sheet_names(self.names)
+        sheets = {name: self._sheet(name) for name in self.names if name != besides}
+        found = parts or [name for name, rows in sheets.items() if _holds_data(rows, options)]
+        found = found or [name for name, rows in sheets.items() if len(rows) > 1] or list(sheets)
+        if len(found) != 1 and not parts:
+            raise DataError(
+                f"The sheets {listed(found, 40)} each hold data. Read one, as with "
+                f"{option('sheet', (found or self.names)[0])}, or put them in one sheet with a "
+                f"column for the reader or condition. If one lists the truth for another, name "
+                f"it with {option('truth_sheet')}."
+            )
+        tables = [self.table(name, options, sheets[name]) for name in found]
+        if others := [name for name, rows in sheets.items() if rows and name not in found]:
+            tables[0] = tables[0].noting(f"The sheet {listed(others)} is not read.")
+        return jafroc.parse(tables, options) if parts else tables[0]
+
+    def name_of(self, wanted: str | int, role: str = "sheet") -> str:
+        text = text_of(wanted).casefold()
+        found = [name for name in self.names if text_of(name).casefold() == text]
+        found = found or [name for number, name in enumerate(self.names, 1) if str(number) == text]
+        if not found:
+            raise DataError(
+                f"There is no sheet {wanted!r}. Name one of {listed(self.names, 40)} "
+                f"with {option(role)}."
+            )
+        return found[0]
+
+    def table(self, name: str, options: Options, sheet: Sheet | None = None) -> Table:
+        if not (sheet := sheet or self._sheet(name)):
+            raise DataError(f"The sheet {name!r} is empty. Name another with {option('sheet')}.")
+        rows = list(sheet.values())
+        header, first, _ = locate(_head(sheet), options)
+        source = f"{self.kind} sheet {name!r}"
+        return Table.from_rows(header, rows[first:], list(sheet)[first:], source, "row")
+
+    def _sheet(self, name: str) -> Sheet:
+        with _opening():
+            if cells := self._uncalculated(name):
+                raise DataError(
+                    f"The sheet {name!r} has formulas with no value: {listed(cells, 20)}. Open "
+                    "the workbook in a spreadsheet program, recalculate it and save it."
+                )
+            page = self._book.get_sheet_by_name(name, load_merged_cells=False)
+            within_limit(page.height * page.width, MAX_CELLS, "cells a sheet")
+            rows = page.to_python(preserve_errors=True, empty_as_none=True)
+        return {
+            number: [cell.value if type(cell) is CellError else cell for cell in row]
+            for number, row in enumerate(rows, page.start[0] + 1 if page.start else 1)
+            if row.count(None) < len(row)
+        }
+
+    def _uncalculated(self, name: str) -> list[str]:
+        """Programs that write workbooks leave a formula's value out, or store 0 for it."""
+        if self._archive is None:
+            return []
+        if self.kind == "ODS":
+            sheets = self._archive.read("content.xml").split(b"<table:table ")[1:]
+            count = len(_ODS_FORMULA.findall(sheets[self.names.index(name)]))
+            return [f"{count} cells"] if count else []
+        book = self._archive.read("xl/workbook.xml")
+        links = ElementTree.fromstring(self._archive.read("xl/_rels/workbook.xml.rels"))
+        page = next(
+            e for e in ElementTree.fromstring(book).iterfind(".//{*}sheet") if e.get("name") == name
+        )
+        link = next(value for field, value in page.items() if field.endswith("}id"))
+        target = next(e.attrib["Target"] for e in links if e.get("Id") == link)
+        xml = self._archive.read("xl/" + target.removeprefix("/").removeprefix("xl/"))
+        formulas = _FORMULA.findall(xml) if b"<f" in xml else []
+        zeros = b"fullCalcOnLoad" in book and all(value == b"0" for *_, value in formulas)
+        return [
+            c.decode() for c, kind, value in formulas if zeros or not (value or b'"str"' in kind)
+        ]
 
 
 @contextmanager
 def _opening() -> Iterator[None]:
-    """openpyxl warns of styles that it drops, and raises errors of many kinds on damage."""
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", UserWarning)
-            yield
-    except DataError:
+        yield
+    except (DataError, KeyboardInterrupt):
         raise
-    except Exception as error:
+    except PasswordError:
+        raise DataError("The workbook has a password. Save a copy without one.") from None
+    except BaseException as error:  # damage raises errors of many kinds, Rust's panics among them
         raise DataError(
-            f"The file is a damaged workbook or another kind of archive ({error}). "
-            "Save the data again as .xlsx or CSV."
+            f"The file is a damaged or oversized workbook, or another kind of archive ({error}). "
+            "Save the data again as .xlsx or CSV, without stray cells far from the table."
         ) from None
 
 
-def _rows(page: Any) -> Iterator[tuple[Any, ...]]:
-    page.reset_dimensions()  # the stated size is often wrong
-    cells = 0
-    for number, row in enumerate(page.iter_rows(values_only=True), 1):
-        cells += len(row)
-        within_limit(number, _MAX_SHEET_ROWS, "rows a sheet")
-        within_limit(cells, MAX_CELLS, "cells a sheet")
-        end = len(row)
-        while end and row[end - 1] is None:
-            end -= 1
-        within_limit(end, MAX_COLUMNS, "columns")
-        yield row[:end]
+def _head(sheet: Sheet) -> list[list[str]]:
+    return [[text_of(cell) for cell in row] for row in list(sheet.values())[:HEAD_ROWS]]
 
 
-def _head(rows: Any) -> list[list[str]]:
-    return [[text_of(cell) for cell in row] for row in islice(rows, HEAD_ROWS)]
-
-
-def _choose(sheets: dict[str, Any], wanted: str | int | None, options: Options) -> str:
-    names = list(sheets)
-    if wanted is not None:
-        text = text_of(wanted).casefold()
-        found = [name for name in names if text_of(name).casefold() == text]
-        found = found or [name for number, name in enumerate(names, 1) if str(number) == text]
-        if not found:
-            raise DataError(
-                f"There is no sheet {wanted!r}. Name one of {checks.listed(names, 40)} "
-                "with sheet= (--sheet)."
-            )
-        return found[0]
-    if len(names) == 1:
-        return names[0]
-    heads = {name: _head(_rows(page)) for name, page in sheets.items()}
-    # A sheet of notes has no table, or none whose columns are known.
-    found = [name for name, head in heads.items() if _tabular(head)] or names
-    if len(found) > 1:
-        found = [name for name in found if locate(heads[name], options)[2] >= RECOGNISED] or found
-    if len(found) > 1:
-        raise DataError(
-            f"The sheets {checks.listed(found, 40)} could each hold the data. "
-            "Name one with sheet= (--sheet)."
-        )
-    return found[0]
-
-
-def _tabular(head: list[list[str]]) -> bool:
-    return sum(sum(map(bool, row)) > 1 for row in head) > 1
-
-
-def _table(page: Any, options: Options) -> Table:
-    filled = {number: row for number, row in enumerate(_rows(page), 1) if row}
-    if not filled:
-        raise DataError(f"The sheet {page.title!r} is empty. Name another with sheet= (--sheet).")
-    rows = list(filled.values())
-    header, first, _ = locate(_head(rows), options)
-    width = max(map(len, rows))
-    within_limit(width * len(rows), MAX_CELLS, "cells a sheet")
-    header = header + [""] * (width - len(header))
-    source = f"XLSX sheet {page.title!r}"
-    body = [row + (None,) * (width - len(row)) for row in rows[first:]]
-    return Table.from_rows(header, body, list(filled)[first:], source, "row")
+def _holds_data(sheet: Sheet, options: Options) -> bool:
+    """Notes and keys to the codes are short, and have at most one number a row."""
+    head = _head(sheet)
+    numbers = [sum(map(is_number, row)) for row in head]
+    if sum(numbers) > 12 or sum(count > 1 for count in numbers) > 1:
+        return True
+    _, first, known = locate(head, options)
+    rows = sum(sum(map(bool, row)) > 1 for row in head[first:])
+    return rows > 20 or (rows > 1 and known > RECOGNISED)

@@ -201,4 +201,5 @@ def simulate_study(
         [modality.rate(rows, truth) for modality, rows in zip(modalities, z, strict=True)]
     )
     numbered = {"reader": reader + 1, "modality": modality + 1, "case": case + 1}
-    return Study.from_frame(pd.DataFrame(numbered | {"truth": truth[case], "rating": ratings}))
+    frame = pd.DataFrame(numbered | {"truth": truth[case], "rating": ratings})
+    return Study.from_frame(frame, missing="")

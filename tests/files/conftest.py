@@ -6,9 +6,9 @@ import binormal_ml as bml
 
 @pytest.fixture
 def read_text(tmp_path):
-    def read(text, encoding="utf-8", **options):
+    def read(text, saved_as="utf-8", **options):
         path = tmp_path / "data.txt"
-        path.write_bytes(text.encode(encoding))
+        path.write_bytes(text if isinstance(text, bytes) else text.encode(saved_as))
         return bml.read(path, **options)
 
     return read

@@ -5,15 +5,17 @@ from dataclasses import replace
 
 from binormal_ml.data.study import RequestedTest, Study
 from binormal_ml.files.legacy.blocks import Blocks, numbered
-from binormal_ml.files.tables.columns import Options
-from binormal_ml.files.tables.table import quoted
+from binormal_ml.files.tables.options import Options
+from binormal_ml.files.tables.values import quoted
 
 # Twice over: a description, which may be blank, the number of categories and the most positive.
-_HEADER = re.compile(r"(?:(.*)\n)??(\d{1,3})\n(\d{1,3})\n" * 2 + r"(?=\*|\S+[ \t,]+\S)")
+_HEADER = re.compile(
+    r"(?:(.*)\n)??(\d{1,3})(?:\.0*)?\n(\d{1,3})(?:\.0*)?\n" * 2 + r"(?=(\*\n)?[\d.]+[ \t,]+\d)"
+)
 
 
 def _header(lines: list[str]) -> re.Match[str] | None:
-    return _HEADER.match("\n".join(line[:200] for line in lines[:7]))
+    return _HEADER.match("\n".join(line[:200] for line in lines[:8]))
 
 
 def matches(head: list[str]) -> bool:
@@ -22,7 +24,7 @@ def matches(head: list[str]) -> bool:
 
 def parse(text: str, options: Options) -> Study:
     lines = numbered(text)
-    header = _header([line for _, line in lines[:7]])
+    header = _header([line for _, line in lines[:8]])
     assert header is not None
     names = [" ".join((header[1] or "X").split()), " ".join((header[4] or "Y").split())]
     if names[0] == names[1]:
@@ -38,7 +40,9 @@ def parse(text: str, options: Options) -> Study:
                 "The most positive category must be the first or the last.",
             )
     blocks.read_cases()
-    for (_, *ratings), number in zip(blocks.rows, blocks.places, strict=True):
+    for (_, *ratings), number, label in zip(blocks.rows, blocks.places, blocks.labels, strict=True):
+        if label[:1].isdigit():
+            blocks.faults.at_line(number, "there is a value too many", "Give two ratings a line.")
         for rating, size in zip(ratings, sizes, strict=True):
             if not (re.fullmatch(r"\d{1,3}(\.0*)?", rating) and 1 <= float(rating) <= size):
                 message = f"{quoted(rating)} is not a category from 1 to {size}"
@@ -46,6 +50,7 @@ def parse(text: str, options: Options) -> Study:
     test = _requested_test(blocks)
     blocks.finish()
     blocks.faults.raise_any()
+    options = replace(options, missing=[*options.codes, ""])  # the header states the scale
     return replace(blocks.study("CORROC2", options, upward), requested_test=test)
 
 

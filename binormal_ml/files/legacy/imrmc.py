@@ -4,22 +4,23 @@ import re
 from dataclasses import replace
 
 from binormal_ml.data.study import Study
-from binormal_ml.files.legacy import truth_list
-from binormal_ml.files.legacy.blocks import Line, numbered
-from binormal_ml.files.tables.columns import Options
-from binormal_ml.files.tables.table import Faults, Table, quoted
+from binormal_ml.files.legacy.blocks import Line, build, numbered
+from binormal_ml.files.tables.options import Options
+from binormal_ml.files.tables.table import Faults, Table
+from binormal_ml.files.tables.truths import joined
+from binormal_ml.files.tables.values import quoted
 
-_BEGIN = re.compile(r'"?BEGIN DATA\b[\s:,;"]*', re.IGNORECASE)
+_BEGIN = re.compile(r'"?BEGIN DATA\s*(:|[\s,;"]*$)', re.IGNORECASE)
 _SIZE = re.compile(r"(N0|N1|NR|NM)\s*:\s*(\d{1,12})", re.IGNORECASE)
 
 
 def matches(head: list[str]) -> bool:
-    return any(map(_BEGIN.fullmatch, head))
+    return any(map(_BEGIN.match, head))
 
 
 def parse(text: str, options: Options) -> Study:
     lines = numbered(text)
-    start = next(i for i, (_, line) in enumerate(lines) if _BEGIN.match(line[:50]))
+    start = next(i for i, (_, line) in enumerate(lines) if _BEGIN.match(line))
     faults = Faults()
     readings: dict[int, list[str]] = {}
     truths: dict[int, tuple[str, bool]] = {}
@@ -38,12 +39,11 @@ def parse(text: str, options: Options) -> Study:
             truths[number] = (row[1], row[3][0] == "1")
         else:
             faults.at_line(number, f"the truth is {quoted(row[3])}", "Give the truth as 0 or 1.")
-    table, notes = truth_list.joined(
-        Table.from_rows(truth_list.COLUMNS, list(readings.values()), list(readings), "iMRMC"),
-        Table.from_rows(["case", "truth"], list(truths.values()), list(truths), "iMRMC"),
-        faults,
-    )
-    study = truth_list.study(table, notes, options, faults)
+    faults.raise_any()
+    columns = ["reader", "case", "condition", "rating"]
+    table = Table.from_rows(columns, list(readings.values()), list(readings), "iMRMC")
+    listing = Table.from_rows(["case", "truth"], list(truths.values()), list(truths), "iMRMC")
+    study = build(joined(table, listing, "case", "truth"), options, faults)
     return replace(study, notes=study.notes + _size_notes(lines[:start], study))
 
 

@@ -1,21 +1,30 @@
-"""JAFROC workbooks of ROC data: a sheet of truth, and one of ratings for each class."""
+"""JAFROC workbooks: a sheet of truth, one of marks on no lesion and one of marks on lesions."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from binormal_ml.data import checks
+from binormal_ml.data.checks import listed
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
-from binormal_ml.files.legacy import truth_list
-from binormal_ml.files.tables import columns, values
-from binormal_ml.files.tables.columns import Options
-from binormal_ml.files.tables.table import Faults, Table, quoted, text_of
+from binormal_ml.files.legacy.blocks import build
+from binormal_ml.files.tables.options import Options, key, option
+from binormal_ml.files.tables.rows import Rows
+from binormal_ml.files.tables.table import Faults, Table
+from binormal_ml.files.tables.truths import joined
+from binormal_ml.files.tables.values import quoted, text_of
 
 _SHEETS = ({"TRUTH"}, {"FP", "NL"}, {"TP", "LL"})
-_ROC_ONLY = "Only ROC data can be analysed: one rating a case, such as its highest mark."
+# Each sheet's columns, in the order by which the oldest workbooks go.
+_COLUMNS = {
+    "Truth": ["case", "lesion"],
+    "FP": ["reader", "condition", "case", "rating"],
+    "TP": ["reader", "condition", "case", "lesion", "rating"],
+}
+_READING = ["reader", "condition", "case"]
 
 
 def sheet_names(names: Iterable[str]) -> list[str] | None:
@@ -25,52 +34,111 @@ def sheet_names(names: Iterable[str]) -> list[str] | None:
 
 
 def parse(tables: list[Table], options: Options) -> Study:
-    listing, negatives, positives = (table.without_blank_rows() for table in tables)
-    paradigm = [text_of(v).upper() for v in _column(listing, "paradigm", optional=True).iloc[:1]]
-    if paradigm and paradigm[0] in ("FROC", "LROC", "ROI"):
-        raise DataError(f"The JAFROC workbook holds {paradigm[0]} data. {_ROC_ONLY}")
-    faults = Faults()
-    truths = _sheet(listing, "Truth", {"case": "case", "truth": "lesion"})
-    lesion, _ = values.numbers(truths, "truth", options.decimal, faults)
+    tables = [replace(table, decimal=options.decimal).without_blank_rows() for table in tables]
+    listing, false, true = map(_sheet, tables, _COLUMNS)
+    paradigm = [text_of(cell).upper() for cell in _column(tables[0], "paradigm")[:2]] + ["", ""]
+    if paradigm[0] in ("LROC", "ROI"):
+        raise DataError(
+            f"The JAFROC workbook holds {paradigm[0]} data; only ROC and FROC are read."
+        )
+    faults, lesion = Faults(), listing["lesion"].numbers
     faults.add(
         np.flatnonzero(~np.isfinite(lesion) | (lesion < 0)),
-        lambda row: f"{truths.place(row)}: LesionID is {quoted(truths.frame['truth'].iloc[row])}",
-        "Give LesionID as 0 for a negative case and 1 for a positive one.",
+        lambda row: (
+            f"{listing.place(row)}: LesionID is {quoted(listing.frame['lesion'].iloc[row])}"
+        ),
+        "Give LesionID as 0 for a negative case, and number a positive case's lesions from 1.",
     )
     faults.raise_any()
-    truths.frame["truth"] = lesion > 0
-    wanted = {"reader": "reader", "case": "case", "condition": "modality", "rating": "rating"}
-    parts = [_sheet(negatives, "FP", wanted).frame, _sheet(positives, "TP", wanted).frame]
-    table, notes = truth_list.joined(replace(truths, frame=pd.concat(parts)), truths, faults)
-    faults.raise_any()
-    on_positive_sheet = np.arange(len(table.frame)) >= len(parts[0])
+    listing = replace(listing, frame=listing.frame[["case"]].assign(truth=lesion > 0))
+    marks = replace(listing, frame=pd.concat([false.frame, true.frame.drop(columns="lesion")]))
+    truth = joined(marks, listing, "case", "truth").frame["truth"].to_numpy()
+    on_lesion = np.arange(len(marks)) >= len(false)
     faults.add(
-        np.flatnonzero(table.frame["truth"].to_numpy() != on_positive_sheet),
-        lambda row: f"{table.place(row)}: the case is of the other class",
-        f"Correct the case or its truth. {_ROC_ONLY}",
+        np.flatnonzero(on_lesion & ~truth),
+        lambda row: f"{marks.place(row)}: the case has no lesion",
+        "Correct the case or its truth.",
     )
-    study = truth_list.study(table, notes, options, faults)
-    if paradigm != ["ROC"] and (notes or study.to_dict()["n_missing_readings"]):
+    rows = Rows(marks, {name: [name] for name in marks.names}, options, faults)
+    conditions, _ = rows.names("condition")
+    rows.names("reader")
+    scores = rows.scores("rating", conditions, [None] * (conditions.max(initial=0) + 1))
+    faults.raise_any()
+    frame = marks.frame[_READING].map(text_of).assign(rating=scores)
+    signs = [*np.flatnonzero(truth & ~on_lesion), *np.flatnonzero(frame.duplicated(_READING))]
+    if (paradigm[0] == "FROC" or signs) and not options.highest_mark:
+        where = f" (see {marks.place(signs[0])})" if signs else ""
         raise DataError(
-            "Some cases have no rating, as unmarked cases in FROC data do. If these are ROC data, "
-            f"add a column Paradigm to the Truth sheet, with ROC in its first row. {_ROC_ONLY}"
+            f"The JAFROC workbook holds FROC data, with any number of marks a case{where}. To "
+            f"rate each case by its highest mark, give {option('highest_mark', True)}."
         )
-    return study
+    sign = -1 if options.higher_is_positive is False else 1
+    best = frame.assign(rating=sign * scores).groupby(_READING, sort=False)["rating"].max()
+    unmarked = _readings(tables[0], listing, best.index).difference(best.index)
+    if len(unmarked) and not options.skip_unrated:
+        if not options.highest_mark and not _are_unmarked(paradigm, unmarked, best):
+            raise DataError(
+                f"{len(unmarked)} readings have no mark, as in FROC data. If these cases were read "
+                f"and left unmarked, give {option('highest_mark', True)}: they take the lowest "
+                f"rating. If they were not read, give {option('skip_unrated', True)}."
+            )
+        lowest = best.min() - 1
+        best = pd.concat([best, pd.Series(lowest, unmarked)])
+        marks = marks.noting(
+            f"{len(unmarked)} readings have no mark, and take the lowest rating, "
+            f"{sign * lowest:g}. If they were not read, give {option('skip_unrated', True)}."
+        )
+    frame = (sign * best).rename("rating").reset_index()
+    frame.index = "of case " + frame["case"]
+    table = joined(replace(marks, frame=frame, unit="reading"), listing, "case", "truth")
+    options = replace(options, missing="", skip_unrated=options.skip_unrated or bool(options.codes))
+    return build(table, options, faults)
 
 
-def _column(table: Table, word: str, optional: bool = False) -> pd.Series:
-    found = [name for name in table.frame.columns if word in columns.key(name)]
-    if word == "modality":
-        found = found or [name for name in table.frame.columns if "treatment" in columns.key(name)]
-    if len(found) != 1 and not optional:
+def _are_unmarked(paradigm: list[str], unmarked: pd.Index, marked: pd.Series) -> bool:
+    """In an ROC study that is crossed, a case with no rating was read and found unremarkable."""
+    crossed = paradigm[1] in ("FCTRL", "CROSSED") or (
+        not paradigm[1] and len(unmarked) < len(marked)
+    )
+    return paradigm[0] == "ROC" and crossed
+
+
+def _readings(sheet: Table, listing: Table, marked: pd.MultiIndex) -> pd.MultiIndex:
+    """Who read each case under what: as the truth sheet lists it, or else everyone under all."""
+    frame = marked.to_frame(index=False)[["reader", "condition"]].drop_duplicates()
+    readings = frame.merge(
+        listing.frame[["case"]].map(text_of).reset_index(drop=True).reset_index(), "cross"
+    )
+    for role in ("reader", "condition"):
+        if cells := _column(sheet, role):
+            lists = [set(re.split(r"\s*[,;]\s*", text_of(cell))) for cell in cells]
+            lists = [names if names != {""} else set(frame[role]) for names in lists]
+            pairs = zip(readings[role], readings["index"], strict=True)
+            readings = readings[np.array([name in lists[row] for name, row in pairs], dtype=bool)]
+    return pd.MultiIndex.from_frame(readings[_READING].drop_duplicates())
+
+
+def _named(table: Table, role: str) -> list[str]:
+    words = ("modality", "treatment") if role == "condition" else (role,)
+    return [name for name in table.names if any(word in key(name) for word in words)]
+
+
+def _column(table: Table, role: str) -> list[object]:
+    return [cell for name in _named(table, role)[:1] for cell in table.frame[name]]
+
+
+def _sheet(table: Table, title: str) -> Table:
+    """The columns by their names, or by their places where the names are unfamiliar."""
+    roles, filled = _COLUMNS[title], [name for name in table.names if key(name)]
+    names = [
+        found[0] if len(found := _named(table, role)) == 1 else "".join(filled[place : place + 1])
+        for place, role in enumerate(roles)
+    ]
+    if len(set(names) - {""}) < len(roles):
         raise DataError(
-            f"{table.source_format} of a JAFROC workbook needs one column for the {word}, but has "
-            f"{checks.listed(table.frame.columns)}. To read one sheet alone, use sheet= (--sheet)."
+            f"{table.source_format} of a JAFROC workbook needs the columns {listed(roles)}, but "
+            f"has {listed(table.names)}. To read one sheet alone, use {option('sheet')}."
         )
-    return table.frame[found[0]] if found else pd.Series([], dtype=object)
-
-
-def _sheet(table: Table, name: str, words: dict[str, str]) -> Table:
-    frame = pd.DataFrame({role: _column(table, word) for role, word in words.items()})
-    frame.index = [f"{row} of {name}" for row in frame.index]
-    return Table(frame, "JAFROC", "row")
+    frame = table.frame[names].set_axis(roles, axis=1)
+    frame.index = [f"{row} of {title}" for row in frame.index]
+    return replace(table, frame=frame, source_format="JAFROC")

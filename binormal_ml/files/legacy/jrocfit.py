@@ -4,8 +4,9 @@ from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.files.legacy.blocks import build, fields, numbered
 from binormal_ml.files.tables import values
-from binormal_ml.files.tables.columns import Options
-from binormal_ml.files.tables.table import Faults, Table, quoted
+from binormal_ml.files.tables.options import Options
+from binormal_ml.files.tables.table import Faults, Table
+from binormal_ml.files.tables.values import quoted
 
 _REMEDY = (
     "Without column names, a file must be JROCFIT format 1 or 5 (a truth of 0 or 1, then a rating) "
@@ -35,7 +36,7 @@ def parse(text: str, options: Options) -> Study:
             faults.at_line(number, f"{quoted(line)} is not a truth and a rating", _REMEDY)
     faults.raise_any()
     table = Table.from_rows(["truth", "rating"], rows, [number for number, _ in lines], "JROCFIT")
-    return build(table, {"truth": ["truth"], "rating": ["rating"]}, options)
+    return build(table, options, faults)
 
 
 def _counts(rows: list[list[str]], numbers: list[int], options: Options) -> Study:
@@ -47,4 +48,4 @@ def _counts(rows: list[list[str]], numbers: list[int], options: Options) -> Stud
     cells = [(truth, k, count) for truth in (0, 1) for k, count in enumerate(rows[truth], 1)]
     header = ["truth", "rating", "count"]
     table = Table.from_rows(header, cells, [numbers[cell[0]] for cell in cells], "JROCFIT counts")
-    return build(table, {name: [name] for name in header}, options)
+    return build(table, options, Faults())

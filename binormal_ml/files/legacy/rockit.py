@@ -6,7 +6,7 @@ from binormal_ml.data import checks
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.files.legacy.blocks import Blocks, condition_names, fields, numbered
-from binormal_ml.files.tables.columns import Options
+from binormal_ml.files.tables.options import Options
 
 
 def matches(head: list[str]) -> bool:
@@ -19,17 +19,15 @@ def parse(text: str, options: Options) -> Study:
     if len(lines) < start + 2:
         raise DataError("The ROCKIT file ends before its condition names and codes.")
     names = condition_names(lines[start])
-    number, codes = lines[start + 1][0], fields(lines[start + 1][1])
-    if unknown := [code[:20] for code in codes if code.upper() != "CLL"]:
+    number, codes = lines[start + 1][0], fields(lines[start + 1][1].upper())
+    if unknown := [code[:20] for code in codes[: len(names)] if code != "CLL"]:
         raise DataError(
             f"Line {number}: the ROCKIT code {checks.listed(unknown)} is not supported; only CLL "
             "is (continuous, large is positive). If the file lists a case a line, write CLL, and "
             "pass higher_is_positive=False (--lower-is-positive) if small ratings are positive."
         )
-    if len(codes) != len(names):
-        raise DataError(
-            f"Line {number} has {len(codes)} codes for {len(names)} conditions; give one each."
-        )
+    if codes[: len(names) + 1].count("CLL") != len(names):
+        raise DataError(f"Line {number} must have one code for each of {len(names)} conditions.")
     blocks = Blocks(lines, names, start + 2)
     blocks.read_cases()
     blocks.finish()

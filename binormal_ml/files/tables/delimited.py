@@ -2,21 +2,20 @@
 
 import csv
 import io
-import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from binormal_ml.errors import DataError
-from binormal_ml.files.tables import values
-from binormal_ml.files.tables.columns import HEAD_ROWS, Options
 from binormal_ml.files.tables.header import locate
+from binormal_ml.files.tables.options import Options
 from binormal_ml.files.tables.table import (
+    HEAD_ROWS,
     MAX_COLUMNS,
     MAX_ROWS,
     Faults,
@@ -24,10 +23,15 @@ from binormal_ml.files.tables.table import (
     column_names,
     within_limit,
 )
+from binormal_ml.files.tables.values import NO_NUMBER, decimal_marks, is_number, natural_key
 
 _FORMATS = {"\t": "TSV", ";": "CSV", ",": "CSV", "|": "CSV", " ": "text"}
 _HEAD_CHARACTERS = 200_000
-_MAX_FIELDS = 200_000_000
+MAX_FIELDS = 200_000_000
+# Before version 3.1, pandas rounds the last digits unless it is asked not to.
+_EXACT = (
+    {"float_precision": "round_trip"} if natural_key(pd.__version__) < natural_key("3.1.") else {}
+)
 _QUOTE_REMEDY = 'Close the quotation mark, and write one inside a field as "".'
 
 
@@ -41,28 +45,32 @@ def table(text: str, options: Options) -> Table:
     for _ in range(skipped):
         start = text.find("\n", start) + 1 or len(text)
     content = text[start:].encode(errors="replace")
-    n_lines = np.count_nonzero(np.frombuffer(content, np.uint8) == ord("\n")) + 1
-    within_limit(int(n_lines), MAX_ROWS, "rows")
+    n_lines = content.count(b"\n") + 1
+    within_limit(n_lines, MAX_ROWS, "rows")
     sample = head[first:]
+    if _has_row_names(header, sample) and (delimiter != "," or content.startswith(b'"')):
+        header = ["", *header]
     # Rows may end in separators that the header lacks, but hold nothing there.
     width = max(map(len, [header, *sample]))
-    within_limit(width * int(n_lines), _MAX_FIELDS, "fields")
-    names = column_names(header + [""] * (width - len(header)))
-    settings = _settings(content, delimiter, names, sample, options)
-    try:
-        frame = _frame(content, *settings)
-        spilled = frame.iloc[:, len(header) :].notna().any(axis=None)
-    except pd.errors.ParserError:
-        frame, spilled = None, True
+    within_limit(width * n_lines, MAX_FIELDS, "fields")
+    names = column_names(header)
+    settings = _settings(delimiter, names, sample, options)
+    frame = _frame(content, width, settings)
     places: Any = pd.RangeIndex(skipped + 1, skipped + 1 + n_lines)
-    if spilled or len(frame) != n_lines:
-        places, width = _checked_lines(content.decode(), delimiter, len(header), skipped)
-        if frame is None:
-            names = column_names(header + [""] * (width - len(header)))
-            frame = _checked_frame(content, *_settings(content, delimiter, names, sample, options))
-    frame = frame.iloc[:, : len(header)].set_axis(names[: len(header)], axis=1)
+    if frame is None or len(frame) != n_lines or frame.iloc[:, len(names) :].notna().any(axis=None):
+        places, width = _checked_lines(content.decode(), delimiter, len(names), skipped)
+        if frame is None and (frame := _frame(content, width, settings)) is None:
+            raise DataError(f"The table's quotation marks do not pair up. {_QUOTE_REMEDY}")
+    frame = frame.iloc[:, : len(names)].set_axis(names, axis=1)
     frame.index = places if len(places) == len(frame) else frame.index + skipped + 1
     return Table(frame, _FORMATS[delimiter], semicolons=delimiter == ";")
+
+
+def _has_row_names(header: list[str], sample: list[list[str]]) -> bool:
+    """R's write.table starts each row with a name that has no heading."""
+    rows = [row for row in sample[: HEAD_ROWS // 2] if row]
+    longer = all(len(row) == len(header) + 1 and row[-1] for row in rows)
+    return longer and len({row[0] for row in rows}) == len(rows) > 1
 
 
 def _records(text: str, delimiter: str) -> Iterator[tuple[list[str], int]]:
@@ -94,75 +102,44 @@ def _dialect(head: str, options: Options) -> tuple[str, list[list[str]], list[in
 
 
 def _settings(
-    content: bytes, delimiter: str, names: list[str], sample: list[list[str]], options: Options
-) -> tuple[dict[str, Any], list[int]]:
-    """How pandas is to read each column, and which labels look like plain whole numbers."""
+    delimiter: str, names: list[str], sample: list[list[str]], options: Options
+) -> dict[str, Any]:
+    """Columns of measurements are read as numbers. The rest stay text, as they were written."""
     types: dict[int, Any] = {}
     absent: dict[int, Any] = {}
-    numeric, ids = [], []
+    decimal = options.decimal
     for i, name in enumerate(names):
-        roles = set(options.roles_of(name))
-        cells = [row[i] for row in sample if i < len(row)]
-        absent[i] = [""]
-        if roles & {"case", "cluster", "truth", "reader", "condition"}:
-            types[i] = object if roles & {"case", "cluster"} else "category"
-            if all(cell.isdigit() for cell in cells):
-                ids.append(i)
-        elif options.order is not None or len(sample) < HEAD_ROWS // 2:
-            types[i] = object
-        else:
-            numeric += cells
-            absent[i] = list(values.NO_NUMBER)
-    if ids and _zero_padded(content):
-        ids = []
-    marks = {options.decimal} if options.decimal else values.decimal_marks(numeric)
-    # With no mark that a number could have, all but whole numbers stay text.
-    decimal = "\x01" if marks or delimiter == ";" else "."
-    if len(marks) == 1 and marks != {delimiter}:
-        decimal = marks.pop()
-    return {
-        "sep": delimiter,
-        "names": range(len(names)),
-        "dtype": types,
-        "na_values": absent,
-        "decimal": decimal,
-    }, ids
+        cells = {row[i] for row in sample if i < len(row)}
+        marks = decimal_marks(cells)
+        is_label = options.roles_of(name) - {"rating"} or options.order is not None
+        if (
+            len(cells) > HEAD_ROWS // 4
+            and len(marks) == 1
+            and marks != [delimiter]
+            and not is_label
+        ):
+            decimal = decimal or marks[0]
+            if marks == [decimal] and all(map(is_number, cells - NO_NUMBER)):
+                absent[i] = list(NO_NUMBER)
+                continue
+        types[i], absent[i] = object, [""]
+    return {"sep": delimiter, "dtype": types, "na_values": absent, "decimal": decimal or "."}
 
 
-def _zero_padded(content: bytes) -> bool:
-    """Whether some number is written as 007 is; 1.007 and 1e-07 are not."""
-    codes = np.frombuffer(content, np.uint8)
-    for start in range(0, len(codes), 1 << 18):  # in pieces that stay in the processor's cache
-        part = codes[start : start + (1 << 18) + 2]
-        digit = part - ord("0") < 10
-        opening = ~digit[:-2] & (part[:-2] != ord(".")) & (part[1:-1] == ord("0")) & digit[2:]
-        if opening.any() and (opening & (part[:-2] != ord("-")) & (part[:-2] != ord("+"))).any():
-            return True
-    return bool(re.match(rb"0\d", content))
-
-
-def _frame(content: bytes, settings: dict[str, Any], ids: list[int]) -> pd.DataFrame:
-    """Labels are read as integers, which is far quicker, unless that would change them."""
-    types = {i: kind for i, kind in settings["dtype"].items() if i not in ids}
-    with warnings.catch_warnings():
+def _frame(content: bytes, width: int, settings: dict[str, Any]) -> pd.DataFrame | None:
+    absent = dict.fromkeys(range(width), ("",)) | settings["na_values"]
+    with warnings.catch_warnings(), suppress(pd.errors.ParserError):
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        frame = pd.read_csv(
+        return pd.read_csv(
             io.BytesIO(content),
             header=None,
+            names=range(width),
             keep_default_na=False,
             skip_blank_lines=False,
-            skipinitialspace=b" " in content,  # it costs a fifth of the time
-            **(settings | {"dtype": types}),
+            skipinitialspace=True,
+            **(settings | _EXACT | {"na_values": absent}),
         )
-    whole = [i for i in ids if frame[i].dtype.kind == "i"]
-    return frame if whole == ids else _frame(content, settings, whole)
-
-
-def _checked_frame(content: bytes, settings: dict[str, Any], ids: list[int]) -> pd.DataFrame:
-    try:
-        return _frame(content, settings, ids)
-    except pd.errors.ParserError as error:
-        raise DataError(f"The table cannot be read ({error}). {_QUOTE_REMEDY}") from None
+    return None
 
 
 def _checked_lines(body: str, delimiter: str, width: int, skipped: int) -> tuple[list[int], int]:
@@ -179,11 +156,10 @@ def _checked_lines(body: str, delimiter: str, width: int, skipped: int) -> tuple
                 line,
                 f"{len(row)} fields stand under {width} column names",
                 f"Name every column, and quote values that hold {delimiter!r}"
-                + ", such as numbers with a decimal comma." * (delimiter == ",")
-                + "." * (delimiter != ","),
+                + (", such as numbers with a decimal comma." if delimiter == "," else "."),
             )
         lines.append(line)
         line, widest = skipped + end + 1, max(widest, len(row))
     faults.raise_any()
-    within_limit(widest * len(lines), _MAX_FIELDS, "fields")
+    within_limit(widest * len(lines), MAX_FIELDS, "fields")
     return lines, widest

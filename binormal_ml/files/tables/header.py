@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from binormal_ml.files.tables import values
-from binormal_ml.files.tables.columns import Options
+from binormal_ml.files.tables.options import Options
 
 RECOGNISED = 1.5  # what a header scores that names the truth and no more
 _CLASSES = {"negative", "positive"}
@@ -31,7 +31,7 @@ def locate(rows: Sequence[list[str]], options: Options) -> tuple[list[str], int,
             best, most = place, merit
     header = rows[best]
     filled = list(filter(None, header))
-    if _CLASSES & set(options.roles_of(filled[0])) and all(map(values.is_number, filled[1:])):
+    if _CLASSES & options.roles_of(filled[0]) and all(map(values.is_number, filled[1:])):
         # "negative,30,19,8" is a row of counts whose categories have no names.
         start = header.index(filled[0])
         return [""] * start + ["truth", *map(str, range(1, len(header) - start))], best, RECOGNISED

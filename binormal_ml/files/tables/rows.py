@@ -1,6 +1,6 @@
 """Checks on a table's rows, which gather every fault with its place."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,233 +9,210 @@ from numpy.typing import NDArray
 
 from binormal_ml.arrays import Booleans, Floats, Integers
 from binormal_ml.data import checks
+from binormal_ml.data.codes import suspected_codes
+from binormal_ml.data.study import grouped
+from binormal_ml.data.variables import plain_order
 from binormal_ml.errors import DataError
-from binormal_ml.files.tables import values
-from binormal_ml.files.tables.columns import Options, option
-from binormal_ml.files.tables.table import Faults, Table, quoted, text_of
+from binormal_ml.files.tables.evidence import combined, first_rows
+from binormal_ml.files.tables.options import Options, option
+from binormal_ml.files.tables.repeats import refuse_explained
+from binormal_ml.files.tables.table import Faults, Roles, Table
+from binormal_ml.files.tables.values import Column, is_number, natural_key, quoted, text_of
+
+_NO_DATA = "delete rows that hold no data, such as units or totals."
 
 
 class Rows:
     """Reads a table role by role. Its results mean nothing until `faults` is found empty."""
 
-    def __init__(
-        self, table: Table, roles: Mapping[str, Sequence[str]], options: Options, faults: Faults
-    ) -> None:
-        self.table, self.roles, self.options = table, roles, options
-        self.size = len(table.frame)
-        self.faults = faults
-        self.notes: list[str] = []
-        self._classes: Integers = np.zeros(self.size, dtype=np.intp)
+    def __init__(self, table: Table, roles: Roles, options: Options, faults: Faults) -> None:
+        self.table, self.roles, self.options, self.faults = table, roles, options, faults
+        self.notes = list(table.notes)
+        self._classes: Integers = np.zeros(len(table), dtype=np.intp)
+        self._declared_missing = np.zeros(len(table), dtype=bool)
 
     def _cell(self, role: str, row: int) -> str:
         return quoted(self.table.frame[self.roles[role][0]].iloc[row])
 
     def _flag(self, wrong: Booleans, name: str, fault: str, remedy: str) -> None:
-        column = self.table.frame[name]
+        cells = self.table.frame[name]
         self.faults.add(
             np.flatnonzero(wrong),
-            lambda row: f"{self.table.place(row)}: {quoted(column.iloc[row])} in {name!r} {fault}",
+            lambda row: f"{self.table.place(row)}: {quoted(cells.iloc[row])} in {name!r} {fault}",
             remedy,
         )
 
-    def _labels(self, role: str) -> tuple[Integers, NDArray[Any]]:
-        column = self.table.frame[self.roles[role][0]]
-        codes, found = values.labels(column, initials=role == "reader")
-        self.faults.add(
-            np.flatnonzero(codes < 0),
-            lambda row: f"{self.table.place(row)}: the {role} is missing{_found(column.iloc[row])}",
-            "Fill in what is missing, and delete rows that hold no data, such as units or totals.",
+    def _missing(self, rows: Integers, role: str, remedy: str) -> None:
+        def message(row: int) -> str:
+            found = "" if (cell := self._cell(role, row)) == "''" else f" ({cell})"
+            return f"{self.table.place(row)}: the {role} is missing{found}"
+
+        self.faults.add(rows, message, remedy)
+
+    def _column(self, role: str) -> Column:
+        column = self.table[self.roles[role][0]]
+        self._missing(
+            np.flatnonzero(column.codes < 0), role, f"Fill in what is missing, and {_NO_DATA}"
         )
-        return codes, found
+        return column
 
     def names(self, role: str) -> tuple[Integers, list[str]]:
         """Each row's reader or condition, and their names in natural order."""
         if role not in self.roles:
-            return np.zeros(self.size, dtype=np.intp), []
-        codes, found = self._labels(role)
-        texts = [str(name) for name in found]
-        dtype = self.table.frame[self.roles[role][0]].dtype
-        names = sorted(texts, key=values.natural_key)
-        if getattr(dtype, "ordered", False):
-            stated = {text_of(name): place for place, name in enumerate(dtype.categories)}
+            return np.zeros(len(self.table), dtype=np.intp), []
+        column = self._column(role)
+        texts = [text_of(name) for name in column.labels]
+        names = sorted(texts, key=natural_key)
+        if getattr(column.cells.dtype, "ordered", False):
+            stated = {text_of(name): i for i, name in enumerate(column.cells.cat.categories)}
             names.sort(key=lambda name: stated.get(name, 0))
-        spelling = np.append(pd.factorize(np.array([t.casefold() for t in texts], "O"))[0], -1)
-        if spelling.max() + 1 < len(texts):
+        if column.classes.max() + 1 < len(texts):
             remedy = f"Spell each {role} one way, and give different ones different names."
-            self._conflicts(spelling[codes], codes, role, role, remedy)
-        return np.append(pd.Index(names).get_indexer(texts), -1)[codes], names
+            self._conflicts(column.classes, column.codes, role, role, remedy)
+        return np.append(pd.Index(names).get_indexer(texts), -1)[column.codes], names
 
     def truth(self) -> Booleans:
-        codes, found = self._labels("truth")
-        merged, classes = pd.factorize(np.array([str(v).casefold() for v in found], dtype=object))
-        self._classes = np.append(merged, -1).astype(np.min_scalar_type(-len(found) - 1))[codes]
-        if len(classes) > 2:
-            sizes = np.bincount(self._classes[codes >= 0])
-            usual = np.argsort(-sizes, kind="stable")[:2]
-            odd = (codes >= 0) & ~np.isin(self._classes, usual)
-            remedy = (
-                f"The truth must have two values, such as {checks.listed(classes[usual])}. Correct "
-                "the others, and delete rows that hold no data, such as units or totals."
-            )
-            self._flag(odd, self.roles["truth"][0], "is a third truth value", remedy)
-            self._classes[odd] = -1
-        elif len(classes) == 2:
-            positive = self.options.positive
+        column, positive = self._column("truth"), self.options.positive
+        self._classes = classes = column.classes.copy()
+        if classes.max() > 1:
+            usual = np.argsort(-np.bincount(classes[classes >= 0]), kind="stable")[:2]
+            odd = (classes >= 0) & ~np.isin(classes, usual)
+            two = ", ".join(self._cell("truth", int(np.argmax(classes == k))) for k in usual)
+            remedy = f"The truth must have two values, such as {two}. Correct the others, and "
+            self._flag(odd, self.roles["truth"][0], "is a third truth value", remedy + _NO_DATA)
+            classes[odd] = -1
+        elif len(column.labels):
             try:
                 label = text_of(positive) if isinstance(positive, str) else positive
-                return checks.positive_cases(found, label)[codes]
+                if classes.max() == 0:
+                    return np.full(len(classes), _is_positive(text_of(column.labels[0]), label))
+                return checks.positive_cases(column.labels, label)[column.codes]
             except DataError as error:
                 self.faults.overall(error)
-        elif len(classes) == 1:
-            return np.full(self.size, self._sole_class(classes[0]))
-        return np.zeros(self.size, dtype=bool)
-
-    def _sole_class(self, label: str) -> bool:
-        """Whether a table of one class holds positives. Its sensitivity can still be studied."""
-        named = self.options.positive
-        if named is not None and text_of(named).casefold() == label:
-            return True
-        for negative, positive in checks._PLAIN_TRUTHS:
-            if label in (negative, positive) and text_of(named).casefold() in ("", positive):
-                return label == positive
-        message = (
-            f"The truth holds one class only ({label!r}). An ROC curve needs both; if these cases "
-            f"are all positive, say so with {option('positive')}."
-        )
-        self.faults.overall(DataError(message))
-        return False
+        return np.zeros(len(classes), dtype=bool)
 
     def scores(
         self, name: str, condition: Integers, orders: Sequence[Sequence[str] | None]
     ) -> Floats:
         """A column's ratings as numbers that sort; `orders` has an entry a condition."""
-        column = self.table.frame[name]
-        scores = np.empty(self.size)
+        column, scores = self.table[name], np.full(len(self.table), np.inf)
+        declared = column.among(self.options.codes)
+        self._declared_missing |= declared
         for order in dict.fromkeys(orders):
-            shares = np.array([*(other == order for other in orders), order == orders[0]])
-            own = True if shares.all() else shares[condition]
-            if order is None:
-                parsed, wrong = values.numbers(self.table, name, self.options.decimal, self.faults)
-            else:
-                parsed, wrong = values.ranks(column, order)
-            np.copyto(scores, parsed, where=own)
-            if not (wrong := wrong & own).any():
-                continue
-            if order is None:
-                remedy = "Write each rating as a plain number, or leave it blank if there is none."
-                if found := values.scale_labels(column):
-                    remedy += (
-                        f" If these are ordered labels ({checks.listed(found, 30)}), give their "
-                        f"order, lowest first, with {option('order')}."
-                    )
-                self._flag(wrong, name, "is not a finite number", remedy)
-            else:
+            applies = np.array([*(other == order for other in orders), False])[condition]
+            np.copyto(scores, column.ranks(order) if order else column.numbers, where=applies)
+            scores[declared] = np.nan
+            wrong = applies & np.isinf(scores)
+            if order:
                 remedy = f"Correct the rating, or add it to {option('order')}."
                 self._flag(wrong, name, f"is not in the order {checks.listed(order)}", remedy)
+                continue
+            if wrong.any():
+                self._flag(wrong, name, "is not a finite number", _text_remedy(column, wrong))
+            remedy = (
+                f"Give {option('decimal', '.')} if a point is the decimal mark, or "
+                f"{option('decimal', ',')} if a comma is. The other mark then groups thousands."
+            )
+            self._flag(applies & column.ambiguous & ~declared, name, "is ambiguous", remedy)
+        if "" not in self.options.codes:
+            for number, rows in grouped(np.maximum(condition, 0)):
+                if not orders[number] and (codes := suspected_codes(scores[rows])):
+                    self._flag_codes(name, np.isin(scores, codes) & (condition == number), codes)
         return scores
 
-    def counts(self, group: Integers, scores: Sequence[Floats]) -> Floats | None:
+    def _flag_codes(self, name: str, suspect: Booleans, codes: list[float]) -> None:
+        known, texts = self.options.codes, [text_of(code) for code in codes]
+        remedy = (
+            f"If {' or '.join(texts)} stands for no rating, give "
+            f"{option('missing', known + texts)}. If it is a rating, give "
+            f"{option('missing', [*known, ''])}."
+        )
+        self._flag(suspect, name, "is far outside the scale of the other ratings", remedy)
+
+    def counts(self, cell: Integers, scores: Sequence[Floats]) -> Floats | None:
         if "count" not in self.roles:
             return None
         name = self.roles["count"][0]
-        counts, _ = values.numbers(self.table, name, self.options.decimal, self.faults, counts=True)
+        counts = self.table[name].counts()
         valid = (counts >= 0) & (counts <= checks.MAX_COUNT) & (counts == np.rint(counts))
         remedy = f"A count is a whole number from 0 to {checks.MAX_COUNT:g}; write 0 for no case."
-        self._flag(~valid, name, "is not a count", remedy)
-        keys = [group, self._classes, *scores]
-        entry = pd.Series(group).groupby(keys, dropna=False).ngroup().to_numpy()
-        self._repeats(
-            np.where(self._classes < 0, -1, entry),
-            lambda _: "the same class and rating are counted twice",
-            "Counts are never pooled. Name the column that tells them apart with "
-            f'{option("condition")} or {option("reader")}, or pass "" to {option("count")} if '
-            "each row is one case.",
-        )
-        return counts
+        self._flag(~valid & ~self._declared_missing, name, "is not a count", remedy)
+        entry = combined(cell, self._classes, *(pd.factorize(score)[0] for score in scores))
+        rated = np.flatnonzero((self._classes >= 0) & np.isfinite(scores).any(axis=0))
+        remedy = f"Counts are never pooled. If each row is one case, give {option('count', '')}."
+        self._repeats(entry, rated, "count", remedy)
+        return np.where(valid, counts, 0)
 
     def cases(
-        self, group: Integers, placed: Booleans
+        self, cell: Integers, placed: Booleans
     ) -> tuple[Integers, NDArray[Any] | None, Integers | None]:
         """Each row's case number, case id and cluster."""
-        clusters = self._labels("cluster")[0] if "cluster" in self.roles else None
+        clusters = self._column("cluster").codes if "cluster" in self.roles else None
         if "case" not in self.roles:
-            return np.arange(self.size), None, clusters
-        column = self.table.frame[self.roles["case"][0]]
-        if column.dtype == np.int64 and (np.diff(whole := column.to_numpy()) > 0).all():
-            return np.arange(self.size), whole.copy(), clusters  # rising numbers cannot repeat
-        case, ids = self._labels("case")
-        if len(ids) == self.size:  # no id comes twice
-            return np.arange(self.size), ids[case], clusters
-        reading = group * len(ids)
-        reading += case
-        reading[~placed | (case < 0)] = -1
-        numbered = case
-        repeated = clusters is not None and _has_repeats(reading)
-        if clusters is None:
-            self._repeats(
-                reading,
-                lambda row: f"case {self._cell('case', row)} appears twice",
-                "Repeats of a case are not independent. Delete the repeat, name the column that "
-                f"tells the rows apart with {option('reader')} or {option('condition')}, or name "
-                f"the clusters with {option('cluster')}.",
-            )
-        else:
+            return np.arange(len(cell)), None, clusters
+        case, ids = self._column("case").labelled
+        if len(ids) in (0, len(cell)):  # no id comes twice
+            return np.arange(len(cell)), ids[case] if len(ids) else case, clusters
+        reading, numbered = combined(cell * (len(ids) + 1) + case), case
+        repeated = reading.max() + 1 < len(cell)
+        if clusters is not None:
             self._conflicts(case, clusters, "case", "cluster", "Give each case one cluster.")
+        elif repeated:
+            remedy = (
+                "Repeats of a case are not independent. Delete the repeat, name the column that "
+                f"tells the rows apart with {option('reader')} or {option('condition')}, or take "
+                f"each case's rows as a cluster with {option('cluster', self.roles['case'][0])}."
+            )
+            self._repeats(reading, np.flatnonzero(placed & (case >= 0)), "case", remedy)
         # An id that is itself the cluster is a patient, whose lesions may differ in truth.
-        if not (repeated and self.roles["case"] == self.roles["cluster"]):
+        if not (repeated and self.roles["case"] == self.roles.get("cluster")):
             remedy = "Correct the truth, or give different cases different ids."
             self._conflicts(case, self._classes, "case", "truth", remedy)
-        if repeated:
-            rows = pd.Series(case)
-            turn = rows.groupby([reading, self._classes]).cumcount()
-            numbered = rows.groupby([case, self._classes, turn], sort=False).ngroup().to_numpy()
-            if group.max() > 0:
+        if repeated and clusters is not None:
+            turn = pd.Series(case).groupby([reading, self._classes]).cumcount().to_numpy()
+            numbered = combined(case, self._classes, turn)
+            if cell.any():
                 self.notes.append("Rows that repeat a case id are matched in the order given.")
-        return numbered, ids[case] if len(ids) else case, clusters
+        return numbered, ids[case], clusters
 
-    def unrated(self, case: Integers, scores: Sequence[Floats]) -> list[str]:
+    def unrated(self, case: Integers, scores: Sequence[Floats], weights: Floats | None) -> None:
         """A blank rating is a missing reading, but a case with none at all would be lost."""
         blank = np.logical_and.reduce([np.isnan(score) for score in scores])
-        if not blank.any():
-            return []
-        rows = np.flatnonzero(blank)
+        if not len(rows := np.flatnonzero(blank)):
+            return
         lost = ~np.isin(case[rows], case[~blank])
-        if not self.options.skip_unrated and (lost.any() or self.faults.count):
-            column = self.table.frame[self.roles["rating"][0]]
-            self.faults.add(
-                rows if self.faults.count else rows[lost],
-                lambda row: (
-                    f"{self.table.place(row)}: the rating is missing{_found(column.iloc[row])}"
-                ),
-                "Fill in the rating, or leave such rows out with skip_unrated=True "
-                "(--skip-unrated).",
+        if not self.options.skip_unrated:
+            unexplained = ~self._declared_missing[rows] & (lost | bool(self.faults.count))
+            remedy = (
+                f"Fill in the rating, or leave such rows out with {option('skip_unrated', True)}."
             )
-        places = checks.listed(self.table.frame.index[rows[:1000]], 5).partition(" and ")[0]
-        note = f"No rating on {self.table.unit} {places}"
-        note += f" and {len(rows) - 5} more" * (len(rows) > 5)
+            self._missing(rows[unexplained], "rating", remedy)
+        places = self.table.frame.index[rows].unique()
+        note = f"No rating on {self.table.unit} {checks.listed(places, 5)}"
         if lost.any():
-            note += f"; cases left out for having none: {len(np.unique(case[rows[lost]]))}"
-        return [note + "."]
+            size = len(np.unique(case[rows[lost]])) if weights is None else weights[rows].sum()
+            note += f"; cases left out for having none: {size:.0f}"
+        self.notes.append(note + ".")
 
-    def _repeats(self, keys: Integers, message: Any, remedy: str) -> None:
-        if _has_repeats(keys):
-            first = _first_rows(pd.factorize(keys)[0], keys >= 0)
-            self.faults.add(
-                np.flatnonzero((keys >= 0) & (first != np.arange(self.size))),
-                lambda row: f"{self.table.place(first[row], row)}: {message(row)}",
-                remedy,
-            )
+    def _repeats(self, keys: Integers, rows: Integers, role: str, remedy: str) -> None:
+        first = np.arange(len(keys))
+        first[rows] = first_rows(keys, rows)
+        if not len(again := rows[first[rows] != rows]):
+            return
+        refuse_explained(self.table, self.roles, keys, "case" if role == "case" else "category")
+
+        def message(row: int) -> str:
+            what = f"case {self._cell('case', row)}" if role == "case" else "a class's category"
+            return f"{self.table.place(first[row], row)}: {what} appears twice"
+
+        self.faults.add(again, message, remedy)
 
     def _conflicts(self, keys: Integers, found: Integers, key: str, role: str, remedy: str) -> None:
         """Rows whose value differs from the first that has their key."""
-        any_one = np.empty(keys.max(initial=0) + 2, dtype=found.dtype)
-        any_one[keys] = found
-        if (any_one[keys] == found).all():
-            return
-        known = (keys >= 0) & (found >= 0)
-        first = _first_rows(keys, known)
+        known, first = np.flatnonzero((keys >= 0) & (found >= 0)), np.arange(len(keys))
+        first[known] = first_rows(keys, known)
         self.faults.add(
-            np.flatnonzero(known & (found != found[first])),
+            np.flatnonzero(found != found[first]),
             lambda row: (
                 f"{self.table.place(first[row], row)}: "
                 + (f"case {self._cell(key, row)} has a " if key != role else "")
@@ -245,22 +222,29 @@ class Rows:
         )
 
 
-def _found(cell: Any) -> str:
-    return f" ({quoted(cell)})" if text_of(cell) else ""
+def _is_positive(label: str, positive: Any) -> bool:
+    """Whether a table of one class holds positives. Its sensitivity can still be studied."""
+    named = text_of(positive).casefold()
+    if named == label.casefold():
+        return True
+    if (pair := plain_order([label])) and named in ("", pair[1].casefold()):
+        return label == pair[1]
+    raise DataError(
+        f"The truth holds one class only ({label!r}). An ROC curve needs both; if these cases "
+        f"are all positive, give {option('positive', label)}."
+    )
 
 
-def _has_repeats(keys: Integers) -> bool:
-    if (top := keys.max(initial=0)) < 8 * len(keys):  # ticking off beats sorting
-        seen = np.zeros(top + 2, dtype=bool)
-        seen[keys] = True
-        return bool(np.count_nonzero(seen[:-1]) < np.count_nonzero(keys >= 0))
-    ordered = np.sort(keys)
-    return bool(((ordered[1:] == ordered[:-1]) & (ordered[1:] >= 0)).any())
-
-
-def _first_rows(keys: Integers, known: Booleans) -> Integers:
-    """For each row, the first known row with its key."""
-    backwards = np.flatnonzero(known)[::-1]
-    first = np.zeros(keys.max() + 2, dtype=np.intp)
-    first[keys[backwards]] = backwards
-    return first[keys]
+def _text_remedy(column: Column, wrong: Booleans) -> str:
+    remedy = "Write each rating as a plain number, or leave it blank if there is none."
+    words = list(dict.fromkeys(map(text_of, column.cells[wrong].iloc[:1000])))
+    if len(words) <= 3 and column.is_numeric:
+        remedy += f" If {' or '.join(map(quoted, words))} stands for no rating, "
+        remedy += f"give {option('missing', words)}."
+    labels = sorted((text_of(label)[:40] for label in column.labels[:31]), key=natural_key)
+    if len(labels) <= 30 and not any("." in label and is_number(label) for label in labels):
+        remedy += (
+            f" If these are ordered labels ({checks.listed(labels, 30)}), give their order, "
+            f"lowest first, with {option('order')}."
+        )
+    return remedy

@@ -1,32 +1,24 @@
 """A table as it was found, and the faults in it, each with its place."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from binormal_ml.data import checks
+from binormal_ml.arrays import Integers
 from binormal_ml.errors import DataError
+from binormal_ml.files.tables.evidence import combined
+from binormal_ml.files.tables.values import Column, text_of
 
 MAX_ROWS = 20_000_000
 MAX_COLUMNS = 2_000
 MAX_FAULTS = 20
-
-
-def text_of(value: Any) -> str:
-    """A cell as text, with none for an empty one."""
-    if not isinstance(value, str):
-        value = "" if pd.isna(value) is True else checks.label_text(value)
-    return unicodedata.normalize("NFC", value.strip())
-
-
-def quoted(value: Any) -> str:
-    text = text_of(value)
-    return repr(text if len(text) <= 40 else text[:40] + "…")
+HEAD_ROWS = 200
+Roles = dict[str, list[str]]  # the columns that hold the truth, the ratings and so on
+_SAMPLE_ROWS = 20_000
 
 
 def within_limit(size: int, limit: int, what: str) -> None:
@@ -79,8 +71,45 @@ class Table:
     frame: pd.DataFrame
     source_format: str
     unit: str = "line"
-    # Where semicolons separate fields, a point is as likely to group thousands.
     semicolons: bool = False
+    decimal: str | None = None
+    notes: tuple[str, ...] = ()
+    # Columns that came with the truth from another table, and so hold no ratings.
+    joined: tuple[str, ...] = ()
+    _columns: dict[str, Column] = field(default_factory=dict, init=False)
+
+    def __getitem__(self, name: str) -> Column:
+        if name not in self._columns:
+            self._columns[name] = Column(self.frame[name], self.decimal, self.semicolons)
+        return self._columns[name]
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def unused(self, roles: Roles) -> list[str]:
+        used = {name for names in roles.values() for name in names}
+        return [name for name in self.names if name not in used]
+
+    def cells(self, roles: Roles) -> Integers:
+        """A number for each row's reader and condition."""
+        named = [name for role in ("reader", "condition") for name in roles.get(role, [])]
+        return combined(np.zeros(len(self), np.intp), *(self[name].codes for name in named))
+
+    def take(self, rows: Any) -> "Table":
+        return replace(self, frame=self.frame.iloc[rows])
+
+    def noting(self, note: str) -> "Table":
+        return replace(self, notes=(*self.notes, note))
+
+    def sample(self) -> "Table":
+        """Enough of the rows, in their order, to judge a column by."""
+        if len(self) <= _SAMPLE_ROWS:
+            return self
+        return self.take(np.sort(np.random.default_rng(0).choice(len(self), _SAMPLE_ROWS, False)))
 
     @classmethod
     def from_frame(cls, frame: Any) -> "Table":
@@ -105,13 +134,13 @@ class Table:
         blank = np.arange(len(self.frame))
         for column in sorted(columns, key=lambda c: c.dtype.kind not in "biuf"):
             if not len(blank):
-                return self
+                break
             if column.dtype.kind in "biuf":
                 blank = blank[column.isna().to_numpy()[blank]]
             else:
                 codes, found = pd.factorize(column.iloc[blank])
                 blank = blank[np.array([*(not text_of(v) for v in found), True])[codes]]
-        return replace(self, frame=self.frame.iloc[np.delete(np.arange(len(self.frame)), blank)])
+        return self.take(np.delete(np.arange(len(self)), blank)) if len(blank) else self
 
     def place(self, *rows: Any) -> str:
         places = " and ".join(str(self.frame.index[row]) for row in rows)
@@ -147,8 +176,9 @@ class Faults:
         lines = list(self._remedies)[:MAX_FAULTS]
         if self.count:
             shown = [text for _, text in sorted(self._shown[: 2 * MAX_FAULTS])]
-            more = [f"and {self.count - len(shown):,} more"] * (self.count > len(shown))
-            title = f"The data have {self.count:,} fault{'s' * (self.count > 1)}:"
-            lines = [title, *(f"  {text}" for text in shown + more), *lines]
+            if self.count > len(shown):
+                shown.append(f"and {self.count - len(shown):,} more")
+            title = f"The data have {self.count:,} {'faults' if self.count > 1 else 'fault'}:"
+            lines = [title, *(f"  {text}" for text in shown), *lines]
         if lines:
             raise DataError("\n".join(lines))

@@ -1,8 +1,11 @@
-"""From a column of raw cells to labels or numbers, however people spelled them."""
+"""A column of raw cells as labels or as numbers, however people spelled them."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,13 +13,14 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from binormal_ml.arrays import Booleans, Floats, Integers
-from binormal_ml.files.tables.table import Faults, Table, quoted, text_of
+from binormal_ml.data import checks
 
 NO_LABEL = {"", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "<NA>", "#N/A"}
 NO_NUMBER = NO_LABEL | {"na", "N/a", "n.a.", "None", "missing", ".", "-", "–", "—", "?", "#"}
 _SHEET_ERRORS = {"#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
+_INTEGER = "0|-?[1-9][0-9]{0,17}"
 # 12, 12.0 or 1.2E+01, but not 012, and not 12.000, which may be twelve thousand.
-_WHOLE = re.compile(r"(0|-?[1-9][0-9]{0,17})([.,](?!000$)0+)?|([0-9](\.[0-9]+)?[eE]\+0?[0-9])")
+_WHOLE = re.compile(rf"({_INTEGER})([.,](?!000$)0+)?|([0-9](\.[0-9]+)?[eE]\+0?[0-9])")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _NUMBER = {
     mark: re.compile(
@@ -27,47 +31,139 @@ _NUMBER = {
 }
 
 
-def labels(column: pd.Series, *, initials: bool = False) -> tuple[Integers, NDArray[Any]]:
-    """Each cell's number among the distinct labels (-1: none), and those labels.
+@dataclass(frozen=True, eq=False)
+class Column:
+    """Each reading of a column is worked out once, when it is first asked for."""
 
-    Labels that are all whole numbers come back as integers; 007 stays text.
-    With `initials`, "NA" among other two-letter names is a name.
-    """
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind == "i" and len(column):
-        whole = column.to_numpy(dtype=np.int64)
-        if whole.min() >= 0 and whole.max() < 4 * len(whole):  # a look-up beats hashing
-            seen = np.bincount(whole) > 0
-            found = np.flatnonzero(seen)
-            no_gaps = found[-1] - found[0] == len(found) - 1
-            return whole - found[0] if no_gaps else (np.cumsum(seen) - 1)[whole], found
-    codes, distinct = pd.factorize(column)
-    found = np.asarray(distinct)
-    if found.dtype.kind in "iu":
-        return codes, found
-    raw: list[Any] = found.tolist()
-    plain = pd.api.types.infer_dtype(found) == "string" and "".join(raw).isascii()
-    texts: list[Any] = list(map(str.strip if plain else text_of, raw))
-    absent = NO_LABEL | _SHEET_ERRORS
-    if initials and all(len(text) in (0, 2, 3) and not text[-1:].isdigit() for text in texts):
-        absent -= {"NA"}
-    if not absent.isdisjoint(texts):
+    cells: pd.Series
+    decimal: str | None = None
+    # Where semicolons separate the fields, a comma is a decimal mark.
+    semicolons: bool = False
+
+    @cached_property
+    def labelled(self) -> tuple[Integers, NDArray[Any]]:
+        """Each cell's place among the distinct labels (-1: none), and those labels.
+
+        Labels that are all whole numbers come back as integers; 007 stays text.
+        """
+        codes, distinct = pd.factorize(self.cells)
+        found = np.asarray(distinct)
+        if found.dtype.kind in "biuf":
+            return codes, found.astype(np.int64) if are_whole(
+                found
+            ) and found.dtype != bool else found
+        raw = found.tolist()
+        with suppress(TypeError):  # some cell is not text
+            if re.fullmatch(rf"(?:(?:{_INTEGER})\0)*+", joined := "\0".join([*raw, ""])):
+                return codes, found.astype(np.int64)
+            if joined.isascii() and not re.search(r"[\s.,#]", joined) and NO_LABEL.isdisjoint(raw):
+                return codes, found
+        texts: list[Any] = [text_of(cell) for cell in raw]
+        absent = NO_LABEL | _SHEET_ERRORS
+        if "NA" in texts and all(re.fullmatch("[A-Z]{2,3}|", text) for text in texts):
+            absent -= {"NA"}  # among initials
         texts = [None if text in absent else text for text in texts]
-    if all(text is None or _whole(text) is not None for text in texts):
-        texts = [text and _whole(text) for text in texts]
-    if texts == raw and plain:
-        return codes, found
-    merged, found = pd.factorize(np.array(texts, dtype=object))
-    if len(found) and isinstance(found[0], int):
-        found = found.astype(np.int64)
-    return np.append(merged, -1)[codes], found
+        whole = all(text is None or _whole(text) is not None for text in texts)
+        texts = [text and _whole(text) for text in texts] if whole else texts
+        merged, found = pd.factorize(np.array(texts, dtype=object))
+        return np.append(merged, -1)[codes], found.astype(np.int64) if whole else found
+
+    @property
+    def codes(self) -> Integers:
+        return self.labelled[0]
+
+    @property
+    def labels(self) -> NDArray[Any]:
+        return self.labelled[1]
+
+    @cached_property
+    def classes(self) -> Integers:
+        """As `codes`, but for letter case."""
+        folded = np.array([str(label).casefold() for label in self.labels], dtype=object)
+        return np.append(pd.factorize(folded)[0], -1)[self.codes]
+
+    @cached_property
+    def is_numeric(self) -> bool:
+        """Whether at least half of the first cells that hold anything hold a number."""
+        texts = [text_of(cell) for cell in self.cells.dropna().iloc[:500]]
+        numbers = [is_number(text) for text in texts if text not in NO_NUMBER]
+        return self.cells.dtype.kind == "b" or 0 < len(numbers) <= 2 * sum(numbers)
+
+    @property
+    def numbers(self) -> Floats:
+        """NaN where a cell is empty, and infinity where it holds something else."""
+        return self._parsed[0]
+
+    @property
+    def ambiguous(self) -> Booleans:
+        """The cells such as 1.250, whose mark may be a decimal point or group thousands."""
+        return self._parsed[1]
+
+    @cached_property
+    def _parsed(self) -> tuple[Floats, Booleans]:
+        if self.cells.dtype.kind in "biuf":
+            values = self.cells.to_numpy(dtype=np.float64, na_value=np.nan)
+            return values, np.zeros(len(values), dtype=bool)
+        if self.labels.dtype.kind == "i" and self.cells[self.codes < 0].isna().all():
+            return np.append(self.labels, np.nan)[self.codes], np.zeros(len(self.cells), dtype=bool)
+        codes, distinct = pd.factorize(self.cells)
+        found = np.asarray(distinct, dtype=object)
+        values, unsure = np.full(len(found) + 1, np.nan), np.zeros(len(found) + 1, dtype=bool)
+        typed = np.array([isinstance(v, int | float | np.number) for v in found], dtype=bool)
+        values[:-1][typed] = found[typed]
+        texts = [_tidy(cell) for cell in found[~typed]]
+        if not typed.any() and all(text.endswith("%") or text in NO_NUMBER for text in texts):
+            texts = [text.removesuffix("%").rstrip() for text in texts]
+        marks = [self.decimal] if self.decimal else decimal_marks(texts)
+        if not self.decimal:
+            marks, unsure[:-1][~typed] = _doubts(texts, marks, self.semicolons)
+        values[:-1][~typed] = [_number(text, marks) for text in texts]
+        return values[codes], unsure[codes]
+
+    def counts(self) -> Floats:
+        """As `numbers`; but among counts, which have no decimals, 3.000 is three thousand."""
+        if not self.ambiguous.any():
+            return self.numbers
+        grouped = [_number(re.sub("[.,]", "", _tidy(c)), ["."]) for c in self.cells[self.ambiguous]]
+        counts = self.numbers.copy()
+        counts[self.ambiguous] = grouped
+        return counts
+
+    def ranks(self, order: Sequence[str]) -> Floats:
+        """Each label's place in the order: NaN if there is none, infinity if the order lacks it."""
+        codes, found = pd.factorize(self.cells)
+        places = {label: float(place) for place, label in enumerate(order)}
+        loose = {_loose(label): place for label, place in places.items()}
+        if len(loose) < len(places):
+            loose = {}
+        known = dict.fromkeys(NO_NUMBER, np.nan) | places
+        texts = map(text_of, found)
+        return np.array([*(loose.get(_loose(t), known.get(t, np.inf)) for t in texts), np.nan])[
+            codes
+        ]
+
+    def among(self, values: Sequence[str]) -> Booleans:
+        """The cells that hold one of these words or numbers."""
+        numbers = [_number(_tidy(value), ".,") for value in values if is_number(value)]
+        words = list(dict.fromkeys(value for value in values if value and not is_number(value)))
+        found = np.isin(self.numbers, numbers) if numbers else np.zeros(len(self.cells), bool)
+        return found | np.isfinite(self.ranks(words)) if words else found
 
 
-def _whole(text: str) -> int | None:
-    if not (match := _WHOLE.fullmatch(text)):
-        return None
-    if match[1]:
-        return int(match[1])
-    return int(float(text)) if float(text).is_integer() else None
+def text_of(value: Any) -> str:
+    """A cell as text, with none for an empty one."""
+    if not isinstance(value, str):
+        value = "" if pd.isna(value) is True else checks.label_text(value)
+    return unicodedata.normalize("NFC", value.strip())
+
+
+def quoted(value: Any) -> str:
+    text = text_of(value)
+    return repr(text if len(text) <= 40 else text[:40] + "…")
+
+
+def are_whole(numbers: NDArray[Any]) -> bool:
+    return bool(((numbers == np.rint(numbers)) & (np.abs(numbers) < 2**53)).all())
 
 
 def natural_key(name: str) -> tuple[Any, ...]:
@@ -78,65 +174,37 @@ def natural_key(name: str) -> tuple[Any, ...]:
     return (1, [float(part) if i % 2 else part for i, part in enumerate(parts)], name)
 
 
-def _tidy(cell: Any) -> str:
-    return unicodedata.normalize("NFKC", text_of(cell)).replace("−", "-")
-
-
 def is_number(cell: Any) -> bool:
     text = _tidy(cell).removesuffix("%").rstrip()
     return any(pattern.fullmatch(text) for pattern in _NUMBER.values())
 
 
-def decimal_marks(texts: Sequence[str]) -> set[str]:
+def decimal_marks(texts: Iterable[str]) -> list[str]:
     """The decimal marks that some number shows beyond doubt: 0,5 does and 1,234 does not."""
-    return {
+    marked = [text for text in texts if "." in text or "," in text]
+    return [
         mark
         for mark, other in (".,", ",.")
         if any(
-            _NUMBER[mark].fullmatch(text) and not _NUMBER[other].fullmatch(text)
-            for text in texts
-            if "." in text or "," in text
+            _NUMBER[mark].fullmatch(t) and not _NUMBER[other].fullmatch(t)
+            for t in marked
+            if mark in t or t.count(other) > 1
         )
-    }
+    ]
 
 
-def numbers(
-    table: Table, name: str, decimal: str | None, faults: Faults, *, counts: bool = False
-) -> tuple[Floats, Booleans]:
-    """A column's numbers (NaN where there is none), and which cells hold something else.
-
-    Among `counts` such as 19, which have no decimals, 3.000 is three thousand.
-    """
-    column = table.frame[name]
-    if column.dtype.kind in "biuf":
-        values = column.to_numpy(dtype=np.float64, na_value=np.nan)
-        return values, np.isinf(values)
-    codes, distinct = pd.factorize(column)
-    found = np.asarray(distinct, dtype=object)
-    values = np.full(len(found) + 1, np.nan)
-    typed = np.array([isinstance(v, int | float | np.number) for v in found], dtype=bool)
-    values[:-1][typed] = found[typed]
-    spelled = np.flatnonzero(~typed)
-    texts = [_tidy(cell) for cell in found[spelled]]
-    if not typed.any() and all(text.endswith("%") or text in NO_NUMBER for text in texts):
-        texts = [text.removesuffix("%").rstrip() for text in texts]
-    if counts and not decimal and any(map(str.isdigit, texts)):
-        texts = [re.sub("[.,]", "", text) if _EITHER.fullmatch(text) else text for text in texts]
-    marks, unsure = ([decimal], []) if decimal else _marks(texts, table.semicolons)
-    values[spelled] = [_number(text, marks) for text in texts]
-    if unsure:
-        doubtful = np.isin(codes, spelled[unsure])
-        faults.add(
-            np.flatnonzero(doubtful),
-            lambda row: f"{table.place(row)}: {quoted(column.iloc[row])} in {name!r} is ambiguous",
-            "The mark may be a decimal or a thousands separator. Name the decimal mark with "
-            'decimal="," or decimal="." (--decimal).',
-        )
-    return values[codes], np.isinf(values[codes])
+def _doubts(texts: list[str], marks: list[str], semicolons: bool) -> tuple[list[str], list[bool]]:
+    """A column's decimal marks, and which of its texts could be meant either way."""
+    either = [text[-4] if _EITHER.fullmatch(text) else "" for text in texts]
+    if len(marks) == 1 and any("." in text and "," in text for text in texts):
+        return marks, [False] * len(texts)
+    # With no bare number among them, both readings sort alike.
+    if not marks and not any(text.lstrip("-").isdigit() for text in texts):
+        marks = sorted(set(filter(None, either))) if semicolons else ["."]
+    return marks or ["."], [bool(mark) and [mark] != marks for mark in either]
 
 
-def _number(text: str, marks: Sequence[str]) -> float:
-    """NaN for a missing number, infinity for text that is none."""
+def _number(text: str, marks: Iterable[str]) -> float:
     if text in NO_NUMBER:
         return np.nan
     for mark in marks:
@@ -145,39 +213,17 @@ def _number(text: str, marks: Sequence[str]) -> float:
     return np.inf
 
 
-def _marks(texts: Sequence[str], semicolons: bool) -> tuple[list[str], list[int]]:
-    """A column's decimal marks, and where 1.234 or 1,234 could be meant either way."""
-    marks = decimal_marks(texts)
-    either = {i: text[-4] for i, text in enumerate(texts) if _EITHER.fullmatch(text)}
-    if len(marks) == 1 and any("." in text and "," in text for text in texts):
-        either = {}
-    elif not marks and not semicolons:
-        marks = {"."}
-    elif not marks and not any(text.lstrip("-").isdigit() for text in texts):
-        marks = set(either.values())  # with no bare number among them, both readings sort alike
-    return sorted(marks) or ["."], [i for i, mark in either.items() if {mark} != marks]
+def _whole(text: str) -> int | None:
+    if not (match := _WHOLE.fullmatch(text)):
+        return None
+    if match[1]:
+        return int(match[1])
+    return int(float(text)) if float(text).is_integer() else None
 
 
-def ranks(column: pd.Series, order: Sequence[str]) -> tuple[Floats, Booleans]:
-    """Each label's place in the order (NaN where there is none), and which labels it lacks."""
-    codes, found = pd.factorize(column)
-    places = {label: float(place) for place, label in enumerate(order)}
-    loose = {_loose(label): place for label, place in places.items()}
-    if len(loose) < len(places):
-        loose = {}
-    known = dict.fromkeys(NO_NUMBER, np.nan) | places
-    texts = map(text_of, found)
-    values = np.array([*(loose.get(_loose(t), known.get(t, np.inf)) for t in texts), np.nan])
-    return values[codes], np.isinf(values[codes])
+def _tidy(cell: Any) -> str:
+    return unicodedata.normalize("NFKC", text_of(cell)).replace("−", "-")
 
 
 def _loose(label: str) -> str:
     return label.casefold().removesuffix(".0")
-
-
-def scale_labels(column: pd.Series) -> list[str]:
-    """A column's distinct values, if they are few enough to be the labels of a scale."""
-    texts = {text_of(value)[:40] for value in column.drop_duplicates().iloc[:1000]} - NO_LABEL
-    if len(texts) > 30 or any("." in text and is_number(text) for text in texts):
-        return []
-    return sorted(texts, key=natural_key)

@@ -1,61 +1,69 @@
 """The columns that have no role, as variables of the cases or of the readers."""
 
 import re
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from binormal_ml.arrays import Integers
+from binormal_ml.data.codes import suspected_codes
 from binormal_ml.data.variables import Variable
-from binormal_ml.files.tables import values
-from binormal_ml.files.tables.table import Faults, Table, text_of
+from binormal_ml.files.tables.evidence import constant_within
+from binormal_ml.files.tables.table import Table
+from binormal_ml.files.tables.values import Column, are_whole, natural_key, text_of
+
+_MOST_SORTED = 10_000  # more labels than this are ids, whose order is of no use
 
 
-def parsed(table: Table, name: str, decimal: str | None) -> Variable:
-    """A column as numbers if each of its cells is one, and otherwise as text."""
-    column = table.frame[name]
-    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
-        return Variable("reading", column.to_numpy(copy=True))
-    codes, distinct = pd.factorize(column)
-    texts = [text_of(cell) for cell in distinct]
-    present = [text for text in texts if text not in values.NO_NUMBER]
-    # A code such as 007 is no quantity.
-    if all(values.is_number(text) and not re.match(r"0\d", text) for text in present):
-        doubts = Faults()
-        numbers, wrong = values.numbers(table, name, decimal, doubts)
-        if not (doubts.count or wrong.any()):
-            whole = (numbers == np.rint(numbers)).all() and np.abs(numbers).max() < 2**53
-            return Variable("reading", numbers.astype(np.int64) if whole else numbers)
-    labels = [None if text in values.NO_LABEL else text for text in texts]
-    if isinstance(column.dtype, pd.CategoricalDtype):
-        order = [text_of(label) for label in column.dtype.categories]
-    else:
-        order = sorted(filter(None, labels), key=values.natural_key)
-    cells = np.array([*labels, None], dtype=object)[codes]
-    return Variable("reading", cells, tuple(dict.fromkeys(order)))
+def parsed(table: Table, names: Sequence[str], codes: Sequence[str]) -> dict[str, Variable]:
+    """Each column that is not empty: as numbers if each of its cells is one, or else as text."""
+    return {name: _parsed(table[name], codes) for name in names if len(table[name].labels)}
 
 
-def attributed(column: Variable, case: Integers, reader: Integers) -> Variable | None:
-    """The column with a value a case or a value a reader; None if it varies within both."""
-    codes = pd.factorize(column.values)[0]
-    of_case, of_reader = _row_with_value(codes, case), _row_with_value(codes, reader)
-    # Where each reader has cases of their own, what describes readers is constant in cases too.
-    if (
-        of_reader is not None
-        and reader.any()
-        and (of_case is None or 0 == codes.min() < codes.max())
-    ):
-        return replace(column.take(of_reader), belongs_to="reader")
-    if of_case is not None:
-        return replace(column.take(of_case), belongs_to="case")
-    return None
+def _parsed(column: Column, codes: Sequence[str]) -> Variable:
+    if column.cells.dtype == bool:
+        return Variable("reading", column.cells.to_numpy(copy=True))
+    if column.labels.dtype.kind == "i" and column.codes.min() >= 0 and not codes:
+        return Variable("reading", column.labels[column.codes])
+    padded = any(re.match(r"0\d", str(label)) for label in column.labels[:1000])  # as 007 is
+    if column.is_numeric and not padded and not column.ambiguous.any():
+        numbers = column.numbers.copy()
+        if codes:  # 99 may be a missing rating, and a true age
+            off_scale = np.isinf(numbers) | np.isin(numbers, suspected_codes(numbers))
+            numbers[column.among(codes) & off_scale] = np.nan
+        if not np.isinf(numbers).any():
+            return Variable("reading", numbers.astype(np.int64) if are_whole(numbers) else numbers)
+    labels = [text_of(label) for label in column.labels]
+    order = sorted(labels, key=natural_key) if len(labels) <= _MOST_SORTED else labels
+    if getattr(column.cells.dtype, "ordered", False):
+        order = [text_of(label) for label in column.cells.cat.categories]
+    return Variable("reading", np.array([*labels, None], dtype=object)[column.codes], tuple(order))
 
 
-def _row_with_value(codes: Integers, group: Integers) -> Integers | None:
-    """For each group a row that has its one value; None if some group has two."""
-    filled = np.flatnonzero(codes >= 0)
-    row = np.zeros(group.max() + 1, dtype=np.intp)
+def attributed(
+    table: Table, columns: Mapping[str, Variable], case: Integers, reader: Integers
+) -> dict[str, Variable]:
+    """The columns that have one value a case, or one a reader."""
+    found = {}
+    for name, column in columns.items():
+        codes = np.where(column.missing, -1, table[name].codes)
+        of_case = constant_within(codes, case)
+        # Where each reader has cases of their own, what describes readers is constant in cases too.
+        if (
+            reader.any()
+            and constant_within(codes, reader)
+            and (not of_case or (codes.any() and codes.min() >= 0))
+        ):
+            found[name] = replace(column.take(_filled_rows(codes, reader)), belongs_to="reader")
+        elif of_case:
+            found[name] = replace(column.take(_filled_rows(codes, case)), belongs_to="case")
+    return found
+
+
+def _filled_rows(codes: Integers, group: Integers) -> Integers:
+    """For each group a row, with a value if any has one."""
+    row, filled = np.zeros(group.max() + 1, dtype=np.intp), np.flatnonzero(codes >= 0)
     row[group] = np.arange(len(group))
     row[group[filled]] = filled
-    return row if (codes[row[group[filled]]] == codes[filled]).all() else None
+    return row

@@ -8,10 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import binormal_ml as bml
 from binormal_ml import DataError
 from binormal_ml.data.study import RequestedTest
-from binormal_ml.files.formats import parse
-from binormal_ml.files.tables.columns import Options
 
 SAMPLES = {
     "CORROC2": "Film\n3\n3\nScreen\n3\n1\n1 3\n2 3\n*\n2 2\n3 1\n*\nTPF\n0.10\n",
@@ -70,9 +69,9 @@ def test_directions_names_and_requests(read_text):
         ("CORROC2", "3\n1\n1", "3\n2\n1", "line 6: category 2"),
         ("CORROC2", "0.10", "10", "line 14"),
         ("ROCKIT", "CLL CLL", "CLL DSS", "'DSS'"),
-        ("ROCKIT", "2 1\n", "2 1 4\n", "line 6"),
+        ("ROCKIT", "2 1\n", "2\n", "line 6"),
         ("LABROC", "1.5\n*", "1.5", "ends before"),
-        ("LABROC", "small", "smol", "direction codes"),
+        ("LABROC", "small", "tiny", "direction codes"),
         ("LABROC", "1.5\n*", "1.5\n*\n4", "line 9"),
         ("LABMRMC", "1 3 n2\n", "", "'Abe' has 1 negative"),
         ("LABMRMC", "3 1 p1\n3 1 p2", "3 1 p2\n3 1 p1", "line 15: case 'p2'"),
@@ -86,6 +85,43 @@ def test_directions_names_and_requests(read_text):
 def test_refusals(name, old, new, message, read_text):
     with pytest.raises(DataError, match=message):
         read_text(SAMPLES[name].replace(old, new))
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "new"),
+    [
+        ("LABROC", "3.5\n2.5\n*\n2.5\n1.5\n*", "3.5 2.5*\n0.25D+01,1.5d0 *"),
+        ("LABROC", "small\n3.5\n2.5\n*\n2.5", "Smaller is worse\n3.5, 2.5 * 2.5"),
+        ("LABROC", "Marker\nsmall\n3.5", "\nS\n3.5 patient 12"),
+        ("ROCKIT", '"CT"\nCLL CLL\n1 #\n2 1', '"CT" two tests\nCLL CLL codes\n1 # 17\n2 1 18'),
+        ("LABMRMC", '"B"\nL S', '"B"  modalities\nL S  small means disease in B'),
+        ("LABMRMC", "#\n", "# end of data\nAnalysed in May\n"),
+        ("CORROC2", "Film\n3\n3", "Film\n3.\n3."),
+        ("iMRMC", "BEGIN DATA:", "BEGIN DATA: reader, case, modality, score"),
+    ],
+)
+def test_what_the_programs_themselves_accept(name, old, new, read_text):
+    assert old in SAMPLES[name]
+    plain, free = (read_text(text) for text in (SAMPLES[name], SAMPLES[name].replace(old, new)))
+    pd.testing.assert_frame_equal(free.to_frame(), plain.to_frame())
+    assert free.higher_is_positive == plain.higher_is_positive
+
+
+def test_a_condition_may_be_called_small(read_text):
+    assert read_text(SAMPLES["CORROC2"].replace("Film", "Small")).conditions == ("Small", "Screen")
+
+
+def test_a_comma_in_a_labroc_list(read_text):
+    text = SAMPLES["LABROC"].replace(".", ",")
+    with pytest.raises(DataError, match="--decimal"):
+        read_text(text)
+    assert [len(read_text(text, decimal=mark).truth) for mark in ",."] == [4, 8]
+
+
+def test_a_case_number_is_not_taken_for_a_rating(read_text):
+    text = 'Trial\nKIT\n"A" "B"\nCLL CLL\n1 1 1\n2 1 2\n1 3\n*\n2 2 4\n3 3 5\n*\n'
+    with pytest.raises(DataError, match="line 7: there is a value too few"):
+        read_text(text)
 
 
 def test_program_output_and_idle_options_are_refused(read_text):
@@ -120,16 +156,18 @@ EDITS = st.tuples(
 @pytest.mark.parametrize("name", SAMPLES | TABLES)
 @settings(max_examples=60, derandomize=True, deadline=None, database=None)
 @given(edits=st.lists(EDITS, min_size=1, max_size=4))
-def test_damaged_text(name, edits):
+def test_damaged_text(name, tmp_path_factory, edits):
     text = (SAMPLES | TABLES)[name]
     for place, length, piece in edits:
         start = place % (len(text) + 1)
         text = text[:start] + piece + text[start + length :]
-    result_or_refusal(lambda: parse(text.encode(), None, Options()))
+    path = tmp_path_factory.getbasetemp() / "damaged.txt"
+    path.write_bytes(text.encode())
+    result_or_refusal(lambda: bml.read(path))
 
 
 @pytest.mark.parametrize("seed", range(30))
-def test_damaged_workbook(seed, read_sheets):
+def test_damaged_workbook(seed, read_sheets, tmp_path):
     rng = random.Random(seed)
     sheets = {name: [list(row) for row in rows] for name, rows in JAFROC.items()}
     for _ in range(2):
@@ -140,4 +178,5 @@ def test_damaged_workbook(seed, read_sheets):
     pd.DataFrame({"truth": [0, 1], "score": [1, 2]}).to_excel(buffer, index=False)
     content = bytearray(buffer.getvalue())
     content[rng.randrange(len(content))] ^= 0xFF
-    result_or_refusal(lambda: parse(bytes(content), None, Options()))
+    (tmp_path / "damaged.xlsx").write_bytes(content)
+    result_or_refusal(lambda: bml.read(tmp_path / "damaged.xlsx"))

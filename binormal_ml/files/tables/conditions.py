@@ -1,0 +1,197 @@
+"""Which columns hold ratings, where no option says so and no name states it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from binormal_ml.arrays import Floats, Integers
+from binormal_ml.data.checks import listed
+from binormal_ml.errors import DataError
+from binormal_ml.files.tables import evidence
+from binormal_ml.files.tables.options import STATES, Options, key, option, suggests_covariate, tier
+from binormal_ml.files.tables.table import Roles, Table
+from binormal_ml.files.tables.values import Column, are_whole, is_number
+
+SHORT_SCALE = 12
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A column of numbers that may be a test."""
+
+    name: str
+    numbers: Floats
+    classes: Integers
+
+    @cached_property
+    def levels(self) -> Floats:
+        return np.unique(self.numbers[np.isfinite(self.numbers)])
+
+    @cached_property
+    def follows_truth(self) -> bool:
+        return evidence.follows_truth(self.numbers, self.classes)
+
+    @cached_property
+    def is_short(self) -> bool:
+        levels = self.levels
+        return (
+            len(levels) <= SHORT_SCALE
+            and are_whole(2 * levels)
+            and int(np.ptp(levels)) < SHORT_SCALE
+        )
+
+    @cached_property
+    def resembles(self) -> str | None:
+        """What else the numbers may be."""
+        low, high, whole = self.levels[0], self.levels[-1], are_whole(self.levels)
+        if low >= max(1900, 0.6 * high):
+            return "dates or ids"
+        if self.is_short:
+            return "codes" if len(self.levels) <= 3 and len(self.numbers) > 20 else None
+        adults = low >= 10 and high - low >= 20
+        if low >= 0 and high <= 110 and (adults or (whole and (low > 5 or high < 95))):
+            return "ages"
+        codes = np.where(np.isfinite(self.numbers), np.searchsorted(self.levels, self.numbers), -1)
+        if whole and high > 110 and evidence.constant_within(self.classes, codes):
+            return "ids"
+        return None
+
+    def shares_scale(self, other: "Candidate") -> bool:
+        if self is other or are_whole(2 * self.levels) != are_whole(2 * other.levels):
+            return False
+        ends = np.array([c.levels[[0, -1]] for c in (self, other)])
+        apart = np.abs(ends[0] - ends[1]).max() / (np.ptp(ends) or 1)
+        if self.follows_truth or not other.follows_truth:
+            return bool(apart <= (0.15 if self.resembles and not other.resembles else 0.35))
+        return bool(apart == 0 if self.is_short else apart <= 0.35 and not self.resembles)
+
+
+def numbers_rows(numbers: Floats) -> bool:
+    """Whether a column just counts upward, as row numbers and sorted ids do."""
+    if len(numbers) < 4 or not are_whole(numbers):
+        return False
+    steps = np.diff(numbers)
+    return bool(
+        (steps == 1).all() or (len(steps) > 10 and ((steps > 0).all() or (steps == 1).mean() > 0.9))
+    )
+
+
+def choose(table: Table, roles: Roles, options: Options) -> list[str]:
+    """The columns of ratings; a refusal where another choice is plausible."""
+    hinted = roles.get("rating", [])
+    if hinted and (tier(hinted[0], "rating") == STATES or "count" in roles):
+        return hinted
+    free = [name for name in table.unused(roles) if name not in table.joined]
+    names = _varying_by_reading(table, roles, [*hinted, *free])
+    sample = table.sample()
+    classes = sample[roles["truth"][0]].classes
+    names = [name for name in names if not _is_filler(sample, name)]
+    scales = {n: _as_numbers(sample[n], options) for n in names}
+    numeric = [Candidate(n, x, classes) for n, x in scales.items() if np.isfinite(x).any()]
+    texts = [name for name in names if not np.isfinite(scales[name]).any()]
+    numeric = [c for c in numeric if c.name in hinted or not _is_covariate(c, numeric, options)]
+    doubts = {c.name: doubt for c in numeric if (doubt := _doubt(c, numeric, options))}
+    tests = [c.name for c in numeric if c.name not in doubts]
+    for name in texts:
+        if suggests_covariate(name) or len(sample[name].labels) > SHORT_SCALE:
+            continue
+        if not numeric or name in hinted or evidence.associated(sample[name].codes, classes):
+            doubts[name] = "labels"
+    if hinted:
+        following = {c.name for c in numeric if c.follows_truth}
+        rivals = set(tests) & following if hinted[0] in following else {*tests, *doubts}
+        if rivals <= set(hinted) or ("condition" in roles and hinted[0] in following):
+            return hinted
+    elif tests and not doubts:
+        return tests
+    elif list(doubts.values()) == ["labels"] and not tests:
+        return list(doubts)
+    message = f"Which columns hold ratings? The columns are {listed(table.names, 40)}."
+    for name, doubt in list(doubts.items())[:10]:
+        message += f" {name!r} may not be ratings, but {doubt}."
+    if not (tests or doubts):
+        raise DataError(f"{message} Name one, or one for each condition, with {option('rating')}.")
+    choices = [tests, [name for name in names if name in tests or name in doubts]]
+    if hinted or not tests or "condition" in roles:
+        together = [] if "condition" in roles else choices[1:]
+        choices = [*([name] for name in choices[1][:6]), *together]
+    advice = ", or ".join(dict.fromkeys(option("rating", choice) for choice in choices))
+    raise DataError(f"{message} Each column that you name is a condition: give {advice}.")
+
+
+def _varying_by_reading(table: Table, roles: Roles, names: list[str]) -> list[str]:
+    """What never changes within a case, or within a reader, describes that case or reader."""
+    for role in ("case", "reader"):
+        if role in roles and 1 < len((groups := table[roles[role][0]]).labels) <= len(table) / 2:
+            varying = [
+                n for n in names if not evidence.constant_within(table[n].codes, groups.codes)
+            ]
+            names = varying or names
+    return names
+
+
+def _is_filler(table: Table, name: str) -> bool:
+    """An empty column, or the row names that R and pandas write."""
+    if name == table.names[0] and key(name) in ("", "unnamed0"):
+        return len(table[name].labels) in (0, len(table))
+    return not len(table[name].labels)
+
+
+def _as_numbers(column: Column, options: Options) -> Floats:
+    if getattr(column.cells.dtype, "ordered", False):
+        return np.where(column.codes < 0, np.nan, column.cells.cat.codes)
+    if column.is_numeric:
+        return np.where(column.among(options.codes), np.nan, column.numbers)
+    return np.fmin.reduce([column.ranks(order) for order in [[], *options.orders]])
+
+
+def _has_other_name(name: str, options: Options) -> bool:
+    return suggests_covariate(name) or bool(options.roles_of(name) & {"case", "truth", "cluster"})
+
+
+def _is_covariate(column: Candidate, peers: list[Candidate], options: Options) -> bool:
+    """Whether both the name and the numbers say that a column is no test."""
+    if not _has_other_name(column.name, options):
+        return False
+    if numbers_rows(column.numbers) or not any(
+        column.numbers[column.classes == k].std() > 0 for k in (0, 1) if k in column.classes
+    ):
+        return True
+    if not column.follows_truth:
+        return True
+    return bool(column.resembles) and not any(map(column.shares_scale, peers))
+
+
+def _is_summary(column: Candidate, others: list[Floats]) -> bool:
+    if any(np.array_equal(column.numbers, other) for other in others):
+        return False
+    rounding = 0.015 * np.ptp(column.levels)
+    known = np.isfinite([column.numbers, *others]).all(axis=0)
+    numbers, total = column.numbers[known], np.sum([other[known] for other in others], axis=0)
+    return len(numbers) > 4 and any(
+        np.allclose(numbers, total / k, 0, rounding) for k in (1, len(others))
+    )
+
+
+def _doubt(column: Candidate, peers: list[Candidate], options: Options) -> str | None:
+    """What a column may hold, if not a test's results."""
+    if numbers_rows(column.numbers) or (
+        column.resembles == "dates or ids" and not column.follows_truth
+    ):
+        return "ids or dates"
+    # A number for a name may be a row of data taken for the header.
+    if _has_other_name(column.name, options) or is_number(column.name) or not key(column.name):
+        return "something else"
+    if len(peers) == 1:
+        return None
+    if len(peers) > 2 and _is_summary(column, [p.numbers for p in peers if p is not column]):
+        return "the others' sums or means"
+    if any(map(column.shares_scale, peers)):
+        return None
+    if column.resembles or column.follows_truth:
+        return column.resembles
+    # A useless test passes only as a measurement among measurements.
+    if are_whole(column.levels) or any(peer.is_short for peer in peers):
+        return "codes or a covariate"
+    return None

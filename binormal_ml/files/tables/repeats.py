@@ -1,0 +1,103 @@
+"""Cases that come more than once, and the columns that tell their rows apart."""
+
+from itertools import combinations
+
+import numpy as np
+
+from binormal_ml.arrays import Integers
+from binormal_ml.data.checks import listed
+from binormal_ml.errors import DataError
+from binormal_ml.files.tables.evidence import combined, constant_within, n_distinct
+from binormal_ml.files.tables.options import Options, option
+from binormal_ml.files.tables.table import Roles, Table
+
+_DATE = r"\d{1,4}([-/.])\d{1,2}\1\d{2,4}"
+
+
+def refuse_unnamed(table: Table, roles: Roles, options: Options) -> None:
+    """Refuse a table with an unused column that repeats as the ids of cases or patients do."""
+    role = "cluster" if "case" in roles else "case"
+    if options.named(role) is not None or not (unused := table.unused(roles)):
+        return
+    cell, classes = table.cells(roles), table[roles["truth"][0]].classes
+    # With case ids, look at each case once.
+    first = combined(table[roles["case"][0]].codes) if "case" in roles else np.arange(len(table))
+    rows = np.unique(first, return_index=True)[1]
+    within = np.zeros_like(rows) if "case" in roles else cell
+    for name in sorted(unused, key=lambda name: -len(table[name].labels)):
+        codes, named_as_id = table[name].codes, "case" in options.roles_of(name)
+        if not _repeats_as_ids(codes[rows], classes[rows], within, named_as_id, "case" in roles):
+            continue
+        if table.frame[name].iloc[:20].astype(str).str.match(_DATE).all():
+            continue
+        if role == "case" and (apart := telling_apart(table, roles, combined(cell, codes))):
+            remedy = (
+                f"If it names cases read several times, once for each {listed(apart)}, give "
+                f"{option('case', name)} with {_naming(apart, roles)}."
+            )
+        else:
+            remedy = f"If its rows belong to one patient, give {option('cluster', name)}."
+        raise DataError(
+            f"The column {name!r} repeats as ids do, so the rows may not be independent cases. "
+            f"{remedy} If they are independent, give {option(role, '')}."
+        )
+
+
+def _repeats_as_ids(
+    codes: Integers, classes: Integers, cell: Integers, named_as_id: bool, has_ids: bool
+) -> bool:
+    """Many values, none common, each with one truth, which chance would hardly give."""
+    if (codes < 0).any() or classes.min() < 0 or codes.max() < 3:
+        return False
+    keys = combined(codes, cell)
+    sizes = np.bincount(keys)
+    if sizes.max() == 1:
+        return False
+    n_values = n_distinct(codes)
+    even = np.mean(sizes == np.median(sizes)) > 0.75 and np.median(sizes) > 1
+    many = n_values >= 20 and sizes.max() <= max(4, len(codes) / 10)
+    if named_as_id:
+        return bool(even or many or 2 * n_values > len(codes))
+    if not (many or (even and not has_ids)) or not constant_within(classes, codes):
+        return False
+    share = np.mean(classes == 0)
+    if share == 1:
+        return bool(even and many)
+    log_chance = np.logaddexp(sizes * np.log(share), sizes * np.log1p(-share)).sum() if share else 0
+    spread = min(n_distinct(codes[classes == k]) for k in (0, 1)) > 1
+    return bool(spread and log_chance < np.log(0.1 if even else 0.001))
+
+
+def telling_apart(table: Table, roles: Roles, keys: Integers) -> list[str]:
+    """The unused column, or two, with the fewest values that nearly ends the keys' repeats."""
+    n_repeats = len(table) - n_distinct(keys)
+    sizes = {name: len(table[name].labels) for name in table.unused(roles)}
+    names = sorted(
+        (name for name in sizes if 1 < sizes[name] <= len(table) / 3), key=sizes.__getitem__
+    )[:12]
+    if n_repeats < len(table) / 4:
+        return []
+    for chosen in [*combinations(names, 1), *combinations(names, 2)]:
+        left = len(table) - n_distinct(keys, *(table[name].codes for name in chosen))
+        if left <= n_repeats / 50:
+            return list(chosen)
+    return []
+
+
+def refuse_explained(table: Table, roles: Roles, keys: Integers, what: str) -> None:
+    """Where an unused column accounts for the repeats, name it and not each of them."""
+    if apart := telling_apart(table, roles, keys):
+        raise DataError(
+            f"Each {what} comes once for each value of {listed(apart)}, and such rows are never "
+            f"pooled. Give {_naming(apart, roles)}. If they are different cases, give each a row "
+            "and an id of its own."
+        )
+
+
+def _naming(apart: list[str], roles: Roles) -> str:
+    free = [role for role in ("condition", "reader") if role not in roles]
+    if len(free) < len(apart):
+        return f"one value of {listed(apart)} at a time, in a table of its own"
+    ways = [zip(order, apart, strict=False) for order in (free, free[::-1])]
+    named = (" and ".join(option(role, name) for role, name in way) for way in ways)
+    return ", or ".join(dict.fromkeys(named))

@@ -1,0 +1,164 @@
+"""Tables that invite a misreading, with each remedy followed, and tables that must simply open."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import binormal_ml as bml
+from binormal_ml import DataError
+from tests.files import instances
+from tests.files.instances import Simulated, area
+from tests.files.remedies import areas, offers, outcome
+
+MISLEADING = instances.MISLEADING | instances.MORE_MISLEADING
+ORDINARY = instances.ORDINARY | instances.MORE_ORDINARY
+SEEDS = range(6)  # one for each language
+T = "rating,negative,positive\n1,30,5\n2,19,6\n3,8,5\n4,2,12\n5,1,22\n"
+T_AREA = 0.861
+
+
+def labelled(*labels):
+    rows = zip(labels, [30, 19, 8, 2, 1], [5, 6, 5, 12, 22], strict=True)
+    return "rating,negative,positive\n" + "".join(f"{a},{b},{c}\n" for a, b, c in rows)
+
+
+def outcomes(make, path):
+    for seed in SEEDS:
+        instance = make(Simulated(seed))
+        instance.frame.to_csv(path, index=False)
+        yield outcome(path, instance)
+
+
+@pytest.mark.parametrize("kind", MISLEADING)
+def test_a_misleading_table_is_read_rightly_or_its_remedy_is(kind, tmp_path):
+    assert set(outcomes(MISLEADING[kind], tmp_path / "data.csv")) <= {"read", "asked"}
+
+
+@pytest.mark.parametrize("kind", ORDINARY)
+def test_an_ordinary_table_needs_no_option(kind, tmp_path):
+    assert set(outcomes(ORDINARY[kind], tmp_path / "data.csv")) == {"read"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        T + "Overall,60,50",
+        T + ",60,50",
+        T.replace("\n", "\nGesamt,60,50\n", 1),
+        "truth,1,2,3,4,5,\n0,30,19,8,2,1,60\n1,5,6,5,12,22,50",
+        ",1,2,3,4,5,Σ\nnegative,30,19,8,2,1,60\npositive,5,6,5,12,22,50\n,35,25,13,14,23,110",
+        "Stufe,negative,positive,\n1,30,5,35\n2,19,6,25\n3,8,5,13\n4,2,12,14\n5,1,22,23",
+        labelled("0.05-0.1", "0.1-0.25", "0.25-0.5", "0.5-0.75", "0.75-1"),
+        labelled("I", "II", "III", "IV", "V") + "Alle,60,50",
+    ],
+)
+def test_sums_and_order_of_counts(text, read_text):
+    assert areas(read_text(text)) == pytest.approx([T_AREA], abs=5e-4)
+
+
+def test_classes_and_sums_in_another_language(read_text):
+    text = "Stufe;gesund;krank;Summe\n1;30;5;35\n2;19;6;25\n3;11;39;50\nSumme;60;50;110"
+    assert read_text(text, positive="krank").ratings().counts.tolist() == [[30, 19, 11], [5, 6, 39]]
+
+
+def test_a_category_that_holds_half_of_each_class_is_kept(read_text):
+    text = "rating,negative,positive\nlow,7,1\nmiddle,10,5\nhigh,2,1\ntop,1,3"
+    assert read_text(text).ratings().counts.sum() == 30
+
+
+CELLS = "disease,rating,pop\n" + "".join(
+    f"{k // 5},{k % 5 + 1},{n}\n" for k, n in enumerate([33, 6, 6, 11, 2, 3, 2, 2, 11, 33])
+)
+CODED = "truth,score\n" + "0,1\n0,2\n0,3\n1,3\n1,4\n" * 2 + "0,{}\n"
+PATIENTS = "case,patient,truth,score\n" + "".join(
+    f"{i},{i // 2},{i % 2},{i}.5\n" for i in range(12)
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "sizes"),
+    [
+        (T + "Not read,9,1", [110, 120]),
+        (T + "Total,61,50", [110, 221]),
+        (T + "6,60,50", [110, 220]),
+        (CELLS, [109, 10]),
+        (CODED.format(999), [10, 11]),
+        (CODED.format(-9), [10, 11]),
+        (CODED.format("kA"), [10]),
+        (CODED.format(""), [10]),
+        ("truth,CRP,count\n0,1.5,7000\n0,2.7,6000\n1,9.1,12000\n1,3.3,9000", [4, 34000]),
+        ("truth,score\nill,1\nill,2", [2]),
+        ("a,score\n0,1\n0,3\n1,2\n1,4", [4]),
+        ("case,truth,score\n1,0,1\n1,0,2\n2,1,3", [3]),
+        (PATIENTS, [12, 12]),
+        ("case,truth,rating,score\n1,0,1,1\n2,1,2,3", [2, 2, 2]),
+    ],
+)
+def test_every_reading_that_is_offered_works(text, sizes, read_text):
+    with pytest.raises(DataError) as caught:
+        read_text(text)
+    facts = [read_text(text, **options).to_dict() for options, _ in offers(str(caught.value))]
+    assert [fact["n_negative"] + fact["n_positive"] for fact in facts] == sizes
+
+
+def test_named_counts_give_the_published_fit(read_text):
+    fit = bml.fit(read_text(CELLS, count="pop"))
+    assert (fit.a, fit.b) == pytest.approx((1.6568, 0.7130), abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "labels", [("1-5", "11-20", "21-50", "51-99", "6-10"), ("high", "low", "middle", "none", "top")]
+)
+def test_categories_sorted_as_text_are_not_taken_in_that_order(labels, read_text):
+    text = labelled(*labels).replace("8,5", "1,9")
+    with pytest.raises(DataError, match="--order"):
+        read_text(text)
+    assert read_text(text, order=labels[::-1]).ratings().counts[0].tolist() == [1, 2, 1, 19, 30]
+
+
+@pytest.mark.parametrize("separator", "\t;,")
+def test_thousands_or_decimals(separator, read_text):
+    scores = ["420", "610", "950", "880", "1.250", "2.400"]
+    rows = [f"{i // 3}{separator}{score}\n" for i, score in enumerate(scores)]
+    text = f"truth{separator}score\n" + "".join(rows)
+    with pytest.raises(DataError, match="ambiguous") as caught:
+        read_text(text)
+    found = [areas(read_text(text, **options))[0] for options, _ in offers(str(caught.value))]
+    assert found == pytest.approx([2 / 9, 8 / 9])
+
+
+@pytest.mark.parametrize("size", [10, 400])
+@pytest.mark.parametrize("mark", ".,")
+def test_each_number_is_what_float_reads(size, mark, read_text):
+    rng = np.random.default_rng(size)
+    texts = [f"{x:.17g}" for x in rng.random(size)]
+    texts += [f"0.00000000000000000{k}" for k in range(123, 129)]
+    rows = "".join(f"{i % 2};{text.replace('.', mark)}\n" for i, text in enumerate(texts))
+    assert read_text("truth;score\n" + rows).to_frame().rating.tolist() == list(map(float, texts))
+
+
+def test_a_code_is_not_left_out_of_other_columns_unless_it_is_off_their_scale():
+    s = Simulated(1)
+    frame = s.cases.assign(rating=s.rating(), age=s.age, density=s.rating(4))
+    frame.loc[:2, ["rating", "age", "density"]] = 99
+    study = bml.read(frame, missing=99)
+    assert [v.missing.sum() for v in study.variables.values()] == [0, 3]
+    with pytest.raises(DataError, match=r"missing=\[99"):
+        bml.read(frame.assign(rating=s.rating())).with_rating("density")
+
+
+def test_the_column_that_explains_the_faults_is_named():
+    frame = Simulated(2).panel().frame.rename(columns={"modality": "Arm"})
+    with pytest.raises(DataError, match=r"^Each case comes once for each value of 'Arm'"):
+        bml.read(frame)
+
+
+def test_the_description_gives_each_scale():
+    frame = pd.DataFrame({"truth": [0, 0, 1, 1], "A": [1, 2, 2, 5], "B": [0.1, 0.2, 0.3, 0.9]})
+    line = "Ratings: A 1 to 5, 3 categories; B 0.1 to 0.9, 4 categories"
+    assert line in bml.read(frame, rating=["A", "B"]).describe()
+
+
+def test_yes_and_no_need_no_order(read_text):
+    study = read_text("truth,Recall\n0,No\n0,Yes\n1,yes\n1,Yes", rating="Recall")
+    assert areas(study) == [area([0, 0, 1, 1], [0, 1, 1, 1])]
