@@ -1,8 +1,11 @@
 """Write files whole or not at all, and never over an input."""
 
 import os
+import shutil
+import stat
 import uuid
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -46,11 +49,28 @@ def check(outputs: Sequence[FilePath], inputs: Iterable[FilePath] = ()) -> None:
                 raise DataError(f"Cannot write {str(path)!r}: {fault}. Choose another path.")
 
 
+def _create_like(draft: Path, older: Path) -> None:
+    """A file that replaces another is never open to more people than that one was."""
+    if not older.exists():
+        return
+    status = older.stat()
+    mode = stat.S_IMODE(status.st_mode)
+    draft.touch(0o600, exist_ok=False)
+    with suppress(PermissionError):  # some file systems have no permissions to set
+        shutil.copystat(older, draft)  # with any access list
+    if draft.stat().st_gid != status.st_gid:
+        try:
+            os.chown(draft, -1, status.st_gid)
+        except PermissionError:
+            draft.chmod(mode & ~stat.S_IRWXG)
+
+
 def write(files: Mapping[Any, bytes]) -> None:
     """Each file takes its name only once all of them are on the disk."""
     drafts = {path: real(path).parent / f".{uuid.uuid4().hex}.part" for path in files}
     try:
         for path, draft in drafts.items():
+            _create_like(draft, real(path))
             draft.write_bytes(files[path])
         for path, draft in drafts.items():
             draft.replace(real(path))

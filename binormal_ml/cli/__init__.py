@@ -1,7 +1,9 @@
 """The command line: options, messages and exit codes. Nothing heavy loads until a command runs."""
 
 import gc
+import os
 
+from binormal_ml.cli import terminal
 from binormal_ml.cli.commands import commands
 
 
@@ -9,7 +11,10 @@ def main() -> None:
     # Imports make a million objects that live until exit. Searching them for garbage, on the way
     # and again at the end, would take a fifth of a short run.
     gc.set_threshold(1_000_000)
+    # People set this to debug their own code. Ours runs only when compiled.
+    os.environ.pop("NUMBA_DISABLE_JIT", None)
     try:
-        commands(prog_name="binormal-ml")
+        with terminal.owning_the_process():
+            commands(prog_name="binormal-ml")
     finally:
         gc.freeze()

@@ -180,5 +180,6 @@ def examples(folder: Path) -> None:
             raise DataError(f"Cannot use the folder {str(folder)!r}: {error.strerror}.") from None
         if taken:
             raise DataError(f"{str(folder)!r} already has {', '.join(taken)}. Name a new folder.")
-        output.write(contents)
+        with terminal.tidying_up():
+            output.write(contents)
         terminal.say("\n".join(f"Wrote {path}" for path in sorted(contents)))

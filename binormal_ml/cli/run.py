@@ -20,16 +20,22 @@ def run(command: str, options: SimpleNamespace) -> int:
     )
     printed = document.json() if options.json else document.text()
     files = _files(document, options)
-    output.write(files)
-    print(printed, flush=True)
-    for path in files:
-        terminal.say(f"Wrote {path}")
+    with terminal.tidying_up():
+        output.write(files)
+    try:
+        terminal.show(printed)
+    finally:
+        for path in files:
+            terminal.say(f"Wrote {path}")
     return 0 if all(section.result.complete for section in sections) else terminal.NO_ESTIMATE
 
 
 def _check_outputs(options: SimpleNamespace) -> None:
     paths = (options.report, options.plot, options.csv, options.curves)
-    output.check([path for path in paths if path is not None], options.files)
+    inputs = [*options.files, *filter(None, [getattr(options, "truth_file", None)])]
+    output.check([path for path in paths if path is not None], inputs)
+    for path in filter(None, (options.csv, options.curves)):
+        output.require_suffix(path, (".csv", ".txt"))
     if options.plot:
         output.require_suffix(options.plot, _PLOTS)
     if options.report:

@@ -1,18 +1,22 @@
 """What the user sees besides results: messages, warnings, progress and the exit code."""
 
 import codecs
+import errno
+import os
+import signal
 import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache
-from typing import Any
+from typing import Any, NoReturn
 
 import click
 
 from binormal_ml.errors import DataError
 
-BAD_INPUT, NO_ESTIMATE, INTERRUPTED = 2, 3, 130
+FAILED, BAD_INPUT, NO_ESTIMATE, INTERRUPTED = 1, 2, 3, 130
+_SHOW_CURSOR = "\x1b[?25h"
 _SPELLINGS = {"≥": ">=", "≤": "<=", "−": "-", "–": "-", "×": "x", "→": "->", "∞": "inf"}
 _SPELLINGS |= {"λ": "lambda", "±": "+/-", "·": "*"}
 
@@ -28,13 +32,67 @@ codecs.register_error("binormal_ml.spell_out", _spell_out)
 def say(message: str) -> None:
     from binormal_ml.text import printable
 
-    print(printable(message), file=sys.stderr, flush=True)
+    try:
+        print(printable(message), file=sys.stderr, flush=True)
+    except OSError:  # the results are still wanted
+        _discard(sys.stderr)
+
+
+def show(results: str) -> None:
+    if sys.stdout is None:
+        raise OSError(errno.EBADF, "standard output is closed")
+    print(results, flush=True)
+
+
+def _discard(stream: Any) -> None:
+    """Or Python would try again at exit to write what is left, and complain."""
+    if stream is not None:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+@contextmanager
+def owning_the_process() -> Iterator[None]:
+    """Stop at Ctrl-C, and say in one line when the machine, not the input, is at fault."""
+    sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _stop_at_once)
+    try:
+        yield
+    except OSError as error:
+        _discard(sys.stdout)
+        say(
+            f"Error: Cannot go on: {error}."
+            if error.filename
+            else f"Error: Cannot write the results: {error.strerror}."
+        )
+        sys.exit(FAILED)
+    except MemoryError:
+        say("Error: There is not enough memory. Analyse fewer readers or conditions at a time.")
+        sys.exit(FAILED)
+
+
+def _stop_at_once(*_: object) -> NoReturn:
+    """A KeyboardInterrupt would be lost if it were raised in one of the compiler's callbacks."""
+    with suppress(OSError):
+        cursor = _SHOW_CURSOR if os.isatty(2) and os.name == "posix" else ""  # a bar hides it
+        os.write(2, f"{cursor}\nInterrupted.\n".encode())
+    os._exit(INTERRUPTED)
+
+
+@contextmanager
+def tidying_up() -> Iterator[None]:
+    """Here Ctrl-C raises KeyboardInterrupt as usual, so that half-written files are removed."""
+    with ExitStack() as stack:
+        if signal.getsignal(signal.SIGINT) is _stop_at_once:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            stack.callback(signal.signal, signal.SIGINT, _stop_at_once)
+        yield
 
 
 @contextmanager
 def reporting(subject: str = "") -> Iterator[None]:
     """Turn warnings and a user's mistakes into plain messages, on streams of any encoding."""
-    for stream in (sys.stdout, sys.stderr):
+    for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(errors="binormal_ml.spell_out")  # type: ignore[union-attr]
     once = cache(say)
     with warnings.catch_warnings():

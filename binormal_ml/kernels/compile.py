@@ -8,6 +8,14 @@ from typing import Any
 
 import numba
 
+from binormal_ml.kernels.cache import RepairingCache
+
+if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
+    raise RuntimeError(
+        "NUMBA_DISABLE_JIT is set, but binormal_ml's fitting routines run only when compiled. "
+        "Unset it, and start Python again."
+    )
+
 # Numba's cache watches only a function's own file, and would return old answers after a change
 # to a callee in another. A digest of all the kernels in each name gives every version its own.
 _SOURCES = sorted(Path(__file__).parent.rglob("*.py"))
@@ -29,7 +37,7 @@ def _decorator(cached: bool, **options: Any) -> Callable[[Callable[..., Any]], A
         compiled = numba.njit(**_POLICY, **options)(function)
         if cached:
             with suppress(RuntimeError):  # no folder is writable: compile in each process
-                compiled.enable_caching()
+                compiled._cache = RepairingCache(function)
         return compiled
 
     return decorate

@@ -75,6 +75,8 @@ def test_other_encodings(run, charset):
         "--csv sub",
         "--csv ''",
         "--plot roc.bmp",
+        "--csv book.xlsx",
+        "--truth-file paired.csv --csv paired.csv",
     ],
 )
 def test_bad_outputs_are_refused_before_reading(run, outputs):

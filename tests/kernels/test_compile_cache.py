@@ -63,3 +63,19 @@ def test_the_package_works_where_no_cache_folder_can_be_made(kernels, tmp_path):
     assert a == "1.32"
     assert Path(" ".join(path)).samefile(kernels.parent / "__init__.py")
     assert not list(tmp_path.rglob("*.nbi"))
+
+
+@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
+def test_a_damaged_cache_is_compiled_again(kernels, suffix):
+    (kernels / "probe.py").write_text(PROBE)
+    code = (
+        "from binormal_ml.kernels.probe import density\n"
+        "print(round(density(0.0), 4), len(density.stats.cache_hits))"
+    )
+    run(kernels, code)
+    [file] = kernels.rglob(f"*.{suffix}")
+    whole = file.read_bytes()
+    for damaged in (b"", whole[:150] + bytes(50) + whole[200:]):
+        file.write_bytes(damaged)
+        assert run(kernels, code) == ["0.3989", "0"]
+    assert run(kernels, code) == ["0.3989", "1"]
