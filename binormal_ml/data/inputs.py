@@ -31,7 +31,8 @@ def as_ratings(data: Any, score: Any = None, **options: Any) -> Ratings | Paired
         )
     if not isinstance(score, Mapping) and not hasattr(score, "columns"):
         return Ratings.from_scores(data, score, **options)
-    columns = {name: score[name] for name in getattr(score, "columns", score)}
+    names = getattr(score, "column_names", None) or getattr(score, "columns", score)  # Arrow first
+    columns = {name: score[name] for name in names}
     if len(columns) == 1:
         [(name, column)] = columns.items()
         return Ratings.from_scores(data, column, name=str(name), **options)
