@@ -165,13 +165,13 @@ class OverCases(Uncertainty):
         super().__init__(index, values)
         self.units, self.df = units, df
 
-    def limits(self, deviate: float) -> Interval:
+    def limits(self, deviate: Values) -> Interval:
         return self._with_unseen_cases(self._limits_from_spread(deviate), deviate)
 
-    def _limits_from_spread(self, deviate: float) -> Interval:
+    def _limits_from_spread(self, deviate: Values) -> Interval:
         return self._probit_limits(as_t(deviate, self.df))
 
-    def _with_unseen_cases(self, limits: Interval, deviate: float) -> Interval:
+    def _with_unseen_cases(self, limits: Interval, deviate: Values) -> Interval:
         span = Interval(self.index.bounds[0], self.index.ceiling)
         if np.isinf(span).any():
             return limits

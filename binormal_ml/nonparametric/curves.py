@@ -142,10 +142,11 @@ class Empirical(Result):
         With Hanley and McNeil's variance it is their own test, (area − 0.5)/SE.
         """
         area = self._area
+        assert isinstance(area.uncertainty, DeLong)
         if isinstance(area.uncertainty, HanleyMcNeil):
             statistic = z_statistic(area.value - 0.5, np.asarray(area.standard_error))
         else:
-            statistic = area.uncertainty.ladder.statistic(0.5).reshape(np.shape(area.value))[()]
+            statistic = area.uncertainty.statistic(0.5).reshape(np.shape(area.value))[()]
         return ChanceTest(statistic, pvalue_of(statistic, alternative))
 
     def columns(self) -> Columns:

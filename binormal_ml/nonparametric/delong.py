@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from binormal_ml.arrays import Floats
+from binormal_ml.arrays import Floats, Values
 from binormal_ml.curves.indices import Index, RatingIndex
 from binormal_ml.curves.polyline import placements
 from binormal_ml.data.paired import PairedRatings
@@ -12,7 +12,10 @@ from binormal_ml.data.ratings import Ratings
 from binormal_ml.inference import sandwich, small_samples
 from binormal_ml.inference.distributions import Interval, as_t
 from binormal_ml.inference.intervals import OverCases
+from binormal_ml.inference.ladder import RUNGS
 from binormal_ml.nonparametric import hanley_mcneil
+
+_CORRECTIONS = 4
 
 
 class DeLong(OverCases):
@@ -49,8 +52,17 @@ class DeLong(OverCases):
         pairs = zip(self.ratings.conditions, self._influences(), strict=True)
         return np.array([sandwich.degrees_of_freedom(r, each.effects[0]) for r, each in pairs])
 
-    def _limits_from_spread(self, deviate: float) -> Interval:
+    def _limits_from_spread(self, deviate: Values) -> Interval:
         return self._probit_limits(as_t(deviate, self._interval_df))
+
+    def statistic(self, null: float) -> Floats:
+        """For each condition, the signed deviate at which its interval just reaches a value."""
+        deviate = first = self.ladder.statistic(null)
+        # The ladder is exact only on its rungs, so take off the error that it makes between them.
+        for _ in range(_CORRECTIONS):
+            low, high = self.limits(np.clip(np.abs(deviate), RUNGS[0], RUNGS[-1]))
+            deviate = deviate + first - self.ladder.statistic(np.where(first > 0, low, high))
+        return np.where((first == 0) | (np.abs(first) >= RUNGS[-1]), first, deviate)
 
 
 class HanleyMcNeil(DeLong):
