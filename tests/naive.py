@@ -223,3 +223,34 @@ def dorfman_berbaum_metz(values, left_out):
 
     error = mean_square(0, 1) + max(mean_square(0, 2) - mean_square(0, 1, 2), 0)
     return mean_square(0) / error, (error / mean_square(0, 1)) ** 2 * (t - 1) * (r - 1)
+
+
+def probit_limits(value, error, critical, span=(0, 1)):
+    """Symmetric in the normal deviate of the value's share of its range."""
+    low, width = span[0], span[1] - span[0]
+    z = ndtri((value - low) / width)
+    reach = critical * error / width / (np.exp(-(z**2) / 2) / np.sqrt(2 * np.pi))
+    return low + width * ndtr([z - reach, z + reach])
+
+
+def with_unseen(limits, value, cases, level=0.95):
+    """A fraction's limits, if as many cases as could go unseen all scored 0, or 1."""
+    unseen = 1 - ((1 - level) / 2) ** (1 / cases)
+    return min(limits[0], (1 - unseen) * value), max(limits[1], (1 - unseen) * value + unseen)
+
+
+def propagated_limits(first, second, correlation, conditions=(0, 0)):
+    """The range of a difference as two estimates' own limits go round the 95% ellipse."""
+
+    def limit(estimate, condition, z):
+        ends = estimate.confidence_interval(max(2 * ndtr(abs(z)) - 1, 1e-9))
+        return np.atleast_1d(ends[int(z > 0)])[condition]
+
+    turn = np.linspace(0, 2 * np.pi, 120)
+    x, y = ndtri(0.975) * np.array([np.cos(turn), np.sin(turn)])
+    y = correlation * x + np.sqrt(1 - correlation**2) * y
+    gaps = [
+        limit(first, conditions[0], u) - limit(second, conditions[1], v)
+        for u, v in zip(x, y, strict=True)
+    ]
+    return min(gaps), max(gaps)

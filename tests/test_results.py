@@ -3,8 +3,8 @@
 import json
 import pickle
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from functools import partial
+from operator import methodcaller
 
 import joblib
 import numpy as np
@@ -39,41 +39,82 @@ DATA = {
     "one constant": columns({"A": TWELVE["A"], "constant": 0 * TRUTH}),
     "both perfect": columns({"perfect": TRUTH, "also": np.arange(12)}),
 }
-FURTHER = [
-    *(lambda result, index=index: result.estimate(index) for index in samples.INDICES[1::3]),
-    *(partial(bml.compare, index=index) for index in (None, bml.TPF(0.1), bml.WholeCurve())),
-    partial(bml.bootstrap, n_resamples=30, rng=0),
-    bml.jackknife,
-    partial(bml.optimal_points, slopes=[0.01, 1, 50]),
-    partial(bml.compare_oop, slopes=[0.01, 1, 50]),
-]
+#: The data above that have a condition with no curve, under each model.
+_NO_PROPER_CURVE = {
+    "one category",
+    "one point",
+    "two cases",
+    "one perfect",
+    "one constant",
+    "both perfect",
+}
+NO_CURVE = {
+    "proper": _NO_PROPER_CURVE,
+    "binormal": _NO_PROPER_CURVE | {"horizontal"},
+    "delong": set(),
+}
+CLASS_OF_ONE = {"two cases", "one cluster"}
+SLOPES = [0.01, 1, 50]
+FURTHER = {
+    **{index.label: methodcaller("estimate", index) for index in samples.INDICES[1::3]},
+    "compare areas": bml.compare,
+    "compare TPFs": partial(bml.compare, index=bml.TPF(0.1)),
+    "compare curves": partial(bml.compare, index=bml.WholeCurve()),
+    "bootstrap": partial(bml.bootstrap, n_resamples=30, rng=0),
+    "jackknife": bml.jackknife,
+    "optimal points": partial(bml.optimal_points, slopes=SLOPES),
+    "costs": partial(bml.compare_oop, slopes=SLOPES),
+}
+
+
+def refusal(analysis, data, model):
+    """The words in which an analysis must be refused; None if it must be done."""
+    count = len(DATA[data].names)
+    if analysis.startswith("compare") and count == 1:
+        return "only one curve"
+    if analysis in ("compare curves", "optimal points", "costs") and model == "delong":
+        return "needs fitted curves"
+    if analysis == "costs" and count != 2:
+        return "between two curves"
+    if analysis in ("bootstrap", "jackknife") and data in NO_CURVE[model]:
+        return "has no fitted curve"
+    if analysis in ("bootstrap", "jackknife") and data in CLASS_OF_ONE:
+        return "a class of one"
+    return None
 
 
 def assert_presentable(result):
     copy = pickle.loads(pickle.dumps(result))
     facts = result.to_dict()
     assert json.loads(json.dumps(facts, allow_nan=False)) == facts == copy.to_dict()
+    assert len(result.to_frame())
     for text in (result.summary(), result.summary(full=True)):
         assert not {"nan", "None"} & set(text.replace(",", " ").replace(".", " ").split()), text
     assert "<b>" not in result._repr_html_()
 
 
-@pytest.mark.parametrize("model", ["binormal", "proper", "delong", "hanley-mcneil"])
-@pytest.mark.parametrize("ratings", DATA.values(), ids=DATA)
-def test_every_analysis_is_presentable_or_refused_in_words(ratings, model):
-    if model in ("binormal", "proper"):
-        first = bml.fit(ratings, model=model)
-    elif model == "delong" or not (ratings.clustered or any(getattr(ratings, "n_unpaired", ()))):
-        first = bml.empirical(ratings, variance=model)
-        assert_presentable(first.cutpoints(0))
+@pytest.mark.parametrize("model", NO_CURVE)
+@pytest.mark.parametrize("data", DATA)
+def test_every_analysis_is_presentable_or_refused_as_expected(data, model):
+    first = bml.empirical(DATA[data]) if model == "delong" else bml.fit(DATA[data], model=model)
+    assert first.complete == (data not in NO_CURVE[model])
+    assert_presentable(first)
+    for analysis, analyse in FURTHER.items():
+        if words := refusal(analysis, data, model):
+            with pytest.raises(bml.DataError, match=words):
+                analyse(first)
+        else:
+            assert_presentable(analyse(first))
+
+
+@pytest.mark.parametrize("data", DATA)
+def test_cutpoints_and_hanley_and_mcneils_areas_are_presentable(data):
+    assert_presentable(bml.empirical(DATA[data]).cutpoints(0))
+    if data in ("partly paired", "clustered", "one cluster"):
+        with pytest.raises(bml.DataError, match="does not cover"):
+            bml.empirical(DATA[data], variance="hanley-mcneil")
     else:
-        return
-    results = [first]
-    for analyse in [] if model == "hanley-mcneil" else FURTHER:
-        with suppress(bml.DataError):
-            results.append(analyse(first))
-    for result in results:
-        assert_presentable(result)
+        assert_presentable(bml.empirical(DATA[data], variance="hanley-mcneil"))
 
 
 @pytest.mark.parametrize("model", ["empirical", "binormal", "proper"])
