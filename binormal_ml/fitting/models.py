@@ -23,13 +23,12 @@ from binormal_ml.data import checks
 from binormal_ml.data.scale import Scale
 from binormal_ml.fitting import degeneracy
 from binormal_ml.fitting.categories import kernel_input
+from binormal_ml.fitting.contours import CONTOUR_SLICES, TRACED_SLICES, filled_in
 from binormal_ml.kernels.rows import Status, TableFits
 
 INFORMATIONS = ("expected", "observed")
 # Past this, several tables at once no longer fit the processor's cache, and one vectorises well.
 _MAX_PACKED_CATEGORIES = 1000
-#: Points on each side of a contour. A range over them falls short by at most 0.3% of its reach.
-CONTOUR_SLICES = 21
 # From b = 0.001 to 1,000, which for any index is as good as 0 to ∞.
 _SCANNED_ANGLES = np.linspace(1e-3, np.pi / 2 - 1e-3, 13)
 
@@ -95,6 +94,8 @@ class Model(CurveModel):
     pairs_jointly: ClassVar[bool] = False
     #: Whether its curves can lie under the chance line.
     passes_under_chance: ClassVar[bool] = False
+    #: Whether a fitted curve's contours are as a rule smooth, so that few points need tracing.
+    smooth_contours: ClassVar[bool] = False
     #: Ends the advice for a degenerate table.
     other_remedy: ClassVar[str] = ""
     boundary_message: ClassVar[str] = ""
@@ -211,10 +212,20 @@ class Model(CurveModel):
                 min(angles[0], angle / 10),
                 max(angles[-1], (angle + 4.5 * np.pi) / 10),
             )
-        scan = np.array([angles, np.full_like(angles, deviate), angles])
-        traced = np.full((3, len(radii), CONTOUR_SLICES), np.nan)
-        space = self._workspace(counts.shape[1])
-        self.kernels().trace(kernel_input(counts), scan, kernel_input(radii), traced, space)
+        table, space = kernel_input(counts), self._workspace(counts.shape[1])
+
+        def trace(radii: Floats, slices: int) -> Floats:
+            scan = np.array([angles, np.full_like(angles, deviate), angles])
+            traced = np.full((3, len(radii), slices), np.nan)
+            self.kernels().trace(table, scan, kernel_input(radii), traced, space)
+            return traced
+
+        if self.smooth_contours and np.isfinite(fitted.a):
+            traced, rough = filled_in(trace(radii, TRACED_SLICES), radii)
+            if rough.any():
+                traced[:, rough] = trace(radii[rough], CONTOUR_SLICES)
+        else:
+            traced = trace(radii, CONTOUR_SLICES)
         slices, low, high = traced
         return self.curve.from_polar(np.hstack([slices, slices]), np.hstack([low, high]))
 
@@ -226,6 +237,7 @@ class BinormalModel(Model):
     curve = BinormalCurve
     pairs_jointly = True
     passes_under_chance = True
+    smooth_contours = True
     other_remedy = ', or try the proper model (model="proper", --model proper)'
 
     @staticmethod

@@ -14,7 +14,8 @@ from binormal_ml.arrays import Floats, Integers
 from binormal_ml.curves.geometry import ModelCurve
 from binormal_ml.curves.indices import Area, Index
 from binormal_ml.data.ratings import Ratings
-from binormal_ml.fitting.models import CONTOUR_SLICES, Model
+from binormal_ml.fitting.contours import CONTOUR_SLICES
+from binormal_ml.fitting.models import Model
 from binormal_ml.inference import small_samples
 from binormal_ml.inference.distributions import as_t, square_root_of
 from binormal_ml.inference.intervals import FromLadders
