@@ -88,5 +88,6 @@ def _first_reached(gaps: Floats) -> Floats:
     last = np.clip(open_rungs - 1, 0, len(RUNGS) - 2)
     before, after = (np.take_along_axis(gaps, last[..., None] + k, axis=-1)[..., 0] for k in (0, 1))
     share = before / np.maximum(before - np.where(np.abs(after) > _ROUNDING, after, 0), 1e-200)
-    deviate = np.minimum(RUNGS[last] + share * np.diff(RUNGS)[last], _LARGEST_DEVIATE)
+    # An interval that just touches the value holds it, so rounding must not carry past its rung.
+    deviate = np.minimum(RUNGS[last] + share * np.diff(RUNGS)[last] - _ROUNDING, _LARGEST_DEVIATE)
     return np.where(np.isnan(before), np.nan, np.where(open_rungs > 0, deviate, 0.0))

@@ -6,7 +6,7 @@ from pytest import approx
 from scipy import stats
 
 import binormal_ml as bml
-from tests.samples import simulated_pair
+from tests.samples import random_tables, simulated_pair
 
 
 @pytest.fixture(scope="module")
@@ -77,3 +77,12 @@ def test_a_hypothesis_that_makes_no_sense_is_refused(options, message):
 def test_with_no_standard_error_there_is_no_test():
     test = bml.compare(bml.empirical([0, 0, 0, 1], {"A": [1, 2, 4, 3], "B": [1, 2, 3, 4]}))
     assert np.isnan(test.pvalue) and not test.significant and test.verdict == "no test"
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_interval_that_ends_at_zero_is_not_significant():
+    """No proper area is under a half. The first's limits all lie there; the second's reach it."""
+    negative, positive = random_tables(3, 70, (4, 4))[:, 24]
+    test = bml.compare(bml.fit(bml.PairedRatings.from_counts(negative, positive), model="proper"))
+    assert test.confidence_interval().high == 0
+    assert test.pvalue > 0.05 and not test.significant
