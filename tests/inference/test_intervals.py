@@ -199,3 +199,20 @@ def test_a_repeated_condition_costs_no_degree_of_freedom():
         pair, test = (bml.compare(analyse(truth, s)) for s in (scores, scores | {"C": scores["A"]}))
         assert (test.df, test.pvalue) == approx((1, pair.pvalue), rel=1e-3)
         assert (test.pairwise[1].difference, test.pairwise[1].pvalue) == (0, 1)
+
+
+def test_the_fewest_cases_in_any_condition_set_the_df():
+    truth, scores = simulated(1)
+    scores["B"][-15:] = np.nan
+    assert bml.jackknife(bml.empirical(truth, scores)).df == 34
+
+
+def test_conditions_that_are_all_the_same_do_not_differ():
+    truth, scores = simulated(1)
+    test = bml.compare(bml.empirical(truth, dict.fromkeys("ABC", scores["A"])))
+    assert (test.statistic, test.df, test.pvalue) == (0, 2, 1)
+
+
+def test_a_difference_with_no_variance_leaves_no_overall_test():
+    curves = bml.empirical(TRUTH, {"A": TWELVE["A"], "perfect": TRUTH, "constant": 0 * TRUTH})
+    assert np.isnan(bml.compare(curves).pvalue)

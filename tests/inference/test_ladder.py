@@ -35,3 +35,15 @@ def test_the_tube_bounds_the_largest_statistic_closely():
     draws = np.random.default_rng(0).standard_normal((40_000, 3)) @ loadings.T / 3
     beyond = np.abs(draws).max(axis=1) > Tube.along(loadings).critical_value(0.95)
     assert beyond.mean() == approx(0.05, abs=0.004)
+
+
+def test_the_scale_of_a_normal_estimate_is_its_standard_error():
+    assert ladder(lambda z: 5 + 2 * z).scale == approx(2)
+
+
+@pytest.mark.parametrize("r", [-0.3, 0.37])
+def test_a_known_quantity_shifts_the_others_limits_exactly(r):
+    skewed, known = ladder(np.exp), ladder(lambda z: 0 * z)
+    low, high = np.exp([-RUNGS[4], RUNGS[4]])
+    assert skewed.minus(known, np.array(r)).limits(RUNGS[4]) == approx((low, high), 1e-9)
+    assert known.minus(skewed, np.array(r)).limits(RUNGS[4]) == approx((-high, -low), 1e-9)

@@ -64,3 +64,12 @@ def test_the_test_against_chance_rejects_where_the_interval_leaves_a_half(name):
     assert curve.estimate().confidence_interval(1 - p).low == approx(0.5, abs=1e-4)
     assert curve.test_against_chance().pvalue == approx(p / 2) == curve.to_frame().pvalue[0]
     assert curve.test_against_chance("less").pvalue == approx(1 - p / 2)
+
+
+def test_the_best_cutpoints_have_the_least_cost():
+    truth, scores = simulated(5, cutoffs=None)
+    every = bml.empirical(truth, scores["A"]).cutpoints()
+    for slope in (0.4, 1, 3):
+        best = every.best(slope)
+        least = np.min(slope * (1 - every.specificity) - every.sensitivity)
+        assert slope * (1 - best.specificity) - best.sensitivity == approx(least)

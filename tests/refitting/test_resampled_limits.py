@@ -62,3 +62,21 @@ def test_replicates_that_all_agree_give_the_exact_bound():
     ours = bml.bootstrap(bml.empirical(TRUTH, TRUTH), n_resamples=50, rng=0)
     for method in (None, "percentile", "bca"):
         assert_allclose(ours.confidence_interval(method=method), (0.025 ** (1 / 20), 1))
+
+
+def test_replicates_that_lack_a_class_are_left_out():
+    scores = {"A": SCORES["A"], "B": np.where(np.arange(50) < 33, SCORES["B"], np.nan)}
+    ours = bml.bootstrap(bml.empirical(TRUTH, scores), rng=3, method="percentile")
+    usable = ours.replicates[~np.isnan(ours.replicates).any(axis=1)]
+    assert len(usable) == 2000 - ours.n_unusable < 2000
+    assert_allclose(ours.confidence_interval(), np.quantile(usable, [0.025, 0.975], axis=0))
+
+
+@pytest.mark.filterwarnings("ignore::binormal_ml.DirectionWarning")
+def test_optimism_moves_only_the_limit_on_the_worse_side():
+    truth, scores = simulated(9, cutoffs=None)
+    cost = bml.empirical(truth, scores["B"]).estimate(bml.OptimalCost(1))
+    ours, probit = (cost.confidence_interval(method=method) for method in (None, "probit"))
+    assert ours.low == probit.low and ours.high > probit.high
+    poor = bml.empirical(TRUTH, np.arange(50) * 7 % 11).estimate(bml.OptimalCost(1))
+    assert poor.confidence_interval().high == 0  # the cost of calling every case negative
