@@ -57,6 +57,9 @@ class ModelCurve(Curve):
     def __getitem__(self, place: Any) -> Self:
         return type(self)(*(parameter[place] for parameter in self.parameters))
 
+    def flattened(self) -> Self:
+        return type(self)(*(parameter.ravel() for parameter in self.parameters))
+
     @property
     def d_a(self) -> Floats:
         return self.a * np.sqrt(2 / (1 + self.b**2))

@@ -200,9 +200,10 @@ class Model(CurveModel):
         )
 
     def contours(self, counts: Floats, fitted: ModelCurve, radii: Floats) -> ModelCurve:
-        """For (2, K) counts, a row of curves around each contour whose deviance is radius².
+        """For (2, K) counts, a row of curves around the contour of each column of `radii`.
 
-        `fitted` is NaN for a degenerate table.
+        A column has the root deviance across the likelihood's ridge, and that along it, where b
+        changes. `fitted` is NaN for a degenerate table.
         """
         angles, deviate = _SCANNED_ANGLES, 0.0
         if np.isfinite(fitted.a):
@@ -216,14 +217,14 @@ class Model(CurveModel):
 
         def trace(radii: Floats, slices: int) -> Floats:
             scan = np.array([angles, np.full_like(angles, deviate), angles])
-            traced = np.full((3, len(radii), slices), np.nan)
+            traced = np.full((3, radii.shape[1], slices), np.nan)
             self.kernels().trace(table, scan, kernel_input(radii), traced, space)
             return traced
 
         if self.smooth_contours and np.isfinite(fitted.a):
-            traced, rough = filled_in(trace(radii, TRACED_SLICES), radii)
+            traced, rough = filled_in(trace(radii, TRACED_SLICES), radii[0])
             if rough.any():
-                traced[:, rough] = trace(radii[rough], CONTOUR_SLICES)
+                traced[:, rough] = trace(radii[:, rough], CONTOUR_SLICES)
         else:
             traced = trace(radii, CONTOUR_SLICES)
         slices, low, high = traced

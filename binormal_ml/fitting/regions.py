@@ -20,6 +20,7 @@ from binormal_ml.inference import small_samples
 from binormal_ml.inference.distributions import as_t, square_root_of
 from binormal_ml.inference.intervals import FromLadders
 from binormal_ml.inference.ladder import RUNGS, USUAL_RUNG, Ladder
+from binormal_ml.kernels.rows import TableFits
 
 #: A table with more cutoffs than this is replaced by a shorter one, to bound the work.
 _MAX_CUTOFFS, _STAND_IN_CUTOFFS = 100, 40
@@ -32,6 +33,11 @@ def block_of(covariance: Floats, condition: int) -> Floats:
     """One curve's part of the covariance of several."""
     rows = slice(2 * condition, 2 * condition + 2)
     return covariance[rows, rows]
+
+
+def _place(curve: ModelCurve) -> Floats:
+    """The deviate, d_a/√2, and ln b, along a first axis."""
+    return np.array([curve.d_a / np.sqrt(2), np.log(curve.b)])
 
 
 @dataclass(frozen=True)
@@ -71,32 +77,37 @@ class Region:
 
     @property
     def _stands_in(self) -> bool:
-        """Whether the counts that the fit expects take the place of those observed."""
+        """Whether fewer counts, those that the fit expects, take the place of those observed."""
         long = self.thresholds is not None and len(self.thresholds.cutoffs) > _MAX_CUTOFFS
-        return self.has_curve and (self.joint or long)
+        return self.has_curve and long
 
     @cached_property
-    def _table(self) -> Floats:
-        """Its likelihood is highest at `curve`."""
+    def _expected_counts(self) -> Floats:
+        """Their likelihood is highest at `curve` itself."""
         assert self.thresholds is not None
-        ratings, cutoffs = self.thresholds.ratings, self.thresholds.cutoffs
-        if not len(self.thresholds.categories):  # one rating says nothing: any curve fits
-            return np.full((2, 2), 1e-9)
-        if not self._stands_in:
-            return ratings.counts
-        if len(cutoffs) > _MAX_CUTOFFS:  # closer together in the tails, which fix b
+        cutoffs = self.thresholds.cutoffs
+        if self._stands_in:  # closer together in the tails, which fix b
             shares = np.sin(np.linspace(0, np.pi / 2, _STAND_IN_CUTOFFS + 2)[1:-1]) ** 2
             cutoffs = cutoffs[np.unique((shares * len(cutoffs)).astype(np.intp))]
         probabilities = -np.diff(self.curve.point(cutoffs), prepend=1, append=0)
-        return np.maximum(probabilities, 0) * ratings.class_sizes[:, np.newaxis]
+        return np.maximum(probabilities, 0) * self.thresholds.ratings.class_sizes[:, np.newaxis]
+
+    @property
+    def _table(self) -> Floats:
+        assert self.thresholds is not None
+        if not len(self.thresholds.categories):  # one rating says nothing: any curve fits
+            return np.full((2, 2), 1e-9)
+        return self._expected_counts if self._stands_in else self.thresholds.ratings.counts
+
+    def _fit(self, counts: Floats) -> TableFits:
+        return self.model.fit_tables(counts[:, np.newaxis], merge_runs=True, cutoffs=False)[0]
 
     @cached_property
     def _table_covariance(self) -> Floats | None:
-        """What the table's likelihood alone implies, where `covariance` is to overrule it."""
-        if not (self._stands_in or (self.cluster_size and self.has_curve)):
+        """What one table's likelihood implies at `curve`, where `covariance` is to overrule it."""
+        if not (self.has_curve and (self._stands_in or self.joint or self.cluster_size)):
             return None
-        table = self._table[:, np.newaxis]
-        covariance = self.model.fit_tables(table, merge_runs=True, cutoffs=False).covariance[0]
+        covariance = self._fit(self._expected_counts).covariance
         return covariance if np.isfinite([covariance, self.covariance]).all() else None
 
     def _design_effect(self, gradient: Floats) -> Floats:
@@ -122,26 +133,34 @@ class Region:
         radii = np.minimum(as_t(RUNGS, self.df), 1e3)
         if self.thresholds is None:
             return self._ellipses(radii)
-        radii = np.maximum(radii, _FLAT_TOP) * np.sqrt(self._area_effect)
-        if not self.has_curve:
-            traced = self.model.contours(self._table, self.curve, radii)
-            return self.model.curve(*(parameter.ravel() for parameter in traced.parameters))
-        traced = self.model.contours(self._table, self.curve, radii[1:])
-        pairs = zip(self.curve.parameters, traced.parameters, strict=True)
-        return self.model.curve(
-            *(np.r_[np.full(_POINTS, best), rest.ravel()] for best, rest in pairs)
+        factors = self._area_effect * small_samples.overlap_allowance(
+            self.thresholds.ratings.counts
         )
+        radii = np.outer(np.sqrt(factors), np.maximum(radii, _FLAT_TOP))
+        if not self.has_curve:
+            return self.model.contours(self._table, self.curve, radii).flattened()
+        return self._about_estimate(radii[:, 1:])
+
+    def _about_estimate(self, radii: Floats) -> ModelCurve:
+        """The estimate itself for the innermost rung, then the contours."""
+        summit = self.model.curves_of(self._fit(self._table).params) if self.joint else self.curve
+        traced = self.model.contours(self._table, summit, radii).flattened()
+        if self.joint:  # the other condition's ratings have moved the estimate a little
+            shift = _place(self.curve) - _place(summit)
+            traced = self._curves_at(_place(traced) + shift[:, np.newaxis])
+        pairs = zip(self.curve.parameters, traced.parameters, strict=True)
+        return self.model.curve(*(np.r_[np.full(_POINTS, best), rest] for best, rest in pairs))
+
+    def _curves_at(self, places: Floats) -> ModelCurve:
+        deviate, log_b = places
+        return self.model.curve.from_polar(np.arctan(np.exp(np.clip(log_b, -15, 15))), deviate)
 
     def _ellipses(self, radii: Floats) -> ModelCurve:
-        def place(curve: ModelCurve) -> Floats:
-            return np.array([curve.d_a / np.sqrt(2), np.log(curve.b)])
-
-        jacobian, turn = self.curve.differentiate(place), np.arange(_POINTS) * 2 * np.pi / _POINTS
+        jacobian, turn = self.curve.differentiate(_place), np.arange(_POINTS) * 2 * np.pi / _POINTS
         # The triangular root puts the area's own limits among the points.
         spread = np.linalg.qr(square_root_of(jacobian @ self.covariance @ jacobian.T).T)[1].T
         circles = np.hstack([radius * np.array([np.cos(turn), np.sin(turn)]) for radius in radii])
-        deviate, log_b = place(self.curve)[:, np.newaxis] + spread @ circles
-        return self.model.curve.from_polar(np.arctan(np.exp(np.clip(log_b, -15, 15))), deviate)
+        return self._curves_at(_place(self.curve)[:, np.newaxis] + spread @ circles)
 
     def rung(self, place: int) -> slice:
         """Where one rung's curves are among `contours`."""

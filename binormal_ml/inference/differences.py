@@ -54,7 +54,7 @@ class Difference(ABC):
         """The values whose statistics are ± `critical`."""
 
     @abstractmethod
-    def statistic(self, null: float = 0.0) -> Values:
+    def statistic(self, null: Values = 0.0) -> Values:
         """For the hypothesis that the difference is `null`."""
 
 
@@ -69,7 +69,7 @@ class SymmetricDifference(Difference):
         reach = critical * self.standard_error
         return Interval(self.value - reach, self.value + reach)
 
-    def statistic(self, null: float = 0.0) -> Values:
+    def statistic(self, null: Values = 0.0) -> Values:
         return z_statistic(self.value - null, self.standard_error)
 
 
@@ -97,7 +97,7 @@ class DeviateDifference(Difference):
         below, above = root(first**2 + second**2 - 2 * r * first * second)
         return Interval(self.value - below, self.value + above)
 
-    def statistic(self, null: float = 0.0) -> Values:
+    def statistic(self, null: Values = 0.0) -> Values:
         return z_statistic(*difference_of(self.deviates, self.covariance))
 
 
@@ -114,5 +114,5 @@ class PropagatedDifference(Difference):
     def limits(self, critical: float) -> Interval:
         return self.ladder.limits(critical)
 
-    def statistic(self, null: float = 0.0) -> Values:
+    def statistic(self, null: Values = 0.0) -> Values:
         return self.ladder.statistic(null)[()]

@@ -44,6 +44,23 @@ def likelihood_df_for(n_negative: Values, n_positive: Values) -> Values:
     return np.maximum(4 / (1 / n_negative + 1 / n_positive) - 2, 1.0)
 
 
+def overlap_allowance(counts: Floats) -> Floats:
+    """Factors on the deviance that is allowed: across the likelihood's ridge, and along it. Ours.
+
+    However many cases there are, only those strictly inside the other class's range of ratings
+    tell the curve's shape. Bartlett's (1937) factor for a spread estimated from m cases is about
+    1 + 1.8/m. With none, the table is degenerate, exp(−deviance/2) is the very chance of seeing
+    none, and the 95% limit is at −2 ln 0.05, which is 1.56 times chi-square's. The factor
+    1 + 1.8/(m + 3.2) joins the two.
+    """
+    inside = []
+    for cases, others in (counts, counts[::-1]):
+        first, last = np.flatnonzero(others)[[0, -1]]
+        inside.append(cases[first + 1 : last].sum())
+    along = 1 + 1.8 / (min(inside) + 3.2)
+    return np.array([1.0 if any(inside) else along, along])
+
+
 def resampling_df(conditions: Sequence[Ratings]) -> float:
     """For a variance taken from the spread of cases or clusters: one less than the fewest in a
     class, which is Hsu's (1938) lower bound on Welch's degrees of freedom."""

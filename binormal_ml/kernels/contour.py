@@ -141,7 +141,9 @@ def tracer(
     def trace(
         counts: Floats, scan: Floats, radii: Floats, contours: Floats, space: Workspace
     ) -> None:
-        """Fill `contours` (3, radii, slices) with those where the deviance is each radius².
+        """Fill `contours` (3, radii, slices) for each column of `radii`.
+
+        A column has the root deviance that is allowed across the ridge, then that along it.
 
         `scan` comes with rising angles, the fitted one among them, and a deviate to start from.
         """
@@ -155,22 +157,24 @@ def tracer(
             if scan[HEIGHT, j] > peak:
                 peak, summit_angle, summit = scan[HEIGHT, j], scan[ANGLE, j], scan[DEVIATE, j]
         slices, spread = contours.shape[2], 1.0 / math.sqrt(problem.negatives + problem.positives)
-        for i in range(len(radii) if peak > -math.inf else 0):
+        for i in range(radii.shape[1] if peak > -math.inf else 0):
+            across_radius, along_radius = radii[0, i], radii[1, i]
             first = last = 0.0
             for side in range(-1, 2, 2):
-                first, last = last, end_of_ridge(ridge, scan, peak, radii[i], side)
+                first, last = last, end_of_ridge(ridge, scan, peak, along_radius, side)
             for j in range(slices):
                 angle = _slice_angle(first, last, j, slices, least_deviate == 0.0)
                 top, centre = profile(ridge, angle, summit)
-                if 2.0 * (peak - top) > 1.1 * radii[i] ** 2 + 0.02:  # a gap between two maxima
+                spent = 2.0 * (peak - top) / (along_radius * along_radius)
+                if spent > 1.1 + 0.02 / (along_radius * along_radius):  # a gap between two maxima
                     angle, centre = summit_angle, summit
                 centre = min(max(centre, least_deviate), MAX_DEVIATE)
-                target = math.sqrt(max(radii[i] ** 2 - 2.0 * max(peak - top, 0.0), 0.0))
+                target = across_radius * math.sqrt(max(1.0 - max(spent, 0.0), 0.0))
                 contours[ANGLE, i, j] = angle
                 for plane in range(LOW, HIGH + 1):
                     bound = least_deviate if plane == LOW else MAX_DEVIATE
                     edge = centre
-                    if target > 0.03 * radii[i]:
+                    if target > 0.03 * across_radius:
                         guess = centre + math.copysign(spread * target, bound - centre)
                         edge = crossing(across, angle, (centre, guess, bound), top, (0.0, target))
                         if edge != bound and edge != centre:
