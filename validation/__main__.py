@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import binormal_ml as bml
-from validation import calibration, parity, stress
+from validation import parity, stress
+from validation.calibration import study as calibration
 from validation.formats import check_formats
 from validation.parity.check import HEADING, Check
 
@@ -26,6 +27,7 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--formats", type=_folder, metavar="DIR", help=formats)
     parser.add_argument("--stress", action="store_true", help="also fit 145,000 random tables")
     parser.add_argument("--calibration", action="store_true", help="also run the simulations")
+    parser.add_argument("--quick", action="store_true", help="only a part of those simulations")
     options = parser.parse_args(arguments)
     if options.formats and not options.corpus:
         parser.error("--formats compares its files with the studies, so it needs --corpus")
@@ -52,7 +54,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if not options.corpus:
         print("Not run: real tables, pROC, MRMCaov and multi-reader results, which need --corpus.")
     sturdy = not options.stress or stress.run()
-    calibrated = not options.calibration or calibration.run()
+    calibrated = not options.calibration or calibration.run(options.quick)
     return int(any(verdicts) or not sturdy or not calibrated)
 
 

@@ -6,8 +6,7 @@ from pytest import approx
 from scipy.special import ndtri
 
 import binormal_ml as bml
-from validation import calibration, stress
-from validation.calibration.scenarios import Scenario
+from validation import stress
 
 
 @pytest.mark.parametrize("latent", ["binormal", "proper", "logistic", "gumbel"])
@@ -59,18 +58,3 @@ def test_a_proper_curve_cannot_be_weaker_than_its_shape_allows():
 def test_extreme_tables_all_get_an_answer(shape, model):
     counts = stress.random_tables(np.random.default_rng(5), 400, shape, 1e5)
     assert stress.unanswered(counts, model) == 0
-
-
-@pytest.mark.parametrize(
-    ("procedure", "right", "cases", "misses"),
-    [
-        ("area: interval", 934, 50, True),
-        ("area: interval", 934, 25, False),
-        ("binormal area: interval", 976, 50, True),
-        ("binormal partial area: interval", 976, 50, False),
-        ("binormal area: legacy interval", 900, 50, False),
-    ],
-)
-def test_the_calibration_study_judges_by_its_targets(procedure, right, cases, misses):
-    scenario = Scenario(cases, cases, 0.8, 1.0, 0.5, 5)
-    assert calibration.Tally(procedure, scenario, right, 1000).misses == misses

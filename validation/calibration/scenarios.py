@@ -9,6 +9,8 @@ import numpy as np
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.planning.simulation import Population, simulate, simulate_study
 
+WRONG_MODEL = "the wrong model"
+
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
@@ -32,13 +34,24 @@ class Scenario:
         return [first, Population(self.other_area, self.b, self.categories, self.latent)]
 
     @cached_property
-    def true_curves(self) -> dict[bool, list[Polyline]]:
-        """By whether the scores are grouped into ratings."""
-        return {g: [own.curve(g) for own in self.populations] for g in (False, True)}
+    def _true_curves(self) -> dict[bool, list[Polyline]]:
+        return {g: [each.curve(g) for each in self.populations] for g in (False, True)}
+
+    def true_curves(self, grouped: bool = False) -> list[Polyline]:
+        """Of the scores or, if `grouped`, of the ratings."""
+        return self._true_curves[grouped]
 
     @property
-    def held_to_targets(self) -> bool:
-        return min(self.n_negative, self.n_positive) >= 50
+    def model(self) -> str:
+        return "proper" if self.latent == "proper" else "binormal"
+
+    @property
+    def group(self) -> str:
+        return "even cutoffs" if self.latent == self.model else WRONG_MODEL
+
+    @property
+    def family(self) -> str:
+        return str(self)
 
     def draw(self, generator: np.random.Generator) -> Any:
         options = {"n_negative": self.n_negative, "n_positive": self.n_positive, **self.options}
@@ -84,6 +97,11 @@ PAIRED = [
     Scenario(50, 50, 0.8, 0.7, 0.5, 5, conditions=3),
     Scenario(100, 100, 0.85, 0.7, 0.7, 5, options={"unread": 0.3}),
     Scenario(150, 150, 0.85, 0.7, 0.5, 5, options={"cluster_size": 3, "cluster_correlation": 0.5}),
+]
+AT_CHANCE = [
+    Scenario(25, 25, 0.5, 1.0, 0.5, 5),
+    Scenario(200, 25, 0.5, 0.5, 0.5, None),
+    Scenario(50, 50, 0.5, 1.0, 0.5, 3),
 ]
 PROPER = [
     Scenario(25, 25, 0.85, 0.7, 0.5, 5, "proper"),

@@ -23,13 +23,13 @@ def ratio(scenario: Scenario, samples: int) -> float:
     generator = np.random.default_rng(0)
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         fits = (bml.fit(scenario.draw(generator)) for _ in range(samples))
-        tests: list[Any] = [bml.compare(fit) for fit in fits if not fit.faults()]
+        tests: list[Any] = [bml.compare(fit.classical) for fit in fits if not fit.faults()]
     spread = np.std([test.difference for test in tests], ddof=1)
     return float(np.mean([test.standard_error for test in tests]) / spread)
 
 
-def run(effort: float = 1.0) -> bool:
-    ratios = {name: ratio(own, max(int(5000 * effort), 3)) for name, own in SCENARIOS.items()}
+def run() -> bool:
+    ratios = {name: ratio(own, 2500) for name, own in SCENARIOS.items()}
     print("\nMean SE of a difference in area over its real spread, at 100 cases a class")
     for name, value in ratios.items():
         print(f"{'ok  ' if abs(value - 1) <= TOLERANCE else 'MISS'} {name}: {value:.3f}")

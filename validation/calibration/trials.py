@@ -1,110 +1,148 @@
-"""What is asked of each simulated sample: does an interval cover, does a true null stand?
+"""What is asked of each simulated sample.
 
-A trial yields (procedure, outcome). Every outcome is True when the procedure is right.
+A trial yields (subject, measure, outcome). Every sample counts: one that gives no interval has not
+covered, and one that gives no p-value is counted as that, never as a true null kept.
 """
 
 from collections.abc import Iterator
+from enum import StrEnum
 from functools import cache
 from typing import Any
 
 import numpy as np
 
 import binormal_ml as bml
-from validation.calibration.scenarios import Scenario
+from binormal_ml.inference.distributions import critical_value, pvalue_of
+from binormal_ml.inference.intervals import Uncertainty
+from validation.calibration.populations import SLOPES
 
-Outcomes = Iterator[tuple[str, bool]]
-AREA = bml.Area()
+
+class Measure(StrEnum):
+    COVERS = "interval"
+    WIDTH = "width"
+    DIFFERENCE_COVERS = "difference"
+    DIFFERENCE_WIDTH = "width of the difference"
+    #: A p-value, where the null hypothesis is true; and where it is false.
+    NULL_P = "test"
+    OTHER_P = "power"
+    DEGENERATE = "degenerate"
+
+
+Outcomes = Iterator[tuple[str, Measure, float]]
+CLASSICAL = "classical "
+AREA, Z = bml.Area(), critical_value(0.95)
 INDICES = {
     "area": AREA,
     "partial area": bml.PartialArea(fpf=(0, 0.2)),
     "TPF": bml.TPF(at_fpf=0.1),
     "FPF": bml.FPF(at_tpf=0.9),
-    "optimal cost": bml.OptimalCost(1.0),
 }
-SLOPES = np.array([0.1, 0.5, 1.0, 3.0])
+COSTS = {f"cost at slope {slope:g}": bml.OptimalCost(slope) for slope in SLOPES}
+_ALL_COSTS = bml.OptimalCost(SLOPES[:, np.newaxis])
+#: The band costs as much as all the rest, and is tried on one sample in so many.
+_BAND_EVERY = 3
 
 
 @cache
-def _true(scenario: Scenario, index: Any, grouped: bool) -> list[float]:
-    return [float(index.value(curve)) for curve in scenario.true_curves[grouped]]
+def _true(scenario: Any, index: Any, grouped: bool = False) -> np.ndarray:
+    return np.array([float(index.value(curve)) for curve in scenario.true_curves(grouped)])
 
 
 @cache
-def _true_optimum(scenario: Scenario) -> Any:
-    return scenario.true_curves[False][0].optimum(1.0)
+def _true_optima(scenario: Any) -> np.ndarray:
+    return np.array([scenario.true_curves()[0].optimum(slope) for slope in SLOPES], dtype=float)
 
 
-def _covers(interval: Any, truth: float) -> bool:
-    low, high = (np.ravel(end)[0] for end in interval)
-    return bool(low - 1e-9 <= truth <= high + 1e-9)
+@cache
+def _true_cost_differences(scenario: Any, slopes: tuple[float, ...]) -> np.ndarray:
+    return np.array([np.subtract(*_true(scenario, bml.OptimalCost(s))[:2]) for s in slopes])
 
 
-def _stands(test: Any) -> bool:
-    return not test.pvalue < 0.05
+def _covers(low: Any, high: Any, truth: Any) -> Any:
+    return (low - 1e-9 <= truth) & (truth <= high + 1e-9)
 
 
-def _index_trials(
-    scenario: Scenario, name: str, result: Any, index: Any, grouped: bool
-) -> Outcomes:
-    truth = _true(scenario, index, grouped)
-    estimate = result if isinstance(result, bml.Estimate) else result.estimate(index)
-    yield f"{name}: interval", _covers(estimate.confidence_interval(), truth[0])
-    yield f"{name}: legacy interval", _covers(estimate.confidence_interval(method="wald"), truth[0])
-    test: Any = bml.compare(result, index=index)
-    if scenario.other_area is None:
-        yield f"{name}: test", _stands(test)
-    first = test.pairwise[0] if scenario.conditions > 2 else test
-    yield f"{name}: difference", _covers(first.confidence_interval(), truth[0] - truth[1])
+def _judged(subjects: list[str], uncertainty: Uncertainty, truth: np.ndarray) -> Outcomes:
+    """For one index or a column of them, with a row of true values each."""
+    low, high = (np.reshape(end, truth.shape)[:, 0] for end in uncertainty.limits(Z))
+    difference = uncertainty.difference(0, 1)
+    below, above = np.reshape(difference.limits(critical_value(0.95, difference.df)), (2, -1))
+    pvalues = np.ravel(pvalue_of(difference.statistic(), "two-sided", difference.df))
+    gaps = truth[:, 0] - truth[:, 1]
+    for i, subject in enumerate(subjects):
+        yield subject, Measure.COVERS, _covers(low[i], high[i], truth[i, 0])
+        yield subject, Measure.WIDTH, high[i] - low[i]
+        yield subject, Measure.DIFFERENCE_COVERS, _covers(below[i], above[i], gaps[i])
+        yield subject, Measure.DIFFERENCE_WIDTH, above[i] - below[i]
+        yield subject, Measure.NULL_P if abs(gaps[i]) < 1e-10 else Measure.OTHER_P, pvalues[i]
 
 
-def fitted(scenario: Scenario, pair: Any, rng: np.random.Generator) -> Outcomes:
-    model = "proper" if scenario.latent == "proper" else "binormal"
+def _index_trials(subject: str, scenario: Any, estimate: bml.Estimate, grouped: bool) -> Outcomes:
+    truth = _true(scenario, estimate.index, grouped)
+    yield from _judged([subject], estimate.uncertainty, truth[np.newaxis])
+
+
+def fitted(scenario: Any, pair: Any, rng: np.random.Generator) -> Outcomes:
+    model = scenario.model
     fit = bml.fit(pair, model=model)
-    yield f"{model}: has an estimate", not fit.faults()
-    if fit.faults():
-        return
-    for name, index in INDICES.items():
-        yield from _index_trials(scenario, f"{model} {name}", fit, index, False)
-    oop = bml.compare_oop(fit, slopes=SLOPES, conditions=(0, 1))
-    points = bml.optimal_points(fit, slopes=1.0, conditions=[0])
-    fpf, tpf = _true_optimum(scenario)
-    yield f"{model} optimal FPF: interval", _covers(points.fpf_interval, fpf)
-    yield f"{model} optimal TPF: interval", _covers(points.tpf_interval, tpf)
-    if scenario.other_area is None:
-        yield f"{model} whole curve: test", _stands(bml.compare(fit, index=bml.WholeCurve()))
-        yield f"{model} cost at all slopes: test", not oop.significant_ranges()
-        for slope, pvalue in zip(SLOPES, oop.pvalue, strict=True):
-            yield f"{model} cost at slope {slope:g}: test", not pvalue < 0.05
-    if model == scenario.latent == "binormal" and not (test := fit[0].goodness_of_fit).note:
-        yield "binormal goodness of fit: test", _stands(test)
-
-
-def empirical(scenario: Scenario, pair: Any, rng: np.random.Generator) -> Outcomes:
-    yield from _index_trials(scenario, "DeLong area", bml.empirical(pair), AREA, True)
-    if scenario.categories:
-        index, truth = bml.Sensitivity(at_rating=3), scenario.true_curves[True][0].tpf[-3]
-        interval = bml.empirical(pair[0]).estimate(index).confidence_interval()
-        yield "sensitivity at a rating: interval", _covers(interval, truth)
-
-
-def resampled(scenario: Scenario, pair: Any, rng: np.random.Generator) -> Outcomes:
-    curves, fit = bml.empirical(pair), bml.fit(pair)
-    for name in ("partial area", "TPF", "optimal cost"):
-        yield from _index_trials(scenario, f"empirical {name}", curves, INDICES[name], True)
-    for result in (curves, *[fit] * (not fit.faults())):
-        truth, name = _true(scenario, AREA, result is curves), f"{result.model} area"
-        boot = bml.bootstrap(result, n_resamples=1000, rng=rng)
-        yield f"bootstrap {name}: interval", _covers(boot.confidence_interval(), truth[0])
-        yield f"bootstrap {name}: difference", _covers(boot.difference_interval(), 0)
-        yield f"bootstrap {name}: test", _stands(bml.compare(boot))
-        yield from _index_trials(
-            scenario, f"jackknife {name}", bml.jackknife(result), AREA, result is curves
+    yield model, Measure.DEGENERATE, not fit.complete
+    costs = np.array([_true(scenario, index) for index in COSTS.values()])
+    for prefix, curves in ((f"{model} ", fit), (f"{CLASSICAL}{model} ", fit.classical)):
+        for name, index in INDICES.items():
+            yield from _index_trials(prefix + name, scenario, curves.estimate(index), False)
+        subjects = [prefix + name for name in COSTS]
+        yield from _judged(subjects, curves.uncertainty(_ALL_COSTS), costs)
+    points = bml.optimal_points(fit, slopes=SLOPES, conditions=[0])
+    for i, (axis, limits) in enumerate(
+        (("FPF", points.fpf_interval), ("TPF", points.tpf_interval))
+    ):
+        covered = _covers(limits.low[:, 0], limits.high[:, 0], _true_optima(scenario)[:, i])
+        for slope, outcome in zip(SLOPES, covered, strict=True):
+            yield f"{model} optimal {axis} at slope {slope:g}", Measure.COVERS, outcome
+    if np.ptp(costs, axis=1).max() < 1e-10:
+        yield (
+            f"{model} whole curve",
+            Measure.NULL_P,
+            bml.compare(fit, index=bml.WholeCurve()).pvalue,
         )
+        for name, index in ({"area": AREA} | COSTS).items() if len(fit.names) > 2 else ():
+            yield f"{model} {name}, overall", Measure.NULL_P, bml.compare(fit, index=index).pvalue
+    if rng.integers(_BAND_EVERY) == 0:
+        sweep = bml.compare_oop(fit, slopes=SLOPES, conditions=(0, 1)).sweep
+        truth = _true_cost_differences(scenario, tuple(sweep.fine_slopes))
+        largest = np.abs(sweep.fine_difference.statistic(truth)).max()
+        yield f"{model} band over slopes", Measure.NULL_P, sweep.tube.pvalue(largest)
+
+
+def empirical(scenario: Any, pair: Any, rng: np.random.Generator) -> Outcomes:
+    curves = bml.empirical(pair)
+    yield from _index_trials("DeLong area", scenario, curves.estimate(), True)
+    if abs(_true(scenario, AREA, True)[0] - 0.5) < 1e-6:
+        yield "area against chance", Measure.NULL_P, curves.test_against_chance().pvalue[0]
+    if scenario.categories:
+        truth = scenario.true_curves(True)[0].tpf[-3]
+        limits = curves.estimate(bml.Sensitivity(at_rating=3)).limits()
+        yield "sensitivity at a rating", Measure.COVERS, _covers(*limits, truth)[0]
+
+
+def resampled(scenario: Any, pair: Any, rng: np.random.Generator) -> Outcomes:
+    curves, fit = bml.empirical(pair), bml.fit(pair)
+    for name in ("partial area", "TPF", "cost at slope 1"):
+        estimate = curves.estimate((INDICES | COSTS)[name])
+        yield from _index_trials(f"empirical {name}", scenario, estimate, True)
+    # Resampling a degenerate fit is refused, with the likelihood's intervals as the remedy.
+    for result in (curves, fit) if fit.complete else (curves,):
+        grouped, subject = result is curves, f"{result.model} area"
+        boot = bml.bootstrap(result, n_resamples=1000, rng=rng)
+        yield from _index_trials(f"bootstrap {subject}", scenario, boot, grouped)
+        covered = _covers(*boot.difference_interval(), 0)
+        yield f"bootstrap {subject}, by quantiles", Measure.DIFFERENCE_COVERS, covered
+        yield from _index_trials(f"jackknife {subject}", scenario, bml.jackknife(result), grouped)
     if not fit[0].untestable():
         test = bml.bootstrap_goodness_of_fit(fit[0], n_resamples=199, rng=rng)
-        yield "bootstrap goodness of fit: test", _stands(test)
+        yield "bootstrap goodness of fit", Measure.NULL_P, test.pvalue
 
 
-def reader_study(scenario: Scenario, study: Any, rng: np.random.Generator) -> Outcomes:
+def reader_study(scenario: Any, study: Any, rng: np.random.Generator) -> Outcomes:
     for model in ("empirical", "binormal"):
-        yield f"several readers, {model}: test", _stands(bml.mrmc(study, model=model))
+        yield f"several readers, {model}", Measure.NULL_P, bml.mrmc(study, model=model).pvalue
