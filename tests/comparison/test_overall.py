@@ -96,3 +96,15 @@ def test_estimates_of_different_indices_are_not_compared():
     first, second = fit_counts(*BARNES), fit_counts([40, 30, 15, 8], [12, 13, 14, 36])
     with pytest.raises(bml.DataError, match="compare one index"):
         bml.compare(first.estimate(), second.estimate(bml.TPF(0.1)))
+
+
+@pytest.mark.parametrize("index", [bml.Area(), WHOLE], ids=["area", "whole curve"])
+def test_a_frame_names_each_pair_first_then_second(three, index):
+    frame = bml.compare(three, index=index).to_frame()
+    assert list(frame.condition[:3] + frame.versus[:3]) == ["AB", "AC", "BC"]
+
+
+def test_a_resampled_estimate_is_compared_by_its_own_index(three):
+    resampled = bml.jackknife(three, index=bml.TPF(0.2))
+    test = bml.compare(resampled, conditions=["A", "B"])
+    assert test.index == bml.TPF(0.2) and test.values == tuple(resampled.value[:2])

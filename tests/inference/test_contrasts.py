@@ -6,7 +6,7 @@ from pytest import approx
 from scipy import stats
 
 import binormal_ml as bml
-from tests.samples import random_tables, simulated_pair
+from tests.samples import TRUTH, TWELVE, random_tables, simulated_pair
 
 
 @pytest.fixture(scope="module")
@@ -86,3 +86,14 @@ def test_an_interval_that_ends_at_zero_is_not_significant():
     test = bml.compare(bml.fit(bml.PairedRatings.from_counts(negative, positive), model="proper"))
     assert test.confidence_interval().high == 0
     assert test.pvalue > 0.05 and not test.significant
+
+
+def test_identical_conditions_differ_by_exactly_nothing():
+    curves = bml.empirical(TRUTH, {"A": TWELVE["A"], "again": TWELVE["A"]})
+    test = bml.compare(curves)
+    assert (test.difference, test.standard_error, test.pvalue) == (0, 0, 1)
+
+
+def test_two_conditions_without_variance_keep_their_difference():
+    curves = bml.empirical(TRUTH, {"constant": 0 * TRUTH, "perfect": TRUTH})
+    assert bml.compare(curves).difference == -0.5

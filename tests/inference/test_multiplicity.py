@@ -77,3 +77,13 @@ def test_one_pair_or_none_asked_for_is_not_adjusted():
     assert [test.adjusted_pvalue for test in tests] == [None] * 6
     with pytest.raises(bml.DataError, match="adjust"):
         bml.compare(four_curves(), adjust="tukey")
+
+
+@pytest.mark.parametrize("method", ["holm", "hommel", "fdr_bh"])
+@pytest.mark.filterwarnings("ignore::binormal_ml.DirectionWarning")
+def test_a_pair_with_no_test_still_counts_among_the_pairs(method):
+    truth, scores = simulated(1, sizes=(40, 40), names="ABC")
+    scores["C"][41:] = np.nan  # one positive case gives no standard error
+    tests = bml.compare(bml.empirical(truth, scores), adjust=method).pairwise
+    expected = [min(3 * tests[0].pvalue, 1), np.nan, np.nan]
+    assert [test.adjusted_pvalue for test in tests] == approx(expected, nan_ok=True)

@@ -73,3 +73,20 @@ def test_the_best_cutpoints_have_the_least_cost():
         best = every.best(slope)
         least = np.min(slope * (1 - every.specificity) - every.sensitivity)
         assert slope * (1 - best.specificity) - best.sensitivity == approx(least)
+
+
+@pytest.mark.filterwarnings("ignore::binormal_ml.DirectionWarning")
+@pytest.mark.parametrize("copies", [1, 100])
+def test_reversing_the_scores_reverses_the_statistic_against_chance(copies):
+    truth, score = np.tile(TRUTH, copies), np.tile(TWELVE["A"], copies)
+    forward, backward = (bml.empirical(truth, s).test_against_chance() for s in (score, -score))
+    assert forward.statistic > 0 and backward.statistic == approx(-forward.statistic)
+
+
+@pytest.mark.parametrize("variance", ["delong", "hanley-mcneil"])
+@pytest.mark.parametrize("index", [bml.Area(), bml.TPF(0.3)], ids=["area", "TPF"])
+def test_a_standard_error_takes_two_cases_in_each_class(index, variance):
+    one = bml.empirical([0, 0, 0, 1], [1, 2, 4, 3], variance=variance).estimate(index)
+    two = bml.empirical([0, 0, 0, 1, 1], [1, 2, 4, 3, 5], variance=variance).estimate(index)
+    assert np.isnan(one.standard_error) and two.standard_error > 0
+    assert "class of one" in one.summary() and "class of one" not in two.summary()

@@ -80,3 +80,17 @@ def test_optimism_moves_only_the_limit_on_the_worse_side():
     assert ours.low == probit.low and ours.high > probit.high
     poor = bml.empirical(TRUTH, np.arange(50) * 7 % 11).estimate(bml.OptimalCost(1))
     assert poor.confidence_interval().high == 0  # the cost of calling every case negative
+
+
+def test_a_bootstrap_difference_by_its_standard_error(curves):
+    ours = bml.bootstrap(curves, n_resamples=200, rng=3)
+    reach = t_for(0.95) * np.subtract(*ours.replicates.T).std(ddof=1)
+    assert_allclose(
+        ours.difference_interval(method="wald"), np.subtract(*ours.value) + SIDES * reach
+    )
+
+
+def test_a_difference_from_a_perfect_condition_allows_for_its_unseen_cases():
+    curves = bml.empirical(TRUTH, {"perfect": TRUTH, "A": SCORES["A"]})
+    ours = bml.bootstrap(curves, n_resamples=200, rng=3)
+    assert ours.difference_interval().low <= 0.025 ** (1 / 20) - ours.value[1]
