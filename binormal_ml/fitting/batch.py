@@ -172,6 +172,6 @@ def _fit_chunk(stacks: Any, model: Model, information: str, rows: Floats, chunk:
     else:
         tables = np.pad(counts, [(0, 0), (0, 0), (0, 1), (0, 1)])  # none is unread
         first, second = joint.fit_margins(tables, model, information)
-        rows[chunk] = joint.fit_pairs(tables, first, second, model, information).rows[
+        rows[chunk] = joint.fit_pairs(tables, first, second, model, information, batch=True).rows[
             :, : rows.shape[1]
         ]

@@ -42,7 +42,13 @@ def fit_margins(tables: Floats, model: Model, information: str) -> tuple[TableFi
 
 
 def fit_pairs(
-    tables: Floats, first: TableFits, second: TableFits, model: Model, information: str
+    tables: Floats,
+    first: TableFits,
+    second: TableFits,
+    model: Model,
+    information: str,
+    *,
+    batch: bool = False,
 ) -> PairFits:
     """Fit each pair from its conditions' own fits: jointly, if the model and its size allow.
 
@@ -56,7 +62,7 @@ def fit_pairs(
     if jointly.any():
         from binormal_ml.kernels.likelihoods import paired_search
 
-        observed, space = information == "observed", paired_search.workspace(rows, columns)
+        observed, space = information == "observed", paired_search.workspace(rows, columns, batch)
         todo = np.arange(len(fits))[jointly]
         paired_search.fit(kernel_input(tables), observed, todo, fits.rows, space)
     alone = regular & ~jointly
@@ -109,14 +115,14 @@ def derivatives(table: Floats, params: Floats, information: str) -> tuple[float,
     from binormal_ml.kernels.likelihoods import paired_search
 
     size, observed = len(params), information == "observed"
-    space = paired_search.workspace(table.shape[1] - 1, table.shape[2] - 1)
+    space = paired_search.workspace(table.shape[1] - 1, table.shape[2] - 1, False)
     point, scale = np.array(params), np.ones(size)
     point[CORRELATIONS] = np.arctanh(params[CORRELATIONS])
     scale[CORRELATIONS] = 1 / (1 - params[CORRELATIONS] ** 2)
     value = paired_search.derivatives(kernel_input(table), point, observed, space)
-    lower = np.tril(space[paired_search.INFORMATION][:size, :size])
+    lower = np.tril(space[paired_search.SYSTEM][:size, :size])
     matrix = lower + np.tril(lower, -1).T
-    gradient = space[paired_search.GRADIENT][:size]
+    gradient = space[paired_search.SYSTEM][-1, :size]
     if observed:  # z″(r) = 2r·z′(r)²
         matrix[CORRELATIONS, CORRELATIONS] -= np.diag(2 * (params * gradient)[CORRELATIONS])
     return value, gradient * scale, matrix * np.outer(scale, scale)

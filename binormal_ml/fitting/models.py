@@ -189,7 +189,7 @@ class Model(CurveModel):
             kernel_input(counts), merge_runs, information == "observed", kernel_input(params),
             inverse, effects, np.empty(size, dtype=np.intp), space,
         )  # fmt: skip
-        system, columns = space[2][: params.shape[1]], kernels.bordered
+        system, columns = space[2][: params.shape[1]], kernels.stack.bordered
         return Linearisation(
             inverse,
             effects,

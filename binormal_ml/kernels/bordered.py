@@ -6,7 +6,7 @@ A `system` has one row a parameter: the two of the curve, then the cutoffs, then
 import math
 
 from binormal_ml.arrays import Floats
-from binormal_ml.kernels.compile import inline
+from binormal_ml.kernels.compile import inline, kernel
 from binormal_ml.kernels.newton import NO_STEP
 from binormal_ml.kernels.packs import Mask, Real, where
 
@@ -38,16 +38,17 @@ def add_cell(system: Floats, category: int, count: Real, weight: Real, score: Sc
     system[1, GRADIENT] += count * second
     below[GRADIENT] += count * lower
     above[GRADIENT] += count * upper
-    add_cutoff_terms(below, weight * lower, first, second, lower)
-    add_cutoff_terms(above, weight * upper, first, second, upper)
-    above[WITH_PREVIOUS] += weight * lower * upper
+    lower_weight, upper_weight = weight * lower, weight * upper
+    add_cutoff_terms(below, lower_weight * first, lower_weight * second, lower_weight * lower)
+    add_cutoff_terms(above, upper_weight * first, upper_weight * second, upper_weight * upper)
+    above[WITH_PREVIOUS] += lower_weight * upper
 
 
 @inline
-def add_cutoff_terms(row: Floats, factor: Real, first: Real, second: Real, own: Real) -> None:
-    row[WITH_FIRST] += factor * first
-    row[WITH_SECOND] += factor * second
-    row[DIAGONAL] += factor * own
+def add_cutoff_terms(row: Floats, first: Real, second: Real, diagonal: Real) -> None:
+    row[WITH_FIRST] += first
+    row[WITH_SECOND] += second
+    row[DIAGONAL] += diagonal
 
 
 @inline
@@ -57,10 +58,8 @@ def add_curve_terms(system: Floats, first: Real, cross: Real, second: Real) -> N
     system[1, WITH_SECOND] += second
 
 
-@inline
-def solve(
-    system: Floats, size: int, step: Floats, hold: Mask = False
-) -> tuple[Real, Real, Real, Real]:
+@kernel
+def solve(system: Floats, size: int, step: Floats, hold: Mask) -> tuple[Real, Real, Real, Real]:
     """Fill `step` with information⁻¹ · gradient, in O(size). The system is overwritten.
 
     With `hold`, only the cutoffs move.
@@ -81,25 +80,28 @@ def solve(
         g = row[GRADIENT] - factor * g
         u = row[WITH_FIRST] - factor * u
         v = row[WITH_SECOND] - factor * v
-        row[GRADIENT], row[WITH_FIRST], row[WITH_SECOND] = g * inverse, u * inverse, v * inverse
+        g_scaled, u_scaled, v_scaled = g * inverse, u * inverse, v * inverse
+        row[GRADIENT], row[WITH_FIRST], row[WITH_SECOND] = g_scaled, u_scaled, v_scaled
         row[WITH_PREVIOUS] = factor
-        gain += g * g * inverse
-        g1 -= u * g * inverse
-        g2 -= v * g * inverse
-        s11 -= u * u * inverse
-        s12 -= u * v * inverse
-        s22 -= v * v * inverse
+        gain += g * g_scaled
+        g1 -= u * g_scaled
+        g2 -= v * g_scaled
+        s11 -= u * u_scaled
+        s12 -= u * v_scaled
+        s22 -= v * v_scaled
 
     # Where the likelihood curves upward, the size of its curvature still makes a step uphill.
-    slope = s12 / s11
+    over_s11 = 1.0 / s11
+    slope = s12 * over_s11
     rest = s22 - slope * s12
-    second = where(hold, 0.0, (g2 - slope * g1) / abs(rest))
-    first = where(hold, 0.0, g1 / abs(s11) - slope * second)
+    over_rest = 1.0 / rest
+    second = where(hold, 0.0, (g2 - slope * g1) * abs(over_rest))
+    first = where(hold, 0.0, g1 * abs(over_s11) - slope * second)
     substitute(system, size, first, second, step)
     gain = abs(gain + g1 * first + g2 * second)
-    variance = where(definite & (s11 > 0.0) & (rest > 0.0), 1.0 / rest, math.nan)
+    variance = where(definite & (s11 > 0.0) & (rest > 0.0), over_rest, math.nan)
     gain = where(definite & (gain < math.inf), gain, NO_STEP)
-    return gain, 1.0 / s11 + slope * slope * variance, -slope * variance, variance
+    return gain, over_s11 + slope * slope * variance, -slope * variance, variance
 
 
 @inline

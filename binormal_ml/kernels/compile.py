@@ -8,6 +8,7 @@ from typing import Any
 
 import numba
 
+from binormal_ml.kernels import pipeline
 from binormal_ml.kernels.cache import RepairingCache
 
 if numba.config.DISABLE_JIT:  # type: ignore[attr-defined]
@@ -35,6 +36,7 @@ def _decorator(cached: bool, **options: Any) -> Callable[[Callable[..., Any]], A
     def decorate(function: Callable[..., Any]) -> Any:
         function.__qualname__ += f"_{_DIGEST}"
         compiled = numba.njit(**_POLICY, **options)(function)
+        pipeline.ignore_literals(compiled)
         if cached:
             with suppress(RuntimeError):  # no folder is writable: compile in each process
                 compiled._cache = RepairingCache(function)
@@ -44,10 +46,11 @@ def _decorator(cached: bool, **options: Any) -> Callable[[Callable[..., Any]], A
 
 
 #: Called from Python.
-entry = _decorator(cached=True)
+entry = _decorator(cached=True, pipeline_class=pipeline.EntryCompiler)
 #: Called only from other kernels, and cached as part of them.
-kernel = _decorator(cached=False, no_cpython_wrapper=True)
-#: Merged into its caller's loops, so that they vectorise.
-inline = _decorator(cached=False, no_cpython_wrapper=True, forceinline=True)
-#: Takes other kernels as arguments, which can be cached only if it is expanded in its caller.
-template = _decorator(cached=False, inline="always")
+kernel = _decorator(cached=False, no_cpython_wrapper=True, pipeline_class=pipeline.InnerCompiler)
+#: Merged into its caller, so that loops vectorise. Only these may take kernels as arguments, as a
+#: kernel's address, which cannot be cached, is then left unused.
+inline = _decorator(
+    cached=False, no_cpython_wrapper=True, pipeline_class=pipeline.InnerCompiler, forceinline=True
+)

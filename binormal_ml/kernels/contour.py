@@ -15,7 +15,9 @@ import numpy as np
 from binormal_ml.arrays import Floats
 from binormal_ml.kernels import bordered, newton, tables
 from binormal_ml.kernels.compile import inline, kernel
-from binormal_ml.kernels.stack import BEST, POINTS, TRIAL, Workspace
+from binormal_ml.kernels.normal import clip, larger, smaller
+from binormal_ml.kernels.shelf import BEST, POINTS, TRIAL
+from binormal_ml.kernels.stack import Workspace
 
 #: Rows of `scan`, a coarse survey of the ridge.
 ANGLE, DEVIATE, HEIGHT = range(3)
@@ -68,7 +70,7 @@ def tracer(
     @inline
     def uphill(climb: _Climb, params: Floats, step: Floats, hold: bool) -> float:
         problem = climb.problem
-        assemble(problem, params, np.bool_(True))
+        assemble(problem, params, True)
         problem.system[1, bordered.WITH_SECOND] = 1e100  # so that the angle stays as it is
         cutoffs_only = hold or not climb.to_ridge
         gain = bordered.solve(problem.system, problem.size + 1, step, cutoffs_only)[0]
@@ -84,7 +86,7 @@ def tracer(
         problem, room = climb.problem, climb.problem.table
         cases = problem.negatives + problem.positives
         for attempt in range(2 if climb.to_ridge else 1):
-            start = max(0.0 if attempt else deviate, least_start) if climb.to_ridge else deviate
+            start = larger(least_start, 0.0 if attempt else deviate) if climb.to_ridge else deviate
             ratio = place(room, problem.size, angle, start, room[TRIAL])
             _, height, steps, _ = newton.maximise(
                 height_at, uphill, climb, problem.size + 1, cases, room[POINTS:]
@@ -110,7 +112,7 @@ def tracer(
             if not (trial - inside) * (outside - trial) > 0.0:
                 trial = 0.5 * (inside + outside) if bracketed else bound
             angle, deviate = (trial, fixed) if climb.to_ridge else (fixed, trial)
-            drop = math.sqrt(max(2.0 * (top - profile(climb, angle, deviate)[0]), 0.0))
+            drop = math.sqrt(larger(0.0, 2.0 * (top - profile(climb, angle, deviate)[0])))
             if drop > target:
                 outside, bracketed = trial, True
             elif trial == bound:
@@ -133,7 +135,7 @@ def tracer(
             return scan[ANGLE, inner]
         near, far = scan[ANGLE, inner], scan[ANGLE, outer]
         near_drop = math.sqrt(2.0 * (peak - scan[HEIGHT, inner]))
-        far_drop = min(math.sqrt(2.0 * (peak - scan[HEIGHT, outer])), 1e6)
+        far_drop = smaller(1e6, math.sqrt(2.0 * (peak - scan[HEIGHT, outer])))
         guess = near + (far - near) * (radius - near_drop) / (far_drop - near_drop)
         return crossing(ridge, scan[DEVIATE, inner], (near, guess, far), peak, (near_drop, radius))
 
@@ -147,8 +149,9 @@ def tracer(
 
         `scan` comes with rising angles, the fitted one among them, and a deviate to start from.
         """
-        room, work, system, _ = space
-        size = tables.condense(counts[0], counts[1], np.bool_(True), room)
+        rooms, work, system = space
+        room = rooms[0]
+        size = tables.condense(counts[0], counts[1], True, room)
         problem = tables.pose(room, size, work, system)
         ridge, across = _Climb(problem, np.bool_(True)), _Climb(problem, np.bool_(False))
         peak, summit_angle, summit = -math.inf, 0.0, 0.0
@@ -168,8 +171,8 @@ def tracer(
                 spent = 2.0 * (peak - top) / (along_radius * along_radius)
                 if spent > 1.1 + 0.02 / (along_radius * along_radius):  # a gap between two maxima
                     angle, centre = summit_angle, summit
-                centre = min(max(centre, least_deviate), MAX_DEVIATE)
-                target = across_radius * math.sqrt(max(1.0 - max(spent, 0.0), 0.0))
+                centre = clip(centre, least_deviate, MAX_DEVIATE)
+                target = across_radius * math.sqrt(clip(1.0 - spent, 0.0, 1.0))
                 contours[ANGLE, i, j] = angle
                 for plane in range(LOW, HIGH + 1):
                     bound = least_deviate if plane == LOW else MAX_DEVIATE

@@ -1,28 +1,26 @@
 """Solve a small dense positive-definite system, eliminating from the last unknown to the first.
 
-A matrix is (rows, packs, LANES), so that a row operation takes a pack of columns at a time.
-Only its lower triangle counts.
+Only the matrix's lower triangle counts.
 """
 
 from binormal_ml.arrays import Floats
 from binormal_ml.kernels.compile import kernel
-from binormal_ml.kernels.packs import LANES, as_reals
+from binormal_ml.kernels.packs import Mask
 
 
 @kernel
-def factor(blocks: Floats, matrix: Floats, size: int) -> bool:
-    """Overwrite with Uᵀ·D⁻¹·U, the pivots inverted. `matrix` is the 2-D view of `blocks`."""
-    rows = as_reals(blocks)
+def factor(matrix: Floats, size: int) -> Mask:
+    """Overwrite with Uᵀ·D⁻¹·U, the pivots inverted, and say whether it is positive definite."""
+    definite = True
     for k in range(size - 1, -1, -1):
-        if not matrix[k, k] > 0.0:
-            return False
+        definite &= matrix[k, k] > 0.0
         inverse = 1.0 / matrix[k, k]
         for i in range(k - 1, -1, -1):
             multiple = matrix[k, i] * inverse
-            for pack in range(i // LANES + 1):
-                rows[i, pack] -= multiple * rows[k, pack]
+            for j in range(i + 1):
+                matrix[i, j] -= multiple * matrix[k, j]
         matrix[k, k] = inverse
-    return True
+    return definite
 
 
 @kernel

@@ -6,8 +6,8 @@ import numpy as np
 
 from binormal_ml.arrays import Floats
 from binormal_ml.kernels import packs
-from binormal_ml.kernels.compile import inline, kernel
-from binormal_ml.kernels.packs import LANES, Real, where
+from binormal_ml.kernels.compile import inline
+from binormal_ml.kernels.packs import LANES, Real, lane_count, where
 
 #: Stands for an infinite deviate. Its density is 0, and 0 times it is not NaN.
 INFINITE = 1e100
@@ -18,41 +18,46 @@ _LN2 = math.log(2)
 _LN2_HIGH = float(np.float32(_LN2))  # times an exponent, this is exact
 _LN2_LOW = -1.904654299957768e-09
 _BIASED = 2.0**52 + 1023  # a whole number added to it lands in the low bits, as an exponent
-# Tuples, whose lengths the compiler knows: it unrolls the loop over them.
-_EXP_SERIES = tuple(1 / math.factorial(k) for k in range(2, 14))
-_ATANH_SERIES = tuple(2 / (2 * k + 1) for k in range(12))
-_MILLS_SHIFT = 5.0
-# From validation/coefficients.py.
-_MILLS_SERIES = (
-    1.9280810471531575, -1.66786659518896, 1.2415470615738775,
-    -0.7859110755465564, 0.4136447157321585, -0.17325473408686237,
-    0.05212550242204108, -0.007503282824110726, -0.001999962068763271,
-    0.0013658591836822514, -0.00014883252059344195, -0.00012473575030704642,
-    4.1812674011026156e-05, 9.975019887056722e-06, -6.940506858753588e-06,
-    -8.364769829555506e-07, 1.0865133209531299e-06, 9.714014063729512e-08,
-    -1.6895078588786814e-07, -1.7716963082651302e-08, 2.3233082810126316e-08,
-    3.314020668482012e-09, -1.9658975117262993e-09, -3.5573872689803867e-10,
+# From validation/coefficients.py. As tuples, whose lengths the compiler knows, they are unrolled.
+_EXP_SERIES = (
+    0.5000000000000001, 0.16666666666666669, 0.041666666666624164,
+    0.008333333333330065, 0.0013888888917196719, 0.00019841269863040545,
+    2.4801521322368692e-05, 2.7557268480310024e-06, 2.7620075879983367e-07,
+    2.5100375832561234e-08,
+)  # fmt: skip
+_ATANH_SERIES = (
+    2.0, 0.6666666666666765, 0.3999999999930234,
+    0.2857142876064168, 0.22222197056726048, 0.18183631680229329,
+    0.1531252814836419, 0.14809710360655276,
+)  # fmt: skip
+_MILLS_ABOVE = (
+    1.2533141373155, 2.0089059278856567, 1.5871422253294174,
+    0.7963535624639841, 0.27728601777461115, 0.06926367979547196,
+    0.012421716215998933, 0.001549330060818967, 0.00012310128040696422,
+    4.8343524419932855e-06,
+)  # fmt: skip
+_MILLS_BELOW = (
+    2.400759584768125, 2.68188528427645, 1.840814802461059,
+    0.8625669696463196, 0.2894615300858817, 0.07080334117871136,
+    0.012544817496070488, 0.001554164413263097, 0.00012310128040695896,
+    4.834352441993287e-06,
 )  # fmt: skip
 
 
 @inline
 def padded(array: Floats, size: int) -> int:
     """How far to loop so that vectorising leaves no scalar remainder. Packs need no padding."""
-    return (size + LANES - 1) & -LANES if array.itemsize == 8 else size
+    return (size + LANES - 1) & -LANES if lane_count(array) == 1 else size
 
 
 @inline
 def _polynomial(coefficients: tuple[float, ...], x: Real) -> Real:
-    """Horner's rule in four independent chains, which the processor overlaps."""
-    x2 = x * x
-    x4 = x2 * x2
-    top = len(coefficients) - 4
-    p0, p1 = coefficients[top], coefficients[top + 1]
-    p2, p3 = coefficients[top + 2], coefficients[top + 3]
-    for k in range(top - 4, -1, -4):
-        p0, p1 = p0 * x4 + coefficients[k], p1 * x4 + coefficients[k + 1]
-        p2, p3 = p2 * x4 + coefficients[k + 2], p3 * x4 + coefficients[k + 3]
-    return (p0 + p1 * x) + (p2 + p3 * x) * x2
+    """Horner's rule for the even and the odd powers: two chains, which the processor overlaps."""
+    square, top = x * x, len(coefficients) - 2
+    even, odd = coefficients[top], coefficients[top + 1]
+    for k in range(top - 2, -1, -2):
+        even, odd = even * square + coefficients[k], odd * square + coefficients[k + 1]
+    return even + odd * x
 
 
 @inline
@@ -69,13 +74,11 @@ def exp(x: Real) -> Real:
 @inline
 def log(x: Real) -> Real:
     """ln x for a positive normal number."""
-    power = packs.plus_two_to_52(packs.exponent_to_low_bits(x)) - _BIASED
-    mantissa = packs.with_exponent_zero(packs.fraction_bits(x))
-    high = mantissa > math.sqrt(2.0)
-    centre = where(high, 2.0, 1.0)
-    ratio = (mantissa - centre) / (mantissa + centre)
-    logarithm = ratio * _polynomial(_ATANH_SERIES, ratio * ratio)
-    return where(high, power + 1.0, power) * _LN2 + logarithm
+    shifted = packs.past_root_two(x)  # so that the mantissa is between √½ and √2
+    power = packs.plus_two_to_52(packs.exponent_to_low_bits(shifted)) - _BIASED
+    mantissa = packs.from_root_half(packs.fraction_bits(shifted))
+    ratio = (mantissa - 1.0) / (mantissa + 1.0)
+    return power * _LN2 + ratio * _polynomial(_ATANH_SERIES, ratio * ratio)
 
 
 @inline
@@ -84,10 +87,20 @@ def clip(x: Real, low: Real, high: Real) -> Real:
 
 
 @inline
+def larger(x: Real, y: Real) -> Real:
+    return where(x > y, x, y)
+
+
+@inline
+def smaller(x: Real, y: Real) -> Real:
+    return where(x < y, x, y)
+
+
+@inline
 def mills_ratio(x: Real) -> Real:
     """Φ(−x)/φ(x) for x ≥ 0."""
-    reciprocal = 1.0 / (x + _MILLS_SHIFT)
-    return reciprocal * _polynomial(_MILLS_SERIES, 1.0 - 2.0 * _MILLS_SHIFT * reciprocal)
+    x = smaller(x, 1e25)  # its tenth power must be finite
+    return _polynomial(_MILLS_ABOVE, x) / (1.0 + x * _polynomial(_MILLS_BELOW, x))
 
 
 @inline
@@ -108,10 +121,20 @@ def between(lower_tail: Real, upper_tail: Real) -> Real:
     return (upper_tail - lower_tail) + crossing
 
 
-@kernel
-def tabulate(z: Floats, density: Floats, tail: Floats, size: int) -> None:
-    for k in range(padded(z, size)):
-        density[k], tail[k] = density_and_tail(z[k])
+#: The rows of the array that `tabulate` works on.
+DEVIATE, DENSITY, TAIL = range(3)
+
+
+@inline
+def tabulate(edges: Floats, first: int, last: int) -> None:
+    """Fill in φ and the signed tail of the deviates between two columns, which become −∞ and ∞.
+
+    Up to LANES columns past the last are overwritten.
+    """
+    for k in range(first + 1, first + 1 + padded(edges, last - first - 1)):
+        edges[DENSITY, k], edges[TAIL, k] = density_and_tail(edges[DEVIATE, k])
+    edges[DEVIATE, first], edges[DENSITY, first], edges[TAIL, first] = -INFINITE, 0.0, TAIL_BELOW
+    edges[DEVIATE, last], edges[DENSITY, last], edges[TAIL, last] = INFINITE, 0.0, TAIL_ABOVE
 
 
 @inline

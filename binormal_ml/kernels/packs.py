@@ -1,8 +1,8 @@
-"""A number type that holds eight floats, so that one instruction serves eight tables.
+"""A number type that holds several floats, so that one instruction serves several tables.
 
-A small table is too short for the compiler to vectorise along it. Instead, the single-curve
-kernels are written once for a `Real`, and compiled both for a float and for a pack of floats from
-different tables. They choose with `where` in place of `if`. Lanes never affect one another.
+A small table is too short for the compiler to vectorise along it. Instead, kernels are written
+once for a `Real`, and compiled either for a float or for a pack of floats from different tables.
+They choose with `where` in place of `if`. Lanes never affect one another.
 
 This file is compiler plumbing and holds no statistics.
 """
@@ -21,6 +21,8 @@ from numba.core.typing.templates import AbstractTemplate, infer_global, signatur
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model
 
 LANES = 8
+#: A pack as NumPy sees it.
+_DTYPE = np.dtype([("lanes", np.float64, LANES)])
 #: For annotations: a float or a pack of them, and a truth value or a pack of those.
 Real = Any
 Mask = Any
@@ -51,10 +53,10 @@ class _PackModel(models.PrimitiveModel):
 @lower_cast(types.Boolean, PackType)
 def _broadcast(context: Any, builder: Any, source: types.Type, pack: PackType, value: Any) -> Any:
     value = context.cast(builder, value, source, pack.element)
-    zeros = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
+    places = ir.Constant(ir.VectorType(ir.IntType(32), LANES), None)
     empty = ir.Constant(context.get_value_type(pack), None)
     first = builder.insert_element(empty, value, ir.IntType(32)(0))
-    return builder.shuffle_vector(first, empty, zeros)
+    return builder.shuffle_vector(first, empty, places)
 
 
 def _define(function: Any, arity: int, given: PackType, result: PackType, emit: Any) -> None:
@@ -86,6 +88,7 @@ for _name, _code in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fd
         _define(_function, 2, _PACK, _PACK, _instruction(_code, flags=("contract",)))
 for _name, _code in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.items():
     _define(getattr(operator, _name), 2, _PACK, _MASK, _instruction("fcmp_ordered", _code))
+_define(operator.ne, 2, _PACK, _MASK, _instruction("fcmp_unordered", "!="))
 for _name, _code in {"and_": "and_", "iand": "and_", "or_": "or_", "ior": "or_"}.items():
     _define(getattr(operator, _name), 2, _MASK, _MASK, _instruction(_code))
 _define(operator.neg, 1, _PACK, _PACK, _instruction("fneg"))
@@ -102,13 +105,20 @@ def where(typing: Any, condition: Any, chosen: Any, otherwise: Any) -> Any:
     return signature(real, mask, real, real), lambda _, builder, __, args: builder.select(*args)
 
 
-@_intrinsic
-def any_lane(typing: Any, mask: Any) -> Any:
-    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        bits = builder.bitcast(args[0], ir.IntType(LANES if mask == _MASK else 1))
-        return builder.icmp_unsigned("!=", bits, bits.type(0))
+def _on_lanes(comparison: str, bits: int) -> Any:
+    """A function that compares all the bits of a mask with a number."""
 
-    return signature(types.boolean, mask), emit
+    def define(typing: Any, mask: Any) -> Any:
+        def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+            whole = builder.bitcast(args[0], ir.IntType(LANES if mask == _MASK else 1))
+            return builder.icmp_unsigned(comparison, whole, whole.type(bits))
+
+        return signature(types.boolean, mask), emit
+
+    return _intrinsic(define)
+
+
+any_lane, all_lanes = _on_lanes("!=", 0), _on_lanes("==", -1)
 
 
 @_intrinsic
@@ -123,7 +133,7 @@ def lane_of(typing: Any, value: Any, lane: Any) -> Any:
 def lane_sum(typing: Any, pack: Any) -> Any:
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         total, places = args[0], ir.VectorType(ir.IntType(32), LANES)
-        for distance in (4, 2, 1):
+        for distance in (1 << bit for bit in range(LANES.bit_length() - 1)):
             partners = ir.Constant(places, [lane ^ distance for lane in range(LANES)])
             total = builder.fadd(total, builder.shuffle_vector(total, total, partners))
         return builder.extract_element(total, ir.IntType(32)(0))
@@ -132,26 +142,88 @@ def lane_sum(typing: Any, pack: Any) -> Any:
 
 
 @_intrinsic
-def as_reals(typing: Any, array: Any) -> Any:
-    """View a (rows, columns, LANES) array as one of packs. A 2-D array stays as it is."""
-    packs = types.Array(_PACK, 2, "C", aligned=False)
+def pack_from(typing: Any, array: Any, start: Any) -> Any:
+    """The pack of a contiguous array's next LANES floats."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        if array.ndim == 2:
-            return args[0]
-        source = context.make_array(array)(context, builder, args[0])
-        view = context.make_array(packs)(context, builder)
-        context.populate_array(
-            view,
-            data=builder.bitcast(source.data, view.data.type),
-            shape=cgutils.unpack_tuple(builder, source.shape)[:2],
-            strides=cgutils.unpack_tuple(builder, source.strides)[:2],
-            itemsize=8 * LANES,
-            meminfo=None,
-        )
-        return view._getvalue()
+        first = builder.gep(context.make_array(array)(context, builder, args[0]).data, [args[1]])
+        pointer = context.get_value_type(_PACK).as_pointer()
+        return builder.load(builder.bitcast(first, pointer), align=8)
 
-    return signature(array if array.ndim == 2 else packs, array), emit
+    return signature(_PACK, array, types.intp), emit
+
+
+def _view(context: Any, builder: Any, array: Any, value: Any, kind: Any, offset: Any) -> Any:
+    """An array's shape and strides, with another type of item, `offset` floats further on."""
+    source = context.make_array(array)(context, builder, value)
+    view = context.make_array(kind)(context, builder)
+    first = builder.gep(builder.bitcast(source.data, ir.DoubleType().as_pointer()), [offset])
+    view.data = builder.bitcast(first, view.data.type)
+    view.shape, view.strides, view.nitems = source.shape, source.strides, source.nitems
+    view.itemsize = view.itemsize.type(8 * LANES if kind.dtype == _PACK else 8)
+    return view._getvalue()
+
+
+@_intrinsic
+def as_reals(typing: Any, array: Any) -> Any:
+    """An array from `zeros`, in a form that a kernel can compute with."""
+    if array.dtype == types.float64:
+        return signature(array, array), lambda _, __, ___, args: args[0]
+    kind = types.Array(_PACK, array.ndim, "C", aligned=False)
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return _view(context, builder, array, args[0], kind, ir.IntType(64)(0))
+
+    return signature(kind, array), emit
+
+
+@_intrinsic
+def lane_view(typing: Any, array: Any, lane: Any) -> Any:
+    """One lane of an array of reals, as an array of floats that can be written to."""
+    if array.dtype == types.float64:
+        return signature(array, array, types.intp), lambda _, __, ___, args: args[0]
+    kind = types.Array(types.float64, array.ndim, "A")
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        return _view(context, builder, array, args[0], kind, args[1])
+
+    return signature(kind, array, types.intp), emit
+
+
+@_intrinsic
+def slot_view(typing: Any, rooms: Any, place: Any) -> Any:
+    """`lane_view(rooms[place // lanes], place % lanes)`, which a kernel could not return."""
+    lanes, room = LANES if rooms.dtype == _PACK else 1, rooms.copy(ndim=rooms.ndim - 1)
+    kind = room if lanes == 1 else types.Array(types.float64, room.ndim, "A")
+
+    def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        select = context.get_function(operator.getitem, signature(room, rooms, types.uintp))
+        width = args[1].type(lanes)
+        chosen = select(builder, (args[0], builder.udiv(args[1], width)))
+        return _view(context, builder, room, chosen, kind, builder.urem(args[1], width))
+
+    return signature(kind, rooms, types.intp), emit
+
+
+@_intrinsic
+def lane_count(typing: Any, array: Any) -> Any:
+    """How many tables an array of reals holds side by side."""
+    count = LANES if array.dtype == _PACK else 1
+    return signature(types.intp, array), lambda context, *_: context.get_constant(types.intp, count)
+
+
+@_intrinsic
+def every_lane(typing: Any, array: Any, truth: Any) -> Any:
+    """One truth value, as the kind of mask that goes with an array of reals."""
+    mask = _MASK if array.dtype == _PACK else types.boolean
+    return signature(mask, array, mask), lambda _, __, ___, args: args[1]
+
+
+@_intrinsic
+def by_kind(typing: Any, array: Any, for_floats: Any, for_packs: Any) -> Any:
+    """Choose a kernel to suit an array of reals. Unlike with `if`, the other is never compiled."""
+    chosen = for_packs if array.dtype == _PACK else for_floats
+    return signature(chosen, array, for_floats, for_packs), lambda _, __, ___, args: args[1]
 
 
 def _on_bits(operation: str, operand: int) -> Any:
@@ -173,12 +245,16 @@ low_bits_to_exponent = _on_bits("shl", 52)
 exponent_to_low_bits = _on_bits("lshr", 52)
 plus_two_to_52 = _on_bits("or_", int(np.float64(2.0**52).view(np.int64)))
 fraction_bits = _on_bits("and_", 2**52 - 1)
-with_exponent_zero = _on_bits("or_", int(np.float64(1.0).view(np.int64)))
+_ONE, _ROOT_HALF = (int(np.float64(value).view(np.int64)) for value in (1.0, math.sqrt(0.5)))
+past_root_two = _on_bits("add", _ONE - _ROOT_HALF)
+from_root_half = _on_bits("add", _ROOT_HALF)
 
 
-def aligned_zeros(*shape: int) -> Any:
-    """Zeros that start on a pack's boundary, so that no pack straddles two cache lines."""
-    size = math.prod(shape)
+def zeros(shape: tuple[int, ...], packed: bool) -> Any:
+    """An array of reals. Packs start on their own boundary, so none straddles two cache lines."""
+    if not packed:
+        return np.zeros(shape)
+    size = math.prod(shape) * LANES
     memory = np.zeros(size + LANES)
     start = -memory.ctypes.data // 8 % LANES
-    return memory[start : start + size].reshape(shape)
+    return memory[start : start + size].view(_DTYPE).reshape(shape)

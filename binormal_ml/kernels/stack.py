@@ -1,17 +1,14 @@
-"""Run a one-curve model over a stack of tables, a pack of like-sized tables at a time."""
+"""Run a one-curve model over a stack of tables."""
 
 import math
 from collections.abc import Callable
 
-import numpy as np
-
 from binormal_ml.arrays import Floats, Integers
-from binormal_ml.kernels import bordered, newton, tables
+from binormal_ml.kernels import bordered, packs, shelf, tables
 from binormal_ml.kernels.codes import (
     COVARIANCE,
     DEGENERATE,
     FAILED,
-    GAIN,
     ITERATIONS,
     LIMIT,
     LOG_LIKELIHOOD,
@@ -20,38 +17,29 @@ from binormal_ml.kernels.codes import (
     SIZE,
     STATUS,
 )
-from binormal_ml.kernels.compile import inline, template
-from binormal_ml.kernels.packs import LANES, Real, aligned_zeros, as_reals, lane_of
+from binormal_ml.kernels.compile import inline
+from binormal_ml.kernels.packs import LANES, Real, as_reals, where
+from binormal_ml.kernels.shelf import BEST, RESULT, STEP, Shelf
 
-#: Rows of the `room`: the table's two, the points of the Newton loop, the best of several
-#: climbs, and two for a coarser table.
-POINTS = 2
-BEST, TRIAL, STEP = POINTS + newton.BEST, POINTS + newton.TRIAL, POINTS + newton.STEP
-KEPT, COARSE = POINTS + 4, POINTS + 5
+#: Further rows of a room: the best of several climbs, and two for a table that is set aside.
+KEPT, ASIDE = shelf.ROWS, shelf.ROWS + 1
 
-#: Status, log-likelihood, iterations, gain, and the covariance as (first, cross, second).
-Outcome = tuple[Real, Real, Real, Real, Real, Real, Real]
-Workspace = tuple[Floats, Floats, Floats, Floats]
+Workspace = tuple[Floats, Floats, Floats]
 
 
 def workspace(categories: int, work_rows: int, packed: bool) -> Workspace:
-    """Room for a table and its points, a likelihood's work, its system, and the room by lane."""
-    shapes = (
-        (COARSE + 2, categories + 1),
-        (work_rows, 2 * (categories + LANES)),
-        (categories + 2, bordered.COLUMNS),
+    """A shelf's rooms, a likelihood's work and its system."""
+    return (
+        shelf.empty_rooms(ASIDE + 2, categories + 2, packed),
+        packs.zeros((work_rows, 2 * (categories + 1) + LANES), packed),
+        packs.zeros((categories + 2, bordered.COLUMNS), packed),
     )
-    if packed:
-        room, work, system = (aligned_zeros(*shape, LANES) for shape in shapes)
-        return room, work, system, room.transpose(2, 0, 1)
-    room, work, system = map(np.zeros, shapes)
-    return room, work, system, room[np.newaxis]
 
 
-@template
+@inline
 def fit_stack(
     limit_of: Callable[..., int],
-    fit_pack: Callable[..., Outcome],
+    fit_shelf: Callable[..., int],
     counts: Floats,
     merge_runs: bool,
     observed: bool,
@@ -59,57 +47,53 @@ def fit_stack(
     space: Workspace,
 ) -> None:
     """Fit each table of (2, n, K) counts. A row of `results` gets the parameters that it holds."""
-    room, work, system, lanes = space
-    smallest, largest = counts.shape[2], 0
+    rooms, work, system = space
     for i in range(len(results)):
-        size = tables.condense(counts[0, i], counts[1, i], merge_runs, lanes[0])
-        _blank(results[i], size, limit_of(lanes[0], size))
-        smallest, largest = min(smallest, size), max(largest, size)
-    for size in range(smallest, largest + 1):
-        first = _next_table(results, 0, size)
-        while first < len(results):
-            i = first
-            for lane in range(len(lanes)):
-                # Spare lanes repeat a table, so that they finish when it does.
-                source = i if i < len(results) else first
-                tables.condense(counts[0, source], counts[1, source], merge_runs, lanes[lane])
-                i = _next_table(results, i + 1, size)
-            problem = tables.pose(as_reals(room), size, as_reals(work), as_reals(system))
-            outcome = fit_pack(problem, lanes, observed)
-            for lane in range(len(lanes)):
-                if first < len(results):
-                    _record(results[first], outcome, lane, lanes[lane, BEST])
-                    first = _next_table(results, first + 1, size)
+        results[i, STATUS] = shelf.UNSEEN
+    reals = (as_reals(rooms), as_reals(work), as_reals(system))
+    data = (counts, merge_runs, limit_of)
+    shelf.fit_all(_load, fit_shelf, data, observed, results, PARAMS, reals)
 
 
 @inline
-def _next_table(results: Floats, i: int, size: int) -> int:
-    while i < len(results) and (results[i, SIZE] != size or results[i, LIMIT] != REGULAR):
-        i += 1
-    return i
+def _load(data: tuple[Floats, bool, Callable[..., int]], i: int, row: Floats, slot: Floats) -> None:
+    counts, merge_runs, limit_of = data
+    size = tables.condense(counts[0, i], counts[1, i], merge_runs, slot)
+    limit, status = limit_of(slot, size), shelf.WAITING
+    if limit != REGULAR:
+        for k in range(len(row)):
+            row[k] = math.nan
+        status, row[LIMIT], row[ITERATIONS] = DEGENERATE, limit, 0.0
+    row[STATUS], row[SIZE] = status, size
 
 
 @inline
-def _blank(row: Floats, size: int, limit: int) -> None:
-    for k in range(len(row)):
-        row[k] = math.nan
-    row[STATUS], row[LIMIT], row[SIZE], row[ITERATIONS] = DEGENERATE, limit, size, 0
+def pose(tables_on: Shelf, room: Floats) -> tuple[tables.Problem, Real]:
+    """A room's table as a likelihood takes it, and its number of cases."""
+    problem = tables.pose(room, tables_on.size, tables_on.work, tables_on.system)
+    return problem, problem.negatives + problem.positives
 
 
 @inline
-def _record(row: Floats, outcome: Outcome, lane: int, params: Floats) -> None:
-    status, value, iterations, gain, first, cross, second = outcome
-    row[STATUS] = lane_of(status, lane) if lane_of(first, lane) > 0.0 else FAILED
-    row[ITERATIONS], row[GAIN] = lane_of(iterations, lane), lane_of(gain, lane)
-    if row[STATUS] != FAILED:
-        row[LOG_LIKELIHOOD] = lane_of(value, lane)
-        row[COVARIANCE], row[COVARIANCE + 3] = lane_of(first, lane), lane_of(second, lane)
-        row[COVARIANCE + 1] = row[COVARIANCE + 2] = lane_of(cross, lane)
-        for k in range(min(int(row[SIZE]) + 1, len(row) - PARAMS)):
-            row[PARAMS + k] = params[k]
+def conclude(problem: tables.Problem) -> None:
+    """Complete a room's result from the information in its system. A failure keeps no numbers."""
+    room, size, result = problem.table, problem.size, problem.table[RESULT]
+    _, first, cross, second = bordered.solve(
+        problem.system, size + 1, room[STEP], packs.every_lane(room, False)
+    )
+    result[STATUS] = where(first > 0.0, result[STATUS], FAILED)
+    result[LIMIT], result[SIZE] = REGULAR, size
+    result[COVARIANCE], result[COVARIANCE + 3] = first, second
+    result[COVARIANCE + 1] = result[COVARIANCE + 2] = cross
+    failed = result[STATUS] == FAILED
+    if packs.any_lane(failed):
+        for k in range(LOG_LIKELIHOOD, PARAMS):
+            result[k] = where(failed, math.nan, result[k])
+        for k in range(size + 1):
+            room[BEST, k] = where(failed, math.nan, room[BEST, k])
 
 
-@template
+@inline
 def linearise_stack(
     log_likelihood: Callable[..., float],
     assemble: Callable[..., None],
@@ -129,7 +113,8 @@ def linearise_stack(
     on those m parameters of one case in each cell: the inverse information times its score.
     The last table's log-likelihood is returned; without `influence`, its system is left too.
     """
-    room, work, system, _ = space
+    rooms, work, system = space
+    room = rooms[0]
     value = math.nan
     for i in range(len(params)):
         size = tables.condense(counts[0, i], counts[1, i], merge_runs, room)
@@ -142,15 +127,16 @@ def linearise_stack(
                 assemble(problem, params[i], observed)
                 for k in range(size + 1):
                     system[k, bordered.GRADIENT] = 1.0 if k == m else 0.0
-                _, _, cross, variance = bordered.solve(system, size + 1, rows[m])
+                _, _, cross, variance = bordered.solve(system, size + 1, rows[m], False)
                 if m == 0:
                     bordered.substitute(system, size + 1, cross, variance, rows[1])
         for group in range(influence.shape[2]):
             for k in range(influence.shape[3]):
                 cell = merged[k]
+                beyond = cell + 2 if cell + 2 < size else size
                 first, second, lower, upper = score(problem, params[i], group, cell)
                 for m in range(len(rows)):
-                    cutoffs = lower * rows[m, cell + 1] + upper * rows[m, min(cell + 2, size)]
+                    cutoffs = lower * rows[m, cell + 1] + upper * rows[m, beyond]
                     influence[i, m, group, k] = first * rows[m, 0] + second * rows[m, 1] + cutoffs
         if influence.shape[2] == 0:
             assemble(problem, params[i], observed)

@@ -4,27 +4,29 @@ import math
 from collections.abc import Callable
 
 from binormal_ml.arrays import Floats
-from binormal_ml.kernels.compile import inline, kernel, template
+from binormal_ml.kernels.compile import inline, kernel
 from binormal_ml.kernels.normal import (
     TAIL_BELOW,
     between,
     clip,
     density_and_tail,
     exp,
+    larger,
     padded,
     rough_quantile,
+    smaller,
 )
-from binormal_ml.kernels.packs import Real, where
+from binormal_ml.kernels.packs import Mask, Real, any_lane, every_lane, where
 from binormal_ml.kernels.tables import Problem, totals
 
 _MAX_POINTS = 128
 
 
 @kernel
-def binormal_start(problem: Problem, params: Floats) -> Real:
+def binormal_start(problem: Problem, params: Floats) -> Mask:
     """A weighted line through the observed points on normal-deviate axes, and cutoffs on it.
 
-    Returns 1 where the cutoffs will do, and 0 where `pooled_cutoffs` must replace them.
+    Returns where the cutoffs will not do, so that `pooled_cutoffs` must replace them.
     """
     work = problem.work
     deviate, precision = work[0], work[1]
@@ -44,19 +46,19 @@ def binormal_start(problem: Problem, params: Floats) -> Real:
     a = b * x - y
     params[0], params[1] = a, b
 
-    ordered = points == problem.size - 1
+    crowded = every_lane(params, points < problem.size - 1)
     for k in range(points):
         w0, w1 = precision[k], b * precision[points + k]
         params[2 + k] = (w0 * deviate[k] + w1 * (deviate[points + k] + a)) / (w0 + b * w1)
-        ordered &= (k == 0) | (params[2 + k] > params[1 + k] + 0.01)
-    return where(ordered, 1.0, 0.0)
+        crowded |= (k > 0) & (params[2 + k] <= params[1 + k] + 0.01)
+    return crowded
 
 
 @inline
 def _observed_deviates(problem: Problem, deviate: Floats, precision: Floats) -> int:
     """Each class's Φ⁻¹(share below a cutoff) and its precision, at evenly spread cutoffs."""
     cutoffs = problem.size - 1
-    points = min(cutoffs, _MAX_POINTS)
+    points = cutoffs if cutoffs < _MAX_POINTS else _MAX_POINTS
     for group in range(2):
         cases = problem.positives if group else problem.negatives
         below, point, due = 0.0, group * points, 0
@@ -77,19 +79,19 @@ def _observed_deviates(problem: Problem, deviate: Floats, precision: Floats) -> 
 
 
 @inline
-def _binormal_share(params: Floats, cutoff: float) -> tuple[float, float, float, float]:
+def _binormal_share(params: Floats, cutoff: Real) -> tuple[Real, Real, Real, Real]:
     density0, tail0 = density_and_tail(cutoff)
     density1, tail1 = density_and_tail(params[1] * cutoff - params[0])
     return between(TAIL_BELOW, tail0), between(TAIL_BELOW, tail1), density0, params[1] * density1
 
 
-@template
+@inline
 def pooled_cutoffs(
-    shares: Callable[..., tuple[float, float, float, float]],
+    shares: Callable[..., tuple[Real, Real, Real, Real]],
     table: Floats,
     size: int,
     params: Floats,
-    lowest: float,
+    lowest: Real,
 ) -> None:
     """Cutoffs below which the curve expects as many cases, of both classes, as there are.
 
@@ -97,27 +99,32 @@ def pooled_cutoffs(
     `shares(params, cutoff)` gives each class's share below a cutoff, then their derivatives.
     """
     negatives, positives = totals(table, size)
-    cutoff, target, expected, rate = lowest, 0.0, 0.0, 0.0
+    zero = 0.0 * negatives
+    cutoff, target, expected, rate = lowest, zero, zero, zero
     for k in range(size - 1):
         here = table[0, k] + table[1, k]
         target += here
-        tolerance = 0.05 * min(here, table[0, k + 1] + table[1, k + 1])
-        low, high, reach = cutoff, math.inf, 1.0
+        tolerance = 0.05 * smaller(here, table[0, k + 1] + table[1, k + 1])
+        low, high, reach = cutoff, zero + math.inf, zero + 1.0
+        searching = every_lane(params, True)
         for _ in range(200):
-            cutoff = cutoff + (target - expected) / rate if k > 0 or rate > 0.0 else 0.0
-            if not low < cutoff < min(high, max(low, 0.0) + reach):
-                cutoff = 0.5 * (low + min(high, max(low, 0.0) + reach))
-                reach *= 2.0
+            tangent = where((k > 0) | (rate > 0.0), cutoff + (target - expected) / rate, 0.0)
+            limit = smaller(high, larger(low, zero) + reach)
+            inside = (low < tangent) & (tangent < limit)
+            reach = where(inside, reach, 2.0 * reach)
+            cutoff = where(searching, where(inside, tangent, 0.5 * (low + limit)), cutoff)
             share0, share1, rate0, rate1 = shares(params, cutoff)
             expected = negatives * share0 + positives * share1
             rate = negatives * rate0 + positives * rate1
-            if abs(expected - target) < tolerance:
+            searching &= abs(expected - target) >= tolerance
+            if not any_lane(searching):
                 break
-            low, high = (cutoff, high) if expected < target else (low, cutoff)
+            short = expected < target
+            low, high = where(short, cutoff, low), where(short, high, cutoff)
         params[2 + k] = cutoff
 
 
 @kernel
 def binormal_cutoffs(table: Floats, size: int, params: Floats) -> None:
-    lowest = -40.0 * max(1.0, 1.0 / params[1]) - abs(params[0] / params[1])
+    lowest = -40.0 / where(params[1] < 1.0, params[1], 1.0) - abs(params[0] / params[1])
     pooled_cutoffs(_binormal_share, table, size, params, lowest)

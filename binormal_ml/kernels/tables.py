@@ -6,8 +6,6 @@ A `table` is a (2, room) array of negatives and positives whose first `size` col
 import math
 from typing import NamedTuple
 
-import numpy as np
-
 from binormal_ml.arrays import Floats, Integers
 from binormal_ml.kernels.codes import BOTH, HORIZONTAL, REGULAR, VERTICAL
 from binormal_ml.kernels.compile import entry, inline
@@ -50,7 +48,7 @@ def condense(negative: Floats, positive: Floats, merge_runs: bool, table: Floats
 
 @entry
 def truth_runs(counts: Floats, table: Floats) -> int:
-    return condense(counts[0], counts[1], np.bool_(True), table)
+    return condense(counts[0], counts[1], True, table)
 
 
 @entry
@@ -64,7 +62,7 @@ def merged_categories(
         if group:
             size += group != previous
             previous = group
-        merged[k] = max(size - 1, 0)
+        merged[k] = size - 1 if size else 0
 
 
 @inline

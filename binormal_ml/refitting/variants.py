@@ -102,7 +102,7 @@ class Analysis:
         model = self.model
         assert isinstance(model, Model)
         alone = joint.fit_margins(tables, model, "expected")
-        params = joint.fit_pairs(tables, *alone, model, "expected").params
+        params = joint.fit_pairs(tables, *alone, model, "expected", batch=True).params
         parts = []
         for i, counts in enumerate(joint.margins(tables)):
             curves = model.curves_of(params[:, 2 * i :])

@@ -53,6 +53,7 @@ def test_an_edit_to_a_callee_in_another_file_is_not_served_from_the_cache(kernel
 def test_the_package_works_where_no_cache_folder_can_be_made(kernels, tmp_path):
     # A file where each folder should be stops even root.
     (blocked := kernels / "__pycache__").touch()
+    (kernels / "likelihoods" / "__pycache__").touch()
     code = (
         "import binormal_ml as bml\n"
         "fit = bml.fit(bml.Ratings.from_counts([30, 19, 8, 2, 1], [5, 6, 5, 12, 22]))\n"

@@ -8,7 +8,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from binormal_ml.curves.geometry import bivariate_ndtr
-from binormal_ml.kernels import bivariate, normal
+from binormal_ml.kernels import bivariate, normal, packs
 from binormal_ml.kernels.compile import entry
 from binormal_ml.kernels.packs import LANES, as_reals
 from tests import naive
@@ -28,8 +28,10 @@ def _apply(arguments, results):
 
 
 @entry
-def _excess_grid(x, y, z, excess):
-    bivariate.excess_grid(x, y, z, excess)
+def _excess_grid(edges, rows, columns, z, excess):
+    normal.tabulate(edges, 0, rows)
+    normal.tabulate(edges, rows + 1, rows + 1 + columns)
+    bivariate.excess_grid(edges, rows, columns, z, True, excess)
 
 
 @entry
@@ -37,15 +39,15 @@ def _small_rectangle(x_low, x_high, y_low, y_high, z):
     return bivariate.small_rectangle(x_low, x_high, y_low, y_high, z)
 
 
-@pytest.fixture(params=[(), (LANES,)], ids=["floats", "packs"])
+@pytest.fixture(params=[False, True], ids=["floats", "packs"])
 def evaluate(request):
     def run(function, x, upper=0.0):
         size = math.ceil(len(x) / LANES) * LANES
-        arguments = np.array([np.resize(x, size), np.resize(upper, size)], dtype=float)
-        arguments = arguments.reshape(2, -1, *request.param)
-        results = np.empty((7, *arguments.shape[1:]))
+        reals = size // LANES if request.param else size
+        arguments, results = (packs.zeros((rows, reals), request.param) for rows in (2, 7))
+        arguments.view(float)[:] = np.resize(x, size), np.resize(upper, size)
         _apply(arguments, results)
-        return results[function].ravel()[: len(x)]
+        return results.view(float)[function, : len(x)]
 
     return run
 
@@ -95,12 +97,14 @@ def test_rough_quantile(evaluate):
     assert_allclose(evaluate(QUANTILE, precisely(mpmath.ncdf, z)), z, rtol=0, atol=5e-4)
 
 
-@pytest.mark.parametrize("z", [0.01, -0.59, 1.1, -2.5, 5.0, 9.0])
+@pytest.mark.parametrize("z", [0.0, 0.01, -0.59, 1.099, -1.099, 1.1, -2.5, 5.0, 9.0])
 def test_bivariate_grid(z):
     x, y = np.array([-2.5, 0, 0.7, 4]), np.array([-0.7, 0, 0.701, 3.0])
     expected = np.array([[naive.precise_excess(u, v, z) for v in y] for u in x])
     excess = np.zeros((6, 6))
-    _excess_grid(naive.edges(x), naive.edges(y), z, excess)
+    edges = np.zeros((bivariate.EDGE_ROWS, 12 + LANES))
+    edges[normal.DEVIATE, :12] = np.r_[naive.edges(x), naive.edges(y)]
+    _excess_grid(edges, 5, 5, z, excess)
     assert_allclose(excess[1:-1, 1:-1], expected, rtol=0, atol=2e-13)
     independent = np.outer(precisely(mpmath.ncdf, x), precisely(mpmath.ncdf, y))
     assert_allclose(bivariate_ndtr(x[:, None], y, np.tanh(z)), independent + expected, atol=1e-12)

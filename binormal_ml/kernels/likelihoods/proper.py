@@ -26,8 +26,11 @@ from binormal_ml.kernels.tables import Problem
 
 #: Rows of the workspace, with edges and cells numbered as in the binormal model. The last three
 #: are the derivatives of the share below each edge; they are 0 at the outer edges.
-NEAR_DENSITY, FAR_DENSITY, NEAR_TAIL, FAR_TAIL, PROBABILITY, BY_D, BY_C, BY_V = range(8)
-WORK_ROWS = 8
+NEAR_DENSITY, FAR_DENSITY, NEAR_TAIL, FAR_TAIL, PROBABILITY, INVERSE, BY_D, BY_C, BY_V = range(9)
+WORK_ROWS = 9
+
+#: A term's w, with its first and second derivatives by c.
+Shift = tuple[Real, Real, Real]
 
 
 @inline
@@ -52,69 +55,69 @@ def log_likelihood(problem: Problem, params: Floats) -> Real:
     for group in range(2):
         sign, start = 2.0 * group - 1.0, group * (size + 1)
         near_shift, far_shift = shifts(d_a, c, sign)
-        near, far = work[NEAR_TAIL, start:], work[FAR_TAIL, start:]
+        near, far = work[NEAR_TAIL], work[FAR_TAIL]
         for k in range(1, size):
             scaled = (1.0 + sign * c) * params[k + 1]
-            work[NEAR_DENSITY, start + k], near[k] = density_and_tail(scaled - near_shift)
-            work[FAR_DENSITY, start + k], far[k] = density_and_tail(scaled - far_shift)
+            work[NEAR_DENSITY, start + k], near[start + k] = density_and_tail(scaled - near_shift)
+            work[FAR_DENSITY, start + k], far[start + k] = density_and_tail(scaled - far_shift)
         for k in range(size):
+            edge = start + k
             if k == 0:
-                p = share_below(near[1], far[1], c)
+                p = share_below(near[edge + 1], far[edge + 1], c)
             elif k == size - 1:  # the share above, by the model's symmetry
-                p = share_below(-near[k], -far[k], where(c == 0.0, -1.0, -c))
+                p = share_below(-near[edge], -far[edge], where(c == 0.0, -1.0, -c))
             else:
-                p = between(near[k], near[k + 1]) + between(far[k], far[k + 1])
+                p = between(near[edge], near[edge + 1]) + between(far[edge], far[edge + 1])
             # Cutoffs out of order, or past the bound on v, make a cell negative.
             feasible &= (p > 1e-300) | ((p >= 0.0) & (table[group, k] == 0.0))
             p = where(p > 1e-300, p, 1e-300)
-            work[PROBABILITY, start + k] = p
+            work[PROBABILITY, edge], work[INVERSE, edge] = p, 1.0 / p
             total += table[group, k] * log(p)
     return where(feasible, total, -math.inf)
 
 
 @inline
-def _add_term(
-    problem: Problem,
-    params: Floats,
-    group: int,
-    row: int,
-    w: tuple[Real, Real, Real],
-    observed: Mask,
+def _add_edges(
+    problem: Problem, params: Floats, group: int, near: Shift, far: Shift, observed: Mask
 ) -> None:
-    """Add the derivatives of one Φ(z) at each cutoff, given its row of densities and w, w′, w″."""
-    table, work, system = problem.table, problem.work, problem.system
-    d_a, sign, start = params[0], 2.0 * group - 1.0, group * (problem.size + 1)
+    """Differentiate a class's share below each cutoff, and add its curvature to the information."""
+    table, size, work, system = problem.table, problem.size, problem.work, problem.system
+    d_a, sign, start = params[0], 2.0 * group - 1.0, group * (size + 1)
     by_v = 1.0 + sign * params[1]
     # At d_a = 0 it stays put, and so does c on the chance line.
-    free_d, free_c = where(d_a > 0.0, 1.0, 0.0), where((d_a > 0.0) | (abs(params[1]) > 0), 1.0, 0.0)
-    before = table[group, 0] / work[PROBABILITY, start]
-    for k in range(1, problem.size):
-        v, density = params[k + 1], work[row, start + k]
-        z, by_d, by_c = by_v * v - d_a * w[0], -free_d * w[0], free_c * (sign * v - d_a * w[1])
-        work[BY_D, start + k] += density * by_d
-        work[BY_C, start + k] += density * by_c
-        work[BY_V, start + k] += density * by_v
-        after = table[group, k] / work[PROBABILITY, start + k]
-        pull = where(observed, (before - after) * density, 0.0)
-        before = after
-        # −∇²Φ(z) = φ(z)·(z·∇z·∇zᵀ − ∇²z)
-        bordered.add_cutoff_terms(
-            system[k + 1], pull, z * by_v * by_d, z * by_v * by_c - free_c * sign, z * by_v * by_v
-        )
-        bordered.add_curve_terms(
-            system,
-            pull * z * by_d * by_d,
-            pull * (z * by_d * by_c + free_d * w[1]),
-            pull * (z * by_c * by_c + d_a * w[2]),
-        )
-    bordered.add_curve_terms(system, 1.0 - free_d, 0.0 * d_a, 1.0 - free_c)
+    free_d, free_c = where(d_a > 0.0, 1.0, 0.0), where((d_a > 0.0) | (params[1] != 0.0), 1.0, 0.0)
+    dd, dc, cc = 1.0 - free_d, 0.0 * d_a, 1.0 - free_c
+    for edge in range(start, start + size + 1, size):
+        work[BY_D, edge] = work[BY_C, edge] = work[BY_V, edge] = 0.0
+    for k in range(1, size):
+        v, edge = params[k + 1], start + k
+        pull = table[group, k - 1] * work[INVERSE, edge - 1] - table[group, k] * work[INVERSE, edge]
+        pull = where(observed, pull, 0.0)
+        share_d = share_c = share_v = vd = vc = vv = 0.0
+        for row in range(NEAR_DENSITY, FAR_DENSITY + 1):
+            w, w_slope, w_bend = near if row == NEAR_DENSITY else far
+            z, by_d, by_c = by_v * v - d_a * w, -free_d * w, free_c * (sign * v - d_a * w_slope)
+            density = work[row, edge]
+            share_d, share_c = share_d + density * by_d, share_c + density * by_c
+            share_v += density * by_v
+            # −∇²Φ(z) = φ(z)·(z·∇z·∇zᵀ − ∇²z)
+            weight = pull * density
+            arc = weight * z
+            arc_d, arc_c = arc * by_d, arc * by_c
+            vd, vc, vv = vd + arc_d, vc + arc_c * by_v - weight * (free_c * sign), vv + arc
+            dd += arc_d * by_d
+            dc += arc_d * by_c + weight * (free_d * w_slope)
+            cc += arc_c * by_c + weight * (d_a * w_bend)
+        work[BY_D, edge], work[BY_C, edge], work[BY_V, edge] = share_d, share_c, share_v
+        bordered.add_cutoff_terms(system[k + 1], vd * by_v, vc, vv * (by_v * by_v))
+    bordered.add_curve_terms(system, dd, dc, cc)
 
 
 @inline
 def score(problem: Problem, params: Floats, group: int, category: int) -> bordered.Score:
     """Valid once `assemble` has run."""
     work, cell = problem.work, group * (problem.size + 1) + category
-    inverse = 1.0 / work[PROBABILITY, cell]
+    inverse = work[INVERSE, cell]
     return (
         (work[BY_D, cell + 1] - work[BY_D, cell]) * inverse,
         (work[BY_C, cell + 1] - work[BY_C, cell]) * inverse,
@@ -128,17 +131,19 @@ def assemble(problem: Problem, params: Floats, observed: Mask) -> None:
     """Fill the system with the gradient and the observed or the expected information."""
     table, size, work = problem.table, problem.size, problem.work
     bordered.clear(problem.system, size + 1)
-    for edge in range(2 * size + 2):
-        work[BY_D, edge] = work[BY_C, edge] = work[BY_V, edge] = 0.0
     c = params[1]
     q, over_c = math.sqrt(1.0 + c * c), where(c == 0.0, 0.0, 1.0 / c)
-    cube = 2.0 * q * q * q
-    far = (0.5 * q * over_c, -0.5 * over_c * over_c / q, (2 * over_c * over_c + 3) * over_c / cube)
+    over_q = 1.0 / q
+    bend = 0.5 * over_q * over_q * over_q
+    far = (
+        0.5 * q * over_c,
+        -0.5 * over_c * over_c * over_q,
+        (2 * over_c * over_c + 3) * over_c * bend,
+    )
     for group in range(2):
         sign = 2.0 * group - 1.0
-        near = (0.5 * sign * q, 0.5 * sign * c / q, sign / cube)
-        for row in range(NEAR_DENSITY, FAR_DENSITY + 1):
-            _add_term(problem, params, group, row, near if row == NEAR_DENSITY else far, observed)
+        near = (0.5 * sign * q, 0.5 * sign * c * over_q, sign * bend)
+        _add_edges(problem, params, group, near, far, observed)
         cases = problem.positives if group else problem.negatives
         for k in range(size):
             count = table[group, k]
