@@ -216,3 +216,17 @@ def test_conditions_that_are_all_the_same_do_not_differ():
 def test_a_difference_with_no_variance_leaves_no_overall_test():
     curves = bml.empirical(TRUTH, {"A": TWELVE["A"], "perfect": TRUTH, "constant": 0 * TRUTH})
     assert np.isnan(bml.compare(curves).pvalue)
+
+
+class OddsOfWinning(bml.Index):
+    label = "odds"
+    bounds = (0, np.inf)
+
+    def value(self, curve):
+        return curve.area() / (1.05 - curve.area())
+
+
+def test_an_index_bounded_on_one_side_gets_a_symmetric_interval_cut_there():
+    estimate = bml.jackknife(bml.empirical(TRUTH, TWELVE["A"]), index=OddsOfWinning())
+    low, high = estimate.value + SIDES * critical(0.95, 5) * estimate.standard_error
+    assert low < 0 and estimate.confidence_interval() == approx((0, high))
