@@ -16,6 +16,7 @@ from .curves.indices import PartialArea as PartialArea
 from .curves.indices import Sensitivity as Sensitivity
 from .curves.indices import Specificity as Specificity
 from .curves.indices import WholeCurve as WholeCurve
+from .data.design import Design as Design
 from .data.paired import PairedRatings as PairedRatings
 from .data.ratings import Ratings as Ratings
 from .data.study import Study as Study
@@ -40,6 +41,7 @@ from .fitting.single import Fit as Fit
 from .inference.contrasts import Comparison as Comparison
 from .inference.distributions import Interval as Interval
 from .inference.estimate import Estimate as Estimate
+from .inference.heterogeneity import Heterogeneity as Heterogeneity
 from .kernels.rows import Status as Status
 from .nonparametric.curves import Empirical as Empirical
 from .nonparametric.curves import empirical as empirical
@@ -48,12 +50,17 @@ from .nonparametric.cutpoints import TwoByTwo as TwoByTwo
 from .planning.simulation import Population as Population
 from .planning.simulation import simulate as simulate
 from .planning.simulation import simulate_study as simulate_study
+from .readers.endpoints import Endpoint as Endpoint
+from .readers.endpoints import MatchedSensitivity as MatchedSensitivity
+from .readers.endpoints import MatchedSpecificity as MatchedSpecificity
 from .readers.mrmc import mrmc as mrmc
 from .readers.results import MRMC as MRMC
-from .readers.results import MRMCSweep as MRMCSweep
+from .readers.subgroups import MRMCSubgroups as MRMCSubgroups
+from .readers.sweep import MRMCSweep as MRMCSweep
 from .report.page import write_report as write_report
 from .report.plots.costs import plot_oop as plot_oop
 from .report.plots.readers import plot_forest as plot_forest
+from .report.plots.readers import plot_operating_points as plot_operating_points
 from .report.plots.readers import plot_readers as plot_readers
 from .report.plots.roc import plot_roc as plot_roc
 from .resampling.estimates import Resampled as Resampled

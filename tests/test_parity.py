@@ -17,8 +17,7 @@ def test_the_shipped_references_are_met(capsys):
 
 
 def test_a_wrong_reference_is_a_miss(tmp_path, monkeypatch, capsys):
-    for source in parity.REFERENCE.iterdir():
-        shutil.copy(source, tmp_path)
+    shutil.copytree(parity.REFERENCE, tmp_path, dirs_exist_ok=True)
     for path in tmp_path.glob("*.jsonl"):
         first_lines = "".join(path.read_text().splitlines(keepends=True)[:3])
         path.write_text(first_lines.replace('"a":0.93024184846', '"a":0.930244'))

@@ -61,7 +61,7 @@ def test_an_algorithm_beside_its_readers_in_a_wide_table():
     assert (result.df, result.pvalue) == approx((9.84, 0.0927), rel=1e-3)
 
 
-def test_modalities_that_share_no_case_are_said_to():
+def test_modalities_that_share_no_case_are_asked_about():
     frame = pd.DataFrame(
         {
             "reader": r,
@@ -74,7 +74,10 @@ def test_modalities_that_share_no_case_are_said_to():
         for m in "xy"
         for i, x in enumerate(TWELVE["A"])
     )
-    assert "No case was read in two modalities" in bml.mrmc(bml.read(frame)).summary()
+    with pytest.raises(bml.DataError, match=r"'x0' and 'y0'.*independent=True"):
+        bml.mrmc(bml.read(frame))
+    result = bml.mrmc(bml.read(frame), independent=True)
+    assert "No case was read in two modalities" in result.summary()
 
 
 def test_a_margin_in_percentage_points_is_refused():

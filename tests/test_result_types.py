@@ -63,7 +63,7 @@ EXAMPLES = {
     "ThreePart": (lambda: ThreePart.of(pair()), DIFFERENCE),
     "MRMC": (lambda: bml.mrmc(study()), f"reader {ESTIMATE} {DIFFERENCE}"),
     "MRMCSweep": (lambda: bml.mrmc(study(), index=[bml.Area(), bml.Sensitivity(3)]), DIFFERENCE),
-    "AllModels": (lambda: AllModels.of(study(), bml.mrmc(study())), f"model {DIFFERENCE}"),
+    "AllModels": (lambda: AllModels.of(bml.mrmc(study())), f"model {DIFFERENCE}"),
 }
 
 

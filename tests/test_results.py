@@ -123,7 +123,7 @@ def test_cutpoints_and_hanley_and_mcneils_areas_are_presentable(data):
     [
         ("XA XB YA YB", {}),
         ("XA XB XC", {}),
-        ("XA YA ZA", {"readers": "fixed"}),
+        ("XA YA ZA", {"readers": "fixed", "index": bml.Area()}),
         ("XA XB YA YB", {"index": [bml.Area(), bml.OptimalCost(0.01)], "n_resamples": 20}),
         ("XA XB", {"index": [bml.Area(), bml.TPF(0.2)], "n_resamples": 20}),
     ],

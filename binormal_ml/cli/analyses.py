@@ -6,12 +6,11 @@ from types import SimpleNamespace
 from typing import Any
 
 import binormal_ml as bml
-from binormal_ml.cli import inputs, terminal
+from binormal_ml.cli import inputs, readers, terminal
 from binormal_ml.costs.three_part import ThreePart
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.models import EMPIRICAL
-from binormal_ml.readers.all_models import AllModels
 from binormal_ml.report.document import Section, Source
 from binormal_ml.report.presenters.base import MAX_LISTED_ROWS
 
@@ -208,31 +207,4 @@ def oop(options: Options) -> Outcome:
 
 
 def mrmc(options: Options) -> Outcome:
-    indices = _indices(options) or [bml.Area()]
-    implied = "bootstrap" if options.bootstrap else "jackknife" if options.jackknife else None
-    if options.covariance not in (None, implied):
-        inputs.refuse(f"with --covariance {options.covariance}", "bootstrap", "jackknife")
-    study, source = inputs.read_study(options.files[0], options)
-    all_models = options.all_models or options.report
-    if options.model != EMPIRICAL.name or all_models:
-        terminal.announce_compiling()
-    resampling = {"rng": options.seed, "workers": options.workers}
-    resampling |= {"n_resamples": options.bootstrap} if options.bootstrap else {}
-    with terminal.progress("Resampling") as progress:
-        result = bml.mrmc(
-            study,
-            index=indices if len(indices) > 1 else indices[0],
-            model=options.model,
-            covariance=options.covariance or implied,
-            readers="fixed" if options.fixed_readers else "random",
-            cases="fixed" if options.fixed_cases else "random",
-            standalone=options.standalone,
-            progress=progress,
-            **_hypothesis(options),
-            **resampling,
-        )
-    sections = [Section(result, options.full)]
-    if all_models:
-        with terminal.progress("Other models") as progress:
-            sections.append(Section(AllModels.of(study, result, progress=progress, **resampling)))
-    return [source], sections
+    return readers.analyse(options, _indices(options), _hypothesis(options))

@@ -144,19 +144,45 @@ Analysis(
     "mrmc",
     """Compare modalities over several readers.
 
-    The method is Obuchowski and Rockette's, with Hillis's degrees of freedom.""",
+    The design (crossed, split-plot, nested or incomplete) is found from the readings. The default
+    method is Obuchowski and Rockette's, with Hillis's degrees of freedom.""",
     several=False,
     Model=[
         choice("--model", "empirical binormal proper", "The kind of curve."),
+        choice("--method", "obuchowski-rockette marginal-mean u-statistic", "The analysis."),
         flag("--all-models", "Add the conclusion under all three, as --report does."),
         flag("--fixed-readers", "Conclude about these readers only."),
         flag("--fixed-cases", "Conclude about these cases only."),
-        option("--standalone", "The reader or condition that is an algorithm.", "NAME"),
+        flag("--independent", "Readings with no case id in common are of different cases."),
+        shared.BY,
     ],
-    Indices=[*shared.INDICES, *shared.RATING_INDICES],
-    Tests=shared.TESTING,
+    Algorithm=[
+        option("--standalone", "The reader, condition or column that is an algorithm.", "NAME"),
+        option("--standalone-file", "A table of its scores, joined by case id.", "FILE"),
+        option("--standalone-sheet", "Their sheet, in that file or in FILE.", "NAME"),
+        flag("--matched", "Compare it with the readers at their own operating points."),
+    ],
+    Indices=[
+        *shared.INDICES,
+        *shared.RATING_INDICES,
+        option("--decision", "Take sensitivity and specificity from this column.", "COLUMN"),
+        option("--decision-order", "Its labels, lowest first, if not yes and no.", "LABELS"),
+        option("--threshold-in", "One condition's own.", "NAME RATING", nargs=2, multiple=True),
+    ],
+    Tests=[
+        *shared.TESTING,
+        option(
+            "--margin-for",
+            "A margin for one endpoint: specificity 0.05.",
+            "ENDPOINT X",
+            type=(str, float),
+            multiple=True,
+        ),
+        choice("--error-term", "pair pooled", "Of each difference among three or more."),
+        choice("--interval mean_interval", "probit wald", "Of a mean; wald is symmetric."),
+    ],
     Resampling=[
-        choice("--covariance", "jackknife delong bootstrap", "Over cases.", optional=True),
+        choice("--covariance", "jackknife delong unbiased bootstrap", "Over cases.", optional=True),
         *shared.RESAMPLING,
     ],
 )

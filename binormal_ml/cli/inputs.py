@@ -59,7 +59,7 @@ def refuse(reason: str, *names: Any) -> None:
         raise DataError(f"{', '.join(flags)} cannot be used {reason}.")
 
 
-def _announced(source: Source) -> Source:
+def announced(source: Source) -> Source:
     terminal.say(f"Read {source.path}\n  " + source.description.replace("\n", "\n  ") + "\n")
     return source
 
@@ -83,7 +83,7 @@ def read_study(path: str, options: SimpleNamespace) -> tuple[Study, Source]:
     if options.where:
         study = study.where(_restrictions(options.where, study))
     study = study.select(options.reader or None, options.condition or None)
-    return study, _announced(Source.of(study, path))
+    return study, announced(Source.of(study, path))
 
 
 def _codes(text: str) -> list[str]:
@@ -182,7 +182,7 @@ def _saved(path: str, options: SimpleNamespace) -> tuple[GivenCurves, Source]:
         f"Conditions: {len(fit.curves.names)} ({checks.listed(fit.curves.names)})"
     )
     source = Source(path, description, {"format": "saved fit", "sha256": fit.sha256})
-    return _chosen(fit.curves, options), _announced(source)
+    return _chosen(fit.curves, options), announced(source)
 
 
 def _typed(options: SimpleNamespace) -> GivenCurves:

@@ -131,6 +131,7 @@ RATING_INDICES = [
     option("--specificity-at", "Observed specificity likewise.", "RATING", multiple=True),
 ]
 
+BY = option("--by", "Analyse each subgroup of this variable, and test between them.", "NAME")
 LEVEL = option("--confidence-level", "Of intervals and tests.", "P", type=FRACTION, default=0.95)
 TESTING = [
     choice("--alternative", "two-sided greater less", "Of first against second.", optional=True),

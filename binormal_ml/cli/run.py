@@ -8,6 +8,7 @@ from binormal_ml.cli import analyses, terminal
 from binormal_ml.report import spreadsheets
 from binormal_ml.report.document import Document
 
+_OTHER_INPUTS = ("truth_file", "standalone_file")
 _PLOTS = (".png", ".svg", ".pdf")
 
 
@@ -32,7 +33,10 @@ def run(command: str, options: SimpleNamespace) -> int:
 
 def _check_outputs(options: SimpleNamespace) -> None:
     paths = (options.report, options.plot, options.csv, options.curves)
-    inputs = [*options.files, *filter(None, [getattr(options, "truth_file", None)])]
+    inputs = [
+        *options.files,
+        *filter(None, [getattr(options, name, None) for name in _OTHER_INPUTS]),
+    ]
     output.check([path for path in paths if path is not None], inputs)
     for path in filter(None, (options.csv, options.curves)):
         output.require_suffix(path, (".csv", ".txt"))

@@ -1,7 +1,7 @@
 """Indices: single numbers that sum up a curve."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -275,14 +275,26 @@ class OptimalCost(Index):
 
 @dataclass(frozen=True)
 class RatingIndex(Fraction):
-    """The share of one class that is called rightly when a given rating counts as positive."""
+    """The share of one class that is called rightly when a given rating counts as positive.
 
-    at_rating: Any
+    In `mrmc`, yes/no readings need no `at_rating`, and a mapping gives each condition its own.
+    """
+
+    at_rating: Any = None
     group: ClassVar[int]
 
     @property
     def label(self) -> str:
-        return f"{type(self).__name__.lower()} at rating {checks.label_text(self.at_rating)}"
+        return type(self).__name__.lower() + self.threshold_text
+
+    @property
+    def threshold_text(self) -> str:
+        if not isinstance(self.at_rating, Mapping):
+            return (
+                "" if self.at_rating is None else f" at rating {checks.label_text(self.at_rating)}"
+            )
+        each = (f"{checks.label_text(rating)} ({name})" for name, rating in self.at_rating.items())
+        return f" at rating {', '.join(each)}"
 
     def cautions(self, conditions: Sequence[Ratings]) -> list[Note]:
         names = [

@@ -113,7 +113,8 @@ class Comparison(Result):
     @property
     def pvalue(self) -> float:
         """One-sided if there is a margin or a one-sided alternative."""
-        return float(pvalue_of(self.statistic, self.hypothesis.alternative, self.df))
+        alternative = self.hypothesis.alternative
+        return float(pvalue_of(self.statistic, alternative, self.basis.reference_df))
 
     @property
     def significant(self) -> bool:
@@ -134,7 +135,8 @@ class Comparison(Result):
         hypothesis = self.hypothesis
         level = hypothesis.confidence_level if confidence_level is None else confidence_level
         checks.fraction(level, "confidence_level")
-        critical = quantile(level if hypothesis.open_ended else (1 + level) / 2, self.df)
+        probability = level if hypothesis.open_ended else (1 + level) / 2
+        critical = quantile(probability, self.basis.reference_df)
         span = self.index.ceiling - self.index.bounds[0]
         low, high = np.clip(self.basis.limits(critical), -span, span).tolist()
         if not hypothesis.open_ended:

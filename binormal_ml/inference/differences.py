@@ -45,6 +45,11 @@ class Difference(ABC):
     df: float
 
     @property
+    def reference_df(self) -> float:
+        """Those at which t is looked up, where a method rounds `df` first."""
+        return self.df
+
+    @property
     @abstractmethod
     def name(self) -> str:
         """Of the test, as a methods paragraph has it."""

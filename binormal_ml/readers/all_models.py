@@ -1,15 +1,15 @@
 """A multi-reader conclusion under every model, as a check on the one that was chosen."""
 
-import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from binormal_ml.curves.indices import RatingIndex
-from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
-from binormal_ml.fitting.models import CURVE_MODELS
-from binormal_ml.readers.mrmc import mrmc
-from binormal_ml.readers.results import MRMC, MRMCSweep, analyses_of
+from binormal_ml.fitting.models import CURVE_MODELS, CurveModel
+from binormal_ml.readers.procedure import OBUCHOWSKI_ROCKETTE, U_STATISTIC
+from binormal_ml.readers.request import Readings, Request
+from binormal_ml.readers.results import MRMC
+from binormal_ml.readers.subgroups import MRMCSubgroups
+from binormal_ml.readers.sweep import MRMCSweep, analyses_of
 from binormal_ml.results import Columns, Note, NoteKind, Result, stacked
 
 
@@ -20,28 +20,31 @@ class AllModels(Result):
     refusals: tuple[str, ...]
 
     @classmethod
-    def of(cls, study: Study, result: MRMC | MRMCSweep, **resampling: Any) -> Self:
+    def of(cls, result: MRMC | MRMCSweep | MRMCSubgroups[Any]) -> Self:
         """Repeat an analysis under the models that it did not use."""
-        done, results, refusals = analyses_of(result), list[MRMC](), []
-        on_curves = [each for each in done if not isinstance(each.index, RatingIndex)]
-        for model in CURVE_MODELS:
-            if model == done[0].model:
-                results += done
+        whole = result.overall if isinstance(result, MRMCSubgroups) else result
+        done, results, refusals = analyses_of(whole), list[MRMC](), []
+        on_curves = [each for each in done if has_curves(each)]
+        for name, model in CURVE_MODELS.items():
+            if model == done[0].procedure.model:
+                results += on_curves or done
                 continue
             try:
-                # A margin's direction depends on the index, so a sweep can hold two hypotheses.
-                for hypothesis in dict.fromkeys(each.hypothesis for each in on_curves):
-                    alike = [each for each in on_curves if each.hypothesis == hypothesis]
-                    results += _repeated(study, alike, model, resampling)
+                results += _request(on_curves, model).results() if on_curves else ()
             except DataError as error:
-                refusals.append(f"The {model} model could not be used. {error}")
+                refusals.append(f"The {name} model could not be used. {error}")
         if len(on_curves) < len(done):
-            refusals.append("Sensitivity and specificity at a rating are counts, with no model.")
+            refusals.append("Yes/no decisions are counts, with no model.")
         return cls(tuple(results), tuple(refusals))
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        texts = [f"{r.model.capitalize()}: {note}" for r in self.results for note in r.data_notes]
+        texts = [
+            f"{result.model.capitalize()}: {note}"
+            for result in self.results
+            for note in result.data_notes
+            if note.kind in (NoteKind.DEGENERATE, NoteKind.REPLICATES)
+        ]
         return tuple(
             Note(NoteKind.REMARK, text) for text in dict.fromkeys([*texts, *self.refusals])
         )
@@ -58,13 +61,24 @@ class AllModels(Result):
         return {"results": self.results, "refusals": self.refusals}
 
 
-def _repeated(study: Study, done: list[MRMC], model: str, resampling: dict[str, Any]) -> MRMCSweep:
-    first = done[0]
-    method = "bootstrap" if first.covariance_method == "bootstrap" else None
-    # The notes say the same, and name the model that they concern.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
-        return mrmc(
-            study, index=[each.index for each in done], model=model, covariance=method,
-            readers=first.readers, cases=first.cases, standalone=first.panel.standalone,
-            adjust=first.adjust, **vars(first.hypothesis), **resampling,
-        )  # fmt: skip
+def has_curves(result: MRMC) -> bool:
+    """Whether a model could be fitted in place of the analysis's own."""
+    return result.decisions is None and not result.readings.yes_or_no.any()
+
+
+def _request(done: list[MRMC], model: CurveModel) -> Request:
+    procedure = done[0].procedure
+    procedure = replace(
+        procedure,
+        model=model,
+        method=OBUCHOWSKI_ROCKETTE if procedure.method == U_STATISTIC else procedure.method,
+        covariance="bootstrap" if procedure.covariance == "bootstrap" else None,
+    )
+    shared = {id(each.readings): Readings(each.readings) for each in done}
+    return Request(
+        tuple(each.endpoint for each in done),
+        tuple(each.hypothesis for each in done),
+        tuple(shared[id(each.readings)] for each in done),
+        procedure,
+        notes=(),
+    )

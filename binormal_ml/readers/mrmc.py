@@ -1,172 +1,164 @@
-"""Several readers and several modalities: Obuchowski-Rockette, with Hillis's df."""
+"""`mrmc`: several readers and several modalities, in any design."""
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, overload
+from typing import Any, TypedDict, Unpack, overload
 
-import numpy as np
-
-from binormal_ml.arrays import Floats
-from binormal_ml.curves import indices
-from binormal_ml.curves.indices import Area, Index, RatingIndex
-from binormal_ml.curves.polyline import placements
-from binormal_ml.data import checks
-from binormal_ml.data.study import SOLE_READER, Cell, Study
+from binormal_ml.curves.indices import Index, RatingIndex
+from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError, DegenerateWarning, DirectionWarning
-from binormal_ml.fitting.fitted import direction_notes
-from binormal_ml.fitting.models import EMPIRICAL, Source, curve_model
-from binormal_ml.inference import small_samples
+from binormal_ml.fitting.models import EMPIRICAL, curve_model
 from binormal_ml.inference.contrasts import Hypothesis
-from binormal_ml.nonparametric.delong import DeLong
-from binormal_ml.readers.panel import Panel
-from binormal_ml.readers.results import MRMC, MRMCSweep
-from binormal_ml.refitting import replicates
-from binormal_ml.refitting.replicates import DEFAULT_RESAMPLES, Progress
-from binormal_ml.refitting.variants import DEGENERATE_RULE, Analysis, Variants
-from binormal_ml.results import Note, NoteKind
+from binormal_ml.readers.endpoints import Endpoint, MatchedIndex
+from binormal_ml.readers.measurement import Resampling
+from binormal_ml.readers.procedure import OBUCHOWSKI_ROCKETTE, U_STATISTIC, Procedure
+from binormal_ml.readers.request import Panels, Request
+from binormal_ml.readers.results import MRMC
+from binormal_ml.readers.subgroups import MRMCSubgroups, in_subgroups
+from binormal_ml.readers.sweep import MRMCSweep
+from binormal_ml.refitting.chunks import Progress
+from binormal_ml.refitting.replicates import DEFAULT_RESAMPLES
+from binormal_ml.results import NoteKind
+
+One = Index | Endpoint | None
+Several = Sequence[Index | Endpoint]
+_WARNINGS = {NoteKind.DEGENERATE: DegenerateWarning, NoteKind.DIRECTION: DirectionWarning}
+
+
+class Options(TypedDict, total=False):
+    model: str
+    method: str
+    covariance: str | None
+    readers: str
+    cases: str
+    standalone: str | Study | None
+    independent: bool
+    alternative: str | None
+    margin: float | None
+    confidence_level: float
+    adjust: str
+    error_term: str
+    interval: str
+    n_resamples: int
+    rng: Any
+    workers: int
+    progress: Progress
 
 
 @overload
-def mrmc(study: Study, *, index: Index | None = None, **options: Any) -> MRMC: ...
+def mrmc(
+    study: Study, *, index: One = None, by: None = None, **options: Unpack[Options]
+) -> MRMC: ...
 @overload
-def mrmc(study: Study, *, index: Sequence[Index], **options: Any) -> MRMCSweep: ...
-def mrmc(  # type: ignore[misc]
+def mrmc(
+    study: Study, *, index: Several, by: None = None, **options: Unpack[Options]
+) -> MRMCSweep: ...
+@overload
+def mrmc(
+    study: Study, *, index: One = None, by: str, **options: Unpack[Options]
+) -> MRMCSubgroups[MRMC]: ...
+@overload
+def mrmc(
+    study: Study, *, index: Several, by: str, **options: Unpack[Options]
+) -> MRMCSubgroups[MRMCSweep]: ...
+def mrmc(
     study: Study,
     *,
-    index: Index | Sequence[Index] | None = None,
+    index: One | Several = None,
+    by: str | None = None,
     model: str = "empirical",
+    method: str = OBUCHOWSKI_ROCKETTE,
     covariance: str | None = None,
     readers: str = "random",
     cases: str = "random",
-    standalone: str | None = None,
+    standalone: str | Study | None = None,
+    independent: bool = False,
     alternative: str | None = None,
     margin: float | None = None,
     confidence_level: float = 0.95,
     adjust: str = "holm",
+    error_term: str = "pair",
+    interval: str = "probit",
     n_resamples: int = DEFAULT_RESAMPLES,
     rng: Any = 0,
     workers: int = 1,
     progress: Progress = None,
-) -> MRMC | MRMCSweep:
-    """Compare modalities in a study in which every reader reads every modality.
+) -> MRMC | MRMCSweep | MRMCSubgroups[MRMC] | MRMCSubgroups[MRMCSweep]:
+    """Compare modalities over several readers. The design is found from the readings.
 
     Parameters
     ----------
     index
-        By default the area. Several, such as `OptimalCost` at each of a range of slopes, share
-        one set of fits and give an `MRMCSweep`.
+        An index or an `Endpoint`; a list of them gives an `MRMCSweep`. By default the area, but
+        `MatchedSensitivity` for yes/no readers against an algorithm's score.
+    by
+        A variable of the cases or of the readers. Gives an `MRMCSubgroups`.
     model : "empirical", "binormal" or "proper"
-    covariance : "jackknife", "delong" or "bootstrap"
+        For the indices of curves. Sensitivity and specificity are always counts.
+    method : "obuchowski-rockette", "marginal-mean" or "u-statistic"
+        The second is Hillis's test for a split-plot study with equal groups. The third is iMRMC's,
+        for the empirical area, sensitivity and specificity.
+    covariance : "jackknife", "delong", "unbiased" or "bootstrap"
         By default the jackknife; but the bootstrap for one point of an empirical curve.
     readers, cases : "random" or "fixed"
         Whether the conclusion is to hold for others like them.
     standalone
-        The reader or condition that is an algorithm, to be set against the other readers.
+        An algorithm to set against the readers: the name of a reader or a condition, or a study
+        that holds its scores, to be joined by case id.
+    independent
+        Confirms that readings with no case id in common are of different cases, where they look
+        like the same cases under other ids.
     alternative, margin, adjust
         As in `compare`, for the differences between modalities.
+    error_term : "pair" or "pooled"
+        Whether a difference's error comes from its own two modalities, or from all of them.
+    interval : "probit" or "wald"
+        For each mean and each reader. "wald" is the conventional estimate ± t·SE.
+
+    References
+    ----------
+    Obuchowski and Rockette, Commun Stat Simul Comput 1995;24:285. Hillis, Stat Med 2007;26:596
+    and 2014;33:330. Obuchowski, Gallas and Hillis, Acad Radiol 2012;19:1508.
     """
-    if not isinstance(study, Study):
-        raise DataError(f"Expected a Study, from bml.read, not {type(study).__name__}.")
-    several = isinstance(index, Sequence) and not isinstance(index, str) and len(index) > 0
-    wanted = tuple(map(indices.checked, index if several else [index]))  # type: ignore[arg-type]
-    hypotheses = [Hypothesis.checked(i, alternative, margin, confidence_level) for i in wanted]
-    chosen = curve_model(model)
-    ratings, cells = study.readings()
-    name = None if standalone is None else checks.label_text(standalone)
-    panel, design = _panel(study, ratings, cells, name)
-    _check_design(panel, ratings, readers, cases)
-
-    analysis = Analysis(ratings, wanted, chosen)
-    observed = analysis.as_observed()
-    method = covariance or ("jackknife" if analysis.suits_jackknife else "bootstrap")
-    covariances, notes = _covariances(analysis, method, n_resamples, rng, workers, progress)
-    cautions = [note for each in wanted for note in each.cautions(ratings.conditions)]
-    notes = [*design, *_warn(analysis, observed), *cautions, *notes]
-    results = tuple(
-        MRMC(
-            index=wanted[i], curve_model=chosen, covariance_method=method, readers=readers,
-            cases=cases, panel=panel, ratings=ratings, column_values=observed.values[0, i],
-            column_covariance=covariances[i], hypothesis=hypotheses[i], adjust=adjust,
-            data_notes=tuple(notes),
-        )
-        for i in range(len(wanted))
+    procedure = Procedure(
+        model=curve_model(model), method=method, covariance=covariance, readers=readers,
+        cases=cases, error_term=error_term, interval=interval, adjust=adjust,
+        resampling=Resampling(n_resamples, rng, workers, progress),
     )  # fmt: skip
-    return MRMCSweep(results) if several else results[0]
-
-
-def _panel(
-    study: Study, ratings: Any, cells: list[Cell], standalone: str | None
-) -> tuple[Panel, list[Note]]:
-    """The design, and what the user should know of how it was understood."""
-    if standalone is not None and study.readers == (SOLE_READER,):
-        panel = Panel.of([("ratings", name) for name, _ in cells], study.conditions, standalone)
-        text = f"The columns {checks.listed(panel.readers)} are taken as the readers."
-        return panel, [Note(NoteKind.DESIGN, text)]
-    panel = Panel.of(cells, study.readers, standalone)
-    read = (ratings.cases.categories >= 0)[panel.places].any(axis=1)
-    if len(read) == 1 or read.sum(axis=0).max() > 1:
-        return panel, []
-    text = (
-        "No case was read in two modalities, so they are analysed as different cases. If they are "
-        "the same, their ids must match."
-    )
-    return panel, [Note(NoteKind.DESIGN, text)]
-
-
-def _check_design(panel: Panel, ratings: Any, readers: str, cases: str) -> None:
-    checks.one_of(readers, ("random", "fixed"), "readers")
-    checks.one_of(cases, ("random", "fixed"), "cases")
-    if readers == cases == "fixed":
-        raise DataError("With both readers and cases fixed, nothing is left to test. Free one.")
-    if readers == "random" and len(panel.readers) < 2:
-        raise DataError(
-            'One reader cannot stand for others. Use readers="fixed" (--fixed-readers), or compare '
-            "that reader's conditions with compare."
+    panels = Panels(study, standalone, independent)
+    several = isinstance(index, Sequence) and not isinstance(index, str) and len(index) > 0
+    given: Any = index if several else [panels.default_endpoint() if index is None else index]
+    endpoints = tuple(each if isinstance(each, Endpoint) else Endpoint(each) for each in given)
+    _require_options_to_apply(endpoints, procedure)
+    hypotheses = tuple(
+        Hypothesis.checked(
+            e.index, alternative, margin if e.margin is None else e.margin, confidence_level
         )
-    for condition in ratings.conditions:
-        if small_samples.fewest_units([condition]) < 2:
-            raise DataError(
-                f"{condition.name!r} has a class of one case, which gives no variance. Leave "
-                "that reader out (--reader)."
-            )
+        for e in endpoints
+    )
+    readings = tuple(map(panels.readings_for, endpoints))
+    request = Request(
+        endpoints, hypotheses, readings, procedure, panels.notes(), panels.main.standalone
+    )
+    results = request.results()
+    for note in dict.fromkeys(note for result in results for note in result.data_notes):
+        if note.kind in _WARNINGS:
+            warnings.warn(note.text, _WARNINGS[note.kind], stacklevel=2)
+    whole: Any = MRMCSweep(results) if several else results[0]
+    return whole if by is None else in_subgroups(request, study, by, whole)
 
 
-def _covariances(
-    analysis: Analysis, method: str, n_resamples: int, rng: Any, workers: int, progress: Progress
-) -> tuple[list[Floats], list[Note]]:
-    """Each index's covariance over cases, between all the columns of readings."""
-    checks.one_of(method, ("jackknife", "delong", "bootstrap"), "covariance")
-    count = len(analysis.indices)
-    if method == "delong":
-        analytic = all(isinstance(index, Area | RatingIndex) for index in analysis.indices)
-        if analysis.model != EMPIRICAL or not analytic:
-            raise DataError(
-                "DeLong's covariance is for the empirical area, sensitivity and specificity. "
-                'Use covariance="jackknife" or "bootstrap".'
-            )
-        return [DeLong(index, analysis.ratings).covariance for index in analysis.indices], []
-    if method == "jackknife":
-        left_out = replicates.leave_one_out(analysis, workers, progress)
-        # Over all the cases together, as OR-DBM MRMC and MRMCaov do.
-        matrices = [left_out.covariance(i, within_class=False) for i in range(count)]
-        notes = left_out.variants.notes(left_out.units.multiplicity)
-        return matrices, [*notes, *replicates.jackknife_cautions(analysis)]
-    variants = replicates.bootstrap(analysis, n_resamples, rng, workers, progress)
-    matrices = [replicates.sample_covariance(variants.values[:, i]) for i in range(count)]
-    return matrices, variants.notes(np.ones(n_resamples))
-
-
-def _warn(analysis: Analysis, observed: Variants) -> list[Note]:
-    conditions, notes = analysis.ratings.conditions, []
-    if lacking := [
-        conditions[i].name for i in np.flatnonzero(observed.sources[0] != Source.OWN_CURVE)
-    ]:
-        text = f"No curve could be fitted for {checks.listed(lacking)}. {DEGENERATE_RULE}"
-        notes.append(Note(NoteKind.DEGENERATE, text))
-        warnings.warn(text, DegenerateWarning, stacklevel=3)
-    areas = [placements(condition.counts)[0] for condition in conditions]
-    if below := direction_notes(conditions, areas):
-        text = below[0].text + (f" Likewise {len(below) - 1} more." if len(below) > 1 else "")
-        notes.append(Note(NoteKind.DIRECTION, text))
-        warnings.warn(text, DirectionWarning, stacklevel=3)
-    return notes
+def _require_options_to_apply(endpoints: Sequence[Endpoint], procedure: Procedure) -> None:
+    """An option may pass over some endpoints, but never over all of them."""
+    indices = [endpoint.index for endpoint in endpoints]
+    if procedure.model != EMPIRICAL and all(isinstance(each, RatingIndex) for each in indices):
+        raise DataError(
+            f"The {indices[0].label} is a count, not a property of a fitted curve. Use "
+            'model="empirical" (--model empirical).'
+        )
+    other = procedure.method == U_STATISTIC or procedure.covariance not in (None, "bootstrap")
+    if other and all(isinstance(each, MatchedIndex) for each in indices):
+        raise DataError(
+            f"The {indices[0].label} is one point of a curve, so only the bootstrap gives its "
+            "variance. Leave out the method and the covariance."
+        )

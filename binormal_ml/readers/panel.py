@@ -1,72 +1,202 @@
-"""Which readings fill a modality × reader table, and which designs cannot."""
+"""A study's readings as a modality × reader table, whose cells hold only the cases read there."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from binormal_ml.arrays import Integers
-from binormal_ml.data import checks
-from binormal_ml.errors import DataError
+from binormal_ml.arrays import Booleans, Floats, Integers
+from binormal_ml.data.cases import Cases
+from binormal_ml.data.design import Design, cases_in, linked_blocks
+from binormal_ml.data.ratings import Ratings
 
-Cell = tuple[str, str]  # (condition, reader)
+#: In place of a reader's number, for a standalone algorithm.
+ALGORITHM = -1
+_SHORT_SCALE = 11
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Cell:
+    """What one reader said in one modality. `cases` is sorted, and the other arrays follow it."""
+
+    modality: int
+    reader: int
+    cases: Integers
+    truth: Booleans
+    categories: Integers
+    clusters: Integers | None
+    #: Its counts may lack a class.
+    tallied: Ratings
+
+    @property
+    def name(self) -> str:
+        return self.tallied.name
+
+    @cached_property
+    def ratings(self) -> Ratings:
+        if self.clusters is None:
+            return self.tallied
+        cluster = np.unique(self.clusters, return_inverse=True)[1]
+        cases = Cases(self.truth, self.categories[np.newaxis], np.ones(len(cluster)), cluster)
+        return replace(self.tallied, clustered_cases=cases)
+
+    @cached_property
+    def units(self) -> Integers:
+        """The independent things that it rests on: cases, or clusters."""
+        return self.cases if self.clusters is None else np.unique(self.clusters)
+
+    @cached_property
+    def table_places(self) -> Integers:
+        """Each reading's place in the flattened (class, category) counts."""
+        return self.truth * self.tallied.counts.shape[1] + self.categories
+
+    def by_unit(self, values: Floats) -> Floats:
+        """Sum a value of each reading within each of `units`."""
+        cluster = None if self.clusters is None else self.ratings.cases.cluster
+        return values if cluster is None else np.bincount(cluster, values).astype(np.float64)
+
+    def only(self, kept: Booleans) -> Self:
+        shape = self.tallied.counts.shape
+        counts = np.bincount(self.table_places[kept], minlength=2 * shape[1]).reshape(shape)
+        return replace(
+            self,
+            cases=self.cases[kept],
+            truth=self.truth[kept],
+            categories=self.categories[kept],
+            clusters=None if self.clusters is None else self.clusters[kept],
+            tallied=replace(self.tallied, counts=counts.astype(np.float64)),
+        )
+
+
+@dataclass(frozen=True, eq=False)
 class Panel:
-    """`places[i, j]` is the column of readings for modality i and reader j.
-
-    A standalone algorithm is the first modality, with its one column set against every reader.
-    """
+    """A standalone algorithm is a modality with one cell, which belongs to no reader."""
 
     modalities: tuple[str, ...]
     readers: tuple[str, ...]
-    places: Integers
+    cells: tuple[Cell, ...]
+    #: Of every case in the study, whether or not a cell has it.
+    truth: Booleans
+    #: Each modality's name in the data.
+    conditions: tuple[str, ...]
     standalone: str | None = None
 
-    @classmethod
-    def of(cls, cells: Sequence[Cell], readers: Sequence[str], standalone: str | None) -> "Panel":
-        alone = None if standalone is None else _standalone_cell(cells, standalone)
-        human = [cell for cell in cells if cell != alone]
-        if not human:
-            raise DataError(f"There are no readers to set {standalone!r} against.")
-        modalities = tuple(dict.fromkeys(condition for condition, _ in human))
-        present = {reader for _, reader in human}
-        panel = tuple(reader for reader in readers if reader in present)
-        _require_crossed(human, modalities, panel)
-        column = {cell: place for place, cell in enumerate(cells)}
-        places = np.array([[column[m, reader] for reader in panel] for m in modalities])
-        if alone is None or standalone is None:
-            return cls(modalities, panel, places)
-        names = ("readers",) if len(modalities) == 1 else tuple(f"readers, {m}" for m in modalities)
-        places = np.vstack([np.full(len(panel), column[alone]), places])
-        return cls((standalone, *names), panel, places, standalone)
+    @cached_property
+    def places(self) -> Integers:
+        """The cell of each modality and reader, or −1. An algorithm's stands beside each reader."""
+        places = np.full((len(self.modalities), len(self.readers)), -1)
+        for place, cell in enumerate(self.cells):
+            places[cell.modality, slice(None) if cell.reader == ALGORITHM else cell.reader] = place
+        return places
 
+    @property
+    def present(self) -> Booleans:
+        return self.places >= 0
 
-def _standalone_cell(cells: Sequence[Cell], name: str) -> Cell:
-    matches = [cell for cell in cells if name in cell]
-    if len(matches) != 1:
-        known = checks.listed(dict.fromkeys(part for cell in cells for part in cell), 40)
-        raise DataError(
-            f"The standalone {name!r} has {len(matches)} sets of readings, and must have one. "
-            f"Name a reader or a condition (from {known}), and select one condition if need be."
+    @cached_property
+    def is_algorithm(self) -> Booleans:
+        """For each modality."""
+        alone = [cell.modality for cell in self.cells if cell.reader == ALGORITHM]
+        return np.isin(np.arange(len(self.modalities)), alone)
+
+    @property
+    def clustered(self) -> bool:
+        return self.cells[0].clusters is not None
+
+    @cached_property
+    def units(self) -> Integers:
+        return cases_in([cell.units for cell in self.cells])
+
+    @cached_property
+    def blocks(self) -> list[list[int]]:
+        """The cells, in blocks that share no case or cluster."""
+        return linked_blocks([cell.units for cell in self.cells])
+
+    @cached_property
+    def design(self) -> Design:
+        cases = {
+            (self.modalities[cell.modality], self.readers[cell.reader]): cell.cases
+            for cell in self.cells
+            if cell.reader != ALGORITHM
+        }
+        return Design.of(cases, self.standalone)
+
+    @cached_property
+    def yes_or_no(self) -> Booleans:
+        """For each modality, whether its readings are decisions and not ratings.
+
+        Two numbers other than 0 and 1 may be two points of a short scale that the others share.
+        """
+        seen: list[set[object]] = [set() for _ in self.modalities]
+        for cell in self.cells:
+            seen[cell.modality].update(cell.tallied.scale.levels[: _SHORT_SCALE + 1].tolist())
+        most = max(map(len, seen))
+        apart = most <= 2 or most > _SHORT_SCALE
+        coded = [levels <= {0, 1} or all(isinstance(x, str) for x in levels) for levels in seen]
+        return np.array([len(s) <= 2 and (c or apart) for s, c in zip(seen, coded, strict=True)])
+
+    def cells_of(self, modality: int) -> list[Cell]:
+        return [cell for cell in self.cells if cell.modality == modality]
+
+    def operating_points(self) -> Floats:
+        """The (modalities, readers, 2) FPF and TPF of cells that hold decisions; otherwise NaN."""
+        points = np.full((2, len(self.cells)), np.nan)
+        for place, cell in enumerate(self.cells):
+            if self.yes_or_no[cell.modality] and cell.tallied.class_sizes.all():
+                points[:, place] = cell.tallied.counts[:, -1] / cell.tallied.class_sizes
+        return np.moveaxis(self.table(points), 0, -1)
+
+    def table(self, values: Floats) -> Floats:
+        """From a last axis of cells to (…, modalities, readers), with NaN where there is none."""
+        return np.where(self.present, values[..., self.places], np.nan)
+
+    def of_cases(self, kept: Booleans) -> Self:
+        """Only these cases, and the readers who read some of them."""
+        masks = [(cell, kept[cell.cases]) for cell in self.cells]
+        return self._with_cells([cell.only(mask) for cell, mask in masks if mask.any()])
+
+    def of_readers(self, names: Iterable[str]) -> Self:
+        kept = set(names)
+        return self._with_cells(
+            [c for c in self.cells if c.reader == ALGORITHM or self.readers[c.reader] in kept]
         )
-    return matches[0]
 
+    def _with_cells(self, cells: Sequence[Cell]) -> Self:
+        used = sorted({cell.reader for cell in cells} - {ALGORITHM})
+        if len(used) < len(self.readers):
+            number = {old: new for new, old in enumerate(used)} | {ALGORITHM: ALGORITHM}
+            cells = [replace(cell, reader=number[cell.reader]) for cell in cells]
+        return replace(self, readers=tuple(self.readers[j] for j in used), cells=tuple(cells))
 
-def _require_crossed(
-    cells: Sequence[Cell], modalities: Sequence[str], readers: Sequence[str]
-) -> None:
-    if len(cells) == len(modalities) * len(readers):
-        return
-    if len(cells) == len(readers):
-        design = "Readers nested within modalities (each reads only one)"
-    else:
-        design = "An incomplete crossing of readers and modalities"
-    filled = set(cells)
-    modality, reader = next((m, r) for m in modalities for r in readers if (m, r) not in filled)
-    raise DataError(
-        f"{design} is not supported: reader {reader!r} has no reading in {modality!r}. Select "
-        "readers who read every modality (--reader), or name an algorithm with standalone= "
-        "(--standalone)."
-    )
+    def without_algorithm(self) -> Self:
+        cells = tuple(replace(cell, modality=cell.modality - 1) for cell in self.cells[1:])
+        names = self.conditions[1:]
+        return replace(self, modalities=names, conditions=names, cells=cells, standalone=None)
+
+    def with_algorithm_as_readers(self) -> Self:
+        """The algorithm's cell repeated for each reader, for sums that run over readers."""
+        cells = [
+            replace(self.cells[place], reader=reader)
+            for (_, reader), place in np.ndenumerate(self.places)
+            if place >= 0
+        ]
+        return replace(self, cells=tuple(cells))
+
+    @classmethod
+    def side_by_side(cls, parts: Sequence["Panel"]) -> "Panel":
+        """Parts of one study, with the modalities of each after those of the one before."""
+        readers = tuple(dict.fromkeys(name for part in parts for name in part.readers))
+        number, count = {name: j for j, name in enumerate(readers)}, len(parts[0].modalities)
+        cells = [
+            replace(
+                cell,
+                modality=i * count + cell.modality,
+                reader=ALGORITHM if cell.reader == ALGORITHM else number[part.readers[cell.reader]],
+            )
+            for i, part in enumerate(parts)
+            for cell in part.cells
+        ]
+        modalities = parts[0].modalities * len(parts)
+        return replace(parts[0], modalities=modalities, readers=readers, cells=tuple(cells))

@@ -1,47 +1,33 @@
-"""The results of a multi-reader analysis."""
+"""The result of a multi-reader analysis of one endpoint."""
 
-from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from binormal_ml.arrays import Floats
-from binormal_ml.curves.indices import Index
+from binormal_ml.arrays import Floats, Values
+from binormal_ml.curves.indices import Index, RatingIndex
 from binormal_ml.curves.polyline import Polyline
+from binormal_ml.data.design import Design, cases_in
 from binormal_ml.data.paired import PairedRatings
-from binormal_ml.data.ratings import Ratings
 from binormal_ml.fitting.fit import fit_one
 from binormal_ml.fitting.models import CurveModel, Model
 from binormal_ml.fitting.single import Fit
-from binormal_ml.inference import small_samples
 from binormal_ml.inference.contrasts import Comparison, Hypothesis, contrast, pairs_of
-from binormal_ml.inference.distributions import Interval, as_t, errors_of
+from binormal_ml.inference.distributions import Interval, critical_value, errors_of
 from binormal_ml.inference.estimate import Estimate
-from binormal_ml.inference.intervals import OverCases
 from binormal_ml.inference.multiplicity import adjusted
-from binormal_ml.readers.obuchowski_rockette import Components
-from binormal_ml.readers.panel import Panel
+from binormal_ml.readers.analysis import ErrorTerm, FTest, ReaderAnalysis
+from binormal_ml.readers.decisions import where_yes_or_no
+from binormal_ml.readers.endpoints import Endpoint, MatchedIndex
+from binormal_ml.readers.intervals import OverReaders
+from binormal_ml.readers.measurement import cases_of
+from binormal_ml.readers.obuchowski_rockette import Components, ObuchowskiRockette
+from binormal_ml.readers.panel import ALGORITHM, Cell, Panel
+from binormal_ml.readers.procedure import Procedure, unbiased_table
+from binormal_ml.readers.ustatistics import UStatistics
 from binormal_ml.results import Columns, Note, NoteKind, Result, stacked
-
-
-class _OverReaders(OverCases):
-    """Values with a known covariance, each with its own degrees of freedom."""
-
-    def __init__(
-        self, index: Index, values: Floats, covariance: Floats, units: Floats, df: Any
-    ) -> None:
-        super().__init__(index, values, units, df)
-        self._covariance = covariance
-
-    @property
-    def covariance(self) -> Floats:
-        return self._covariance
-
-    def limits_by(self, method: str, deviate: float) -> Interval:
-        """The conventional symmetric interval of this analysis has t, not z."""
-        return super().limits_by(method, as_t(deviate, self.df) if method == "wald" else deviate)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -49,63 +35,161 @@ class MRMC(Result):
     """`statistic`, `df` and `pvalue` test that all the modalities are equal.
 
     The statistic is F on `numerator_df` and `df`; with fixed readers, chi-square on `df`.
+
+    Attributes
+    ----------
+    design : Design
+        Who read what, as the readings show it.
+    values, standard_errors : (modalities, readers)
+        NaN where a reader did not read a modality. An algorithm's stands beside each reader.
+    means : Estimate
+    differences : tuple of Comparison
+    components : Components
     """
 
     kind = "mrmc"
-    index: Index
+    endpoint: Endpoint
+    procedure: Procedure
+    hypothesis: Hypothesis
     curve_model: CurveModel
     covariance_method: str
-    readers: str
-    cases: str
+    #: The study's ratings; as yes or no, if the index needs that; and what was analysed of them.
+    readings: Panel
+    decisions: Panel | None
     panel: Panel
-    ratings: Ratings | PairedRatings
+    #: The index in each of the panel's cells.
     column_values: Floats
-    column_covariance: Floats
-    hypothesis: Hypothesis
-    adjust: str
+    analysis: ReaderAnalysis
     data_notes: tuple[Note, ...]
+
+    @property
+    def index(self) -> Index:
+        return self.endpoint.index
+
+    @property
+    def label(self) -> str:
+        return self.endpoint.named_index.label
 
     @property
     def model(self) -> str:
         return self.curve_model.name
 
     @property
-    def values(self) -> Floats:
-        """The index, with a row a modality and a column a reader."""
-        return self.column_values[self.panel.places]
+    def readers(self) -> str:
+        return self.procedure.readers
 
     @property
-    def standard_errors(self) -> Floats:
-        return errors_of(self.column_covariance)[self.panel.places]
-
-    def _components(self, modalities: Any) -> Components:
-        places = self.panel.places[modalities]
-        covariance = self.column_covariance[np.ix_(places.ravel(), places.ravel())]
-        return Components.of(self.column_values[places], covariance.reshape(places.shape * 2))
-
-    @cached_property
-    def components(self) -> Components:
-        return self._components(slice(None))
-
-    @property
-    def statistic(self) -> float:
-        return self.components.test(self.readers, self.cases)[0]
-
-    @property
-    def numerator_df(self) -> int:
-        return len(self.panel.modalities) - 1
-
-    @property
-    def df(self) -> float:
-        return self.components.test(self.readers, self.cases)[1]
-
-    @property
-    def pvalue(self) -> float:
-        return self.components.test(self.readers, self.cases)[2]
+    def cases(self) -> str:
+        return self.procedure.cases
 
     @property
     def method(self) -> str:
-        return f"{self.model}, {self.covariance_method}, {self.readers} readers, {self.cases} cases"
+        how = "U-statistics" if isinstance(self.analysis, UStatistics) else self.covariance_method
+        return f"{self.model}, {how}, {self.readers} readers, {self.cases} cases"
+
+    @property
+    def design(self) -> Design:
+        return self.readings.design
+
+    @property
+    def values(self) -> Floats:
+        return self.panel.table(self.column_values)
+
+    @cached_property
+    def standard_errors(self) -> Floats:
+        return np.where(self.panel.present, errors_of(self.analysis.same_reader).T, np.nan)
+
+    @property
+    def column_covariance(self) -> Floats | None:
+        """Of `column_values` over cases; None in a large study, or for unbiased variances."""
+        table = self.analysis
+        return table.covariance.of_cells if isinstance(table, ObuchowskiRockette) else None
+
+    @cached_property
+    def ratings(self) -> PairedRatings:
+        """The study's ratings case by case, with a condition for each cell."""
+        cells = self.readings.cells
+        return PairedRatings(tuple(cell.ratings for cell in cells), cases_of(cells, self.readings))
+
+    @cached_property
+    def table(self) -> ObuchowskiRockette:
+        """Under U-statistics, the analysis with unbiased covariances."""
+        table = self.analysis
+        return table if isinstance(table, ObuchowskiRockette) else unbiased_table(self.panel)
+
+    @cached_property
+    def components(self) -> Components:
+        return self.table.components()
+
+    @property
+    def pairs(self) -> list[tuple[int, int]]:
+        """The modalities of each of `differences`."""
+        count = len(self.panel.modalities)
+        if isinstance(self.index, MatchedIndex):
+            return [(i, i + 1) for i in range(0, count, 2)]
+        return pairs_of(count)
+
+    @cached_property
+    def _overall(self) -> FTest:
+        if not self.pairs:
+            return FTest(np.nan, 0, np.nan)
+        if not isinstance(self.index, MatchedIndex):
+            return self.analysis.overall_test()
+        # That no pair differs. However the pairs are correlated, one numerator df is safe.
+        variances, df = np.transpose([self._pair_error(*pair) for pair in self.pairs])
+        squares = sum(test.difference**2 for test in self.differences)
+        return FTest.of(squares, ErrorTerm(variances.sum(), df.min()), 1)
+
+    @property
+    def statistic(self) -> float:
+        return self._overall.statistic * (self.numerator_df if self.readers == "fixed" else 1)
+
+    @property
+    def numerator_df(self) -> float:
+        return self._overall.numerator_df
+
+    @property
+    def df(self) -> float:
+        return self.numerator_df if self.readers == "fixed" else self._overall.df
+
+    @property
+    def pvalue(self) -> float:
+        return self._overall._replace(df=self.analysis.reference_df(self._overall.df)).pvalue
+
+    def _units(self, cells: list[Cell]) -> float:
+        """The cases or clusters in the smallest class that these cells rest on."""
+        counts = []
+        for group in np.flatnonzero(cells[0].tallied.class_sizes):
+            units = [
+                (c.cases if c.clusters is None else c.clusters)[c.truth == group] for c in cells
+            ]
+            counts.append(
+                len(
+                    cases_in([np.unique(each) for each in units] if self.panel.clustered else units)
+                )
+            )
+        return min(counts)
+
+    @cached_property
+    def _modality_units(self) -> Floats:
+        modalities = range(len(self.panel.modalities))
+        if self.cases == "fixed":  # no other kind of case matters
+            return np.full(len(modalities), np.inf)
+        return np.array([self._units(self.panel.cells_of(i)) for i in modalities], dtype=float)
+
+    def _estimate(self, names: Any, method: str, *figures: Values, **options: Any) -> Estimate:
+        options["interval"] = self.procedure.interval
+        uncertainty = OverReaders(self.endpoint.named_index, *figures, **options)
+        level = self.hypothesis.confidence_level
+        return Estimate(
+            names=tuple(names), uncertainty=uncertainty, method=method, confidence_level=level
+        )
+
+    @cached_property
+    def mean_errors(self) -> ErrorTerm:
+        """The variance and the degrees of freedom of each modality's mean."""
+        errors = [self.analysis.error(unit) for unit in np.eye(len(self.panel.modalities))]
+        return ErrorTerm(*np.transpose(errors))
 
     @cached_property
     def means(self) -> Estimate:
@@ -113,107 +197,155 @@ class MRMC(Result):
 
         Only the diagonal of its covariance is known; use `differences` to compare.
         """
-        count = len(self.panel.modalities)
-        errors = [self._components([i]).mean_error(self.readers, self.cases) for i in range(count)]
-        variances, df = np.transpose(errors)
-        covariance = np.where(np.eye(count), variances / len(self.panel.readers), np.nan)
-        return self._of_means(covariance, df, "mean over readers")
-
-    @cached_property
-    def _column_units(self) -> Floats:
-        return small_samples.units_behind(self.index, self.ratings.conditions)
-
-    def _of_means(self, covariance: Floats, df: Any, method: str) -> Estimate:
-        units = self._column_units[self.panel.places].max(axis=1)
-        if self.cases == "fixed":  # no other kind of case matters
-            units = np.full_like(units, np.inf)
-        return Estimate(
-            names=self.panel.modalities,
-            uncertainty=_OverReaders(self.index, self.values.mean(axis=1), covariance, units, df),
-            method=method,
-            confidence_level=self.hypothesis.confidence_level,
+        variances, df = self.mean_errors
+        covariance = np.where(np.eye(len(variances)), variances, np.nan)
+        figures = (
+            self.analysis.means,
+            covariance,
+            self._modality_units,
+            self.analysis.reference_df(df),
         )
+        return self._estimate(self.panel.modalities, "mean over readers", *figures)
+
+    def _pair_error(self, first: int, second: int) -> ErrorTerm:
+        if self.procedure.error_term == "pooled":
+            return self.table.pooled_error(first, second)
+        return self.analysis.pair_error(first, second)
 
     @cached_property
     def differences(self) -> tuple[Comparison, ...]:
         """Each pair of modalities, first minus second."""
-        count, tests = len(self.panel.modalities), []
-        for pair in pairs_of(count):
-            # An algorithm does not vary over readers, so it cannot share the others' error term.
-            pooled = self._components(list(pair)) if self.panel.standalone else self.components
-            error, df = pooled.difference_error(self.readers, self.cases)
-            covariance = np.eye(count) * error / len(self.panel.readers)
-            estimate = self._of_means(covariance, df, self.method)
-            tests.append(contrast(estimate, *pair, self.hypothesis))
-        return adjusted(tests, self.adjust)
+        tests = []
+        for pair in map(list, self.pairs):
+            variance, df = self._pair_error(*pair)
+            estimate = self._estimate(
+                [self.panel.modalities[i] for i in pair], self.method, self.analysis.means[pair],
+                np.eye(2) * variance / 2, self._modality_units[pair],
+                float(self.analysis.reference_df(df)), unrounded_df=float(df),
+            )  # fmt: skip
+            tests.append(contrast(estimate, 0, 1, self.hypothesis))
+        return adjusted(tests, self.procedure.adjust)
 
     @cached_property
-    def by_reading(self) -> Estimate:
-        """Each column of readings, in the order of `ratings`, allowing for cases alone."""
-        values, covariance = self.column_values, self.column_covariance
-        return Estimate(
-            names=self.ratings.names,
-            uncertainty=_OverReaders(self.index, values, covariance, self._column_units, np.inf),
-            method=self.method,
-            confidence_level=self.hypothesis.confidence_level,
-        )
+    def _cell_units(self) -> Floats:
+        return np.array([self._units([cell]) for cell in self.panel.cells], dtype=float)
 
-    def reader_differences(self, first: int, second: int) -> list[Comparison]:
-        """Each reader's difference between two modalities, allowing for cases alone."""
+    @cached_property
+    def _cell_errors(self) -> Floats:
+        places = [(cell.modality, max(cell.reader, 0)) for cell in self.panel.cells]
+        return self.standard_errors[tuple(np.transpose(places))]
+
+    @cached_property
+    def column_limits(self) -> Interval:
+        """For each of `column_values`, allowing for cases alone."""
+        values, units = self.column_values[:, np.newaxis], self._cell_units[:, np.newaxis]
+        variances = self._cell_errors[:, np.newaxis, np.newaxis] ** 2
+        alone = OverReaders(self.index, values, variances, units, np.inf, self.procedure.interval)
+        low, high = alone.limits(critical_value(self.hypothesis.confidence_level))
+        return Interval(low[:, 0], high[:, 0])
+
+    def reader_differences(self, first: int, second: int) -> dict[str, Comparison]:
+        """The difference of each reader who read both modalities, allowing for cases alone."""
+        pair, tests = [first, second], {}
         two_sided = Hypothesis(confidence_level=self.hypothesis.confidence_level)
-        pairs = self.panel.places[[first, second]].T
-        return [contrast(self.by_reading, i, j, two_sided) for i, j in pairs]
+        for j in np.flatnonzero(self.panel.present[pair].all(axis=0)):
+            places, covariance = self.panel.places[pair, j], self.analysis.same_reader[j]
+            if self.procedure.error_term == "pooled":
+                covariance = _exchangeable(covariance)
+            estimate = self._estimate(
+                [self.panel.modalities[i] for i in pair], self.method, self.column_values[places],
+                covariance[np.ix_(pair, pair)], self._cell_units[places], np.inf,
+            )  # fmt: skip
+            tests[self.panel.readers[j]] = contrast(estimate, 0, 1, two_sided)
+        return tests
 
     @cached_property
     def fits(self) -> tuple[Fit, ...]:
-        """The fit of each column of readings, in the order of `ratings`; none if empirical."""
+        """The fit of each of the panel's cells; none if the index is empirical."""
         if not isinstance(self.curve_model, Model):
             return ()
-        return tuple(fit_one(ratings, self.curve_model) for ratings in self.ratings.conditions)
+        return tuple(fit_one(cell.ratings, self.curve_model) for cell in self.panel.cells)
 
-    def heights(self, fpf: Floats) -> Floats:
-        """The TPFs, as (modalities, readers, FPFs). A degenerate fit's are empirical."""
-        heights = []
-        for i, ratings in enumerate(self.ratings.conditions):
+    def heights(self, fpf: Floats) -> list[Floats]:
+        """For each modality, the (readers, FPFs) TPFs. A degenerate fit's are empirical."""
+        heights: list[list[Floats]] = [[] for _ in self.readings.modalities]
+        for i, cell in enumerate(self.readings.cells):
             if self.fits and self.fits[i].has_curve:
-                heights.append(self.fits[i].curves[0].tpf_at(fpf))
-            else:
-                observed = Polyline.from_counts(ratings.counts)
-                heights.append(np.interp(fpf, observed.fpf, observed.tpf))
-        return np.array(heights)[self.panel.places]
+                heights[cell.modality].append(self.fits[i].curves[0].tpf_at(fpf))
+            elif cell.tallied.class_sizes.all():
+                observed = Polyline.from_counts(cell.tallied.counts)
+                heights[cell.modality].append(np.interp(fpf, observed.fpf, observed.tpf))
+        return [np.reshape(each, (-1, len(fpf))) for each in heights]
 
-    @property
+    def operating_points(self) -> Floats:
+        """Each reader's (FPF, TPF), as (modalities, readers, 2); NaN where there is no decision."""
+        panel = self.decisions or where_yes_or_no(self.readings)
+        return panel.operating_points()
+
+    @cached_property
     def notes(self) -> tuple[Note, ...]:
+        if isinstance(self.analysis, UStatistics):
+            return (*self.data_notes, *self._negative_variances(self.analysis))
         remarks, parts = [], self.components
-        if self.numerator_df and parts.truncated and self.readers == self.cases:
-            remarks.append("Cov2 − Cov3 was negative, and is truncated to 0 in the test.")
-        if min(parts.reader_variance, parts.interaction_variance) < 0:
+        if len(self.pairs) == 1 and parts.truncated and self.readers == self.cases:
             remarks.append(
-                "A negative variance component is shown as estimated; the test needs none."
+                f"For the {self.label}, Cov2 − Cov3 was negative, and is truncated to 0."
             )
         return (*self.data_notes, *(Note(NoteKind.REMARK, text) for text in remarks))
 
+    def _negative_variances(self, analysis: UStatistics) -> list[Note]:
+        names = self.panel.modalities
+        contrasts = dict(zip(map(repr, names), np.eye(len(names)), strict=True))
+        contrasts |= {f"{names[a]!r} − {names[b]!r}": analysis.pair(a, b) for a, b in self.pairs}
+        return [
+            Note(
+                NoteKind.SMALL_SAMPLE,
+                f"The unbiased variance of {name} in {self.label} is negative "
+                f"({analysis.unbiased_variance(weights):.3g}). Its error, interval and test use "
+                f"the maximum-likelihood variance, {analysis.error(weights).variance:.3g}.",
+            )
+            for name, weights in contrasts.items()
+            if analysis.is_negative(weights)
+        ]
+
+    def _counts(self, cells: list[Cell]) -> dict[str, int | None]:
+        """Readings of each class; for a sensitivity or a specificity, those that were right."""
+        counts = np.sum([cell.tallied.class_sizes for cell in cells], axis=0).astype(int).tolist()
+        if not isinstance(self.index, RatingIndex) or isinstance(self.index, MatchedIndex):
+            return {"n_negative": counts[0], "n_positive": counts[1]}
+        group = self.index.group
+        correct = sum(int(cell.tallied.counts[group, group]) for cell in cells)
+        return {"n_correct": correct, "n_readings": counts[group]}
+
     def reader_columns(self) -> Columns:
-        places, readers = self.panel.places.ravel(), len(self.panel.readers)
-        low, high = self.by_reading.limits()
+        """A row for each reader in each modality. An algorithm has one, with no reader."""
+        panel = self.panel
         columns = {
-            "condition": [name for name in self.panel.modalities for _ in range(readers)],
-            "reader": self.panel.readers * len(self.panel.modalities),
-            "index": self.index.label,
-            "estimate": self.values.ravel(),
-            "standard_error": self.standard_errors.ravel(),
-            "low": low[places],
-            "high": high[places],
+            "condition": [panel.modalities[cell.modality] for cell in panel.cells],
+            "reader": [
+                None if c.reader == ALGORITHM else panel.readers[c.reader] for c in panel.cells
+            ],
+            "index": self.label,
+            "estimate": self.column_values,
+            "standard_error": self._cell_errors,
+            "low": self.column_limits.low,
+            "high": self.column_limits.high,
+            **stacked(self._counts([cell]) for cell in panel.cells),
         }
         if self.fits:
-            columns["status"] = [self.fits[place].status for place in places]
-            columns["hook"] = [bool(self.fits[place].hook_notes()) for place in places]
+            columns["status"] = [fit.status for fit in self.fits]
+            columns["hook"] = [bool(fit.hook_notes()) for fit in self.fits]
         return columns
+
+    def mean_columns(self) -> Columns:
+        """A row for each modality's mean, with its readings counted over all its readers."""
+        counts = (self._counts(self.panel.cells_of(i)) for i in range(len(self.panel.modalities)))
+        return self.means.columns() | {"df": self.mean_errors.df} | stacked(counts)
 
     def columns(self) -> Columns:
         """A row for each reader in each modality, each modality's mean, and each difference."""
         differences = [test.columns() for test in self.differences]
-        return stacked([self.reader_columns(), self.means.columns(), *differences])
+        return stacked([self.reader_columns(), self.mean_columns(), *differences])
 
     def facts(self) -> dict[str, Any]:
         fields = ("model", "covariance_method", "readers", "cases", "values", "standard_errors")
@@ -226,54 +358,28 @@ class MRMC(Result):
             "means",
             "differences",
         )
-        parts, places = self.components, self.panel.places.ravel()
+        parts, places = self.components, self.panel.places
         variances = ("reader_variance", "interaction_variance", "truncated")
+        statuses = np.array([*(fit.status for fit in self.fits), None], dtype=object)
+        covariance, read = self.column_covariance, places[places >= 0]
         return {
-            "index": self.index.label,
+            "index": self.label,
+            "design": self.design.facts(),
+            "method": self.procedure.method,
+            "error_term": self.procedure.error_term,
             "modalities": self.panel.modalities,
             "reader_names": self.panel.readers,
-            "standalone": self.panel.standalone,
+            "standalone": self.design.standalone,
             **{name: getattr(self, name) for name in (*fields, *outcome)},
-            "statuses": np.array([fit.status for fit in self.fits])[self.panel.places]
-            if self.fits
-            else None,
+            "mean_df": self.mean_errors.df,
+            "statuses": statuses[places] if self.fits else None,
             "readings": self.reader_columns(),
-            "covariance": self.column_covariance[np.ix_(places, places)],
+            "covariance": None if covariance is None else covariance[np.ix_(read, read)],
             "components": asdict(parts) | {name: getattr(parts, name) for name in variances},
         }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class MRMCSweep(Result):
-    """Several analyses of one study, such as one a slope. It is a sequence of `MRMC`."""
-
-    kind = "mrmc_sweep"
-    results: tuple[MRMC, ...]
-
-    def __len__(self) -> int:
-        return len(self.results)
-
-    def __getitem__(self, place: int) -> MRMC:
-        return self.results[place]
-
-    def __iter__(self) -> Iterator[MRMC]:
-        return iter(self.results)
-
-    @property
-    def notes(self) -> tuple[Note, ...]:
-        return self.results[0].data_notes
-
-    def columns(self) -> Columns:
-        """A row for each difference in each index; with one modality, for each mean."""
-        rows = []
-        for result in self.results:
-            overall = {"overall_pvalue": result.pvalue} if result.numerator_df > 1 else {}
-            rows += [test.columns() | overall for test in result.differences]
-        return stacked(rows or [result.means.columns() for result in self.results])
-
-    def facts(self) -> dict[str, Any]:
-        return {"results": self.results}
-
-
-def analyses_of(result: MRMC | MRMCSweep) -> tuple[MRMC, ...]:
-    return result.results if isinstance(result, MRMCSweep) else (result,)
+def _exchangeable(covariance: Floats) -> Floats:
+    """With the mean variance on the diagonal, and the mean covariance off it."""
+    diagonal = np.eye(len(covariance), dtype=bool)
+    return np.where(diagonal, covariance[diagonal].mean(), covariance[~diagonal].mean())

@@ -1,65 +1,150 @@
 """The rows of a forest plot."""
 
-from typing import NamedTuple
-
-import numpy as np
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from binormal_ml.errors import DataError
-from binormal_ml.inference.contrasts import Comparison, pairs_of
-from binormal_ml.readers.results import MRMC, MRMCSweep, analyses_of
-from binormal_ml.text import capitalised, titled
+from binormal_ml.inference.contrasts import Comparison
+from binormal_ml.inference.estimate import Estimate
+from binormal_ml.inference.heterogeneity import AcrossSubgroups
+from binormal_ml.readers.panel import ALGORITHM
+from binormal_ml.readers.results import MRMC
+from binormal_ml.readers.subgroups import MRMCSubgroups
+from binormal_ml.readers.sweep import MRMCSweep
+from binormal_ml.text import capitalised, p_text, titled
 
-_MAX_PAIRS = 3
+_MAX_PAIRS, _MAX_READERS = 3, 60
 Span = tuple[float, float, float]
 
 
+@dataclass
+class Row:
+    label: str
+    #: "plain", "summary" or "heading".
+    role: str = "plain"
+    #: For each modality, or each pair: its (value, low, high).
+    spans: dict[str, Span] = field(default_factory=dict)
+    #: The difference that a margin sets as the limit of non-inferiority.
+    limit: float | None = None
+
+    def add(self, part: Estimate | Comparison) -> "Row":
+        if isinstance(part, Estimate):
+            self.spans |= zip(
+                part.names, zip(part.values, *part.limits(), strict=True), strict=True
+            )
+            return self
+        self.spans[" − ".join(part.names)] = (part.difference, *part.confidence_interval())
+        if part.hypothesis.margin is not None:
+            self.limit = part.hypothesis.null_value
+        return self
+
+
 class Forest(NamedTuple):
-    rows: list[str]
-    #: For each modality, or each pair: its (value, low, high) in every row.
-    series: dict[str, list[Span]]
+    rows: list[Row]
     quantity: str
-    #: What a row is: "reader", with the mean last; "pair"; or "index".
+    #: What a row is: "reader", "pair", "endpoint" or "subgroup".
     unit: str
+    confidence_level: float
+    lower_is_better: bool
+
+    @property
+    def series(self) -> list[str]:
+        fullest_first = sorted(self.rows, key=lambda row: -len(row.spans))
+        return list(dict.fromkeys(name for row in fullest_first for name in row.spans))
+
+    @property
+    def margins(self) -> list[float]:
+        return list(dict.fromkeys(abs(row.limit) for row in self.rows if row.limit is not None))
 
     @property
     def lines(self) -> float:
         """Its height, in lines of text."""
-        return len(self.rows) * (0.6 + 0.5 * len(self.series))
+        crowded = max(len(row.spans) for row in self.rows)
+        return len(self.rows) * max(0.6 + 0.5 * crowded, 1.1 if self.unit == "reader" else 1.7)
 
 
-def _span(test: Comparison) -> Span:
-    return (test.difference, *test.confidence_interval())
+def forest_of(result: Any, differences: bool) -> Forest:
+    if isinstance(result, MRMCSubgroups):
+        result = result.side_by_side
+    if isinstance(result, AcrossSubgroups):
+        parts = _chosen(result.whole, differences)
+        rows, unit = _subgroup_rows(result, parts, differences), "subgroup"
+    elif isinstance(result, MRMCSweep):
+        each = [_chosen([one.means, *one.differences], differences) for one in result]
+        rows = [_row(capitalised(own[0].index.label), own) for own in each]
+        parts, unit = [part for own in each for part in own], "endpoint"
+    elif isinstance(result, MRMC):
+        parts = _chosen([result.means, *result.differences], differences)
+        rows, unit = _reader_rows(result, parts, differences)
+    else:
+        raise DataError(f"Expected the result of bml.mrmc, not {type(result).__name__}.")
+    labels, first = {part.index.label for part in parts}, parts[0]
+    quantity = "Difference" if differences else "Estimate"
+    if len(labels) == 1:
+        label = first.index.label
+        quantity = f"Difference in {label}" if differences else capitalised(label)
+    level = (first if isinstance(first, Estimate) else first.hypothesis).confidence_level
+    return Forest(rows, quantity, unit, level, not any(p.index.higher_is_better for p in parts))
 
 
-def _overall(result: MRMC, differences: bool) -> dict[str, Span]:
+def _chosen(parts: Any, differences: bool) -> list[Estimate | Comparison]:
+    if chosen := [part for part in parts if isinstance(part, Comparison) == differences]:
+        return chosen
+    raise DataError("There is one modality, so there are no differences to draw.")
+
+
+def _row(label: str, parts: list[Estimate | Comparison], role: str = "plain") -> Row:
+    row = Row(label, role)
+    for part in parts:
+        row.add(part)
+    return row
+
+
+def _reader_rows(
+    result: MRMC, parts: list[Estimate | Comparison], differences: bool
+) -> tuple[list[Row], str]:
+    panel, mean = result.panel, _row("Mean", parts, "summary")
+    if len(parts) > _MAX_PAIRS or len(panel.readers) > _MAX_READERS:
+        rows = [Row(name, spans={"Mean over readers": span}) for name, span in mean.spans.items()]
+        for row in rows:
+            row.limit = mean.limit
+        return rows, "pair" if differences else "modality"
+    by_reader = {name: Row(titled(name, "Reader"), limit=mean.limit) for name in panel.readers}
+    alone = []
     if differences:
-        return {" − ".join(test.names): _span(test) for test in result.differences}
-    spans = zip(result.means.values, *result.means.limits(), strict=True)
-    return dict(zip(result.panel.modalities, spans, strict=True))
+        for pair in result.pairs:
+            for name, test in result.reader_differences(*pair).items():
+                by_reader[name].add(test)
+    else:
+        spans = zip(result.column_values, *result.column_limits, strict=True)
+        for cell, span in zip(panel.cells, spans, strict=True):
+            name = panel.modalities[cell.modality]
+            if cell.reader == ALGORITHM:
+                alone.append(Row(name, "summary", {name: mean.spans.pop(name)}))
+            else:
+                by_reader[panel.readers[cell.reader]].spans[name] = span
+    return [*(row for row in by_reader.values() if row.spans), mean, *alone], "reader"
 
 
-def _each_reader(result: MRMC, differences: bool) -> list[list[Span]]:
-    if differences:
-        pairs = pairs_of(len(result.panel.modalities))
-        return [[_span(test) for test in result.reader_differences(*pair)] for pair in pairs]
-    spans = np.transpose([result.by_reading.values, *result.by_reading.limits()])
-    return spans[result.panel.places].tolist()
-
-
-def forest_of(result: MRMC | MRMCSweep, differences: bool) -> Forest:
-    first = analyses_of(result)[0]
-    if differences and not first.differences:
-        raise DataError("There is one modality, so there are no differences to draw.")
-    overall = [_overall(each, differences) for each in analyses_of(result)]
-    if isinstance(result, MRMCSweep):
-        series = {name: [row[name] for row in overall] for name in overall[0]}
-        quantity = "Mean difference" if differences else "Mean over readers"
-        return Forest([each.index.label for each in result], series, quantity, "index")
-    label = f"Difference in {first.index.label}" if differences else capitalised(first.index.label)
-    if differences and len(first.differences) > _MAX_PAIRS:
-        return Forest(
-            list(overall[0]), {"Mean over readers": list(overall[0].values())}, label, "pair"
-        )
-    readers = zip(overall[0].items(), _each_reader(first, differences), strict=True)
-    rows = [*(titled(name, "Reader") for name in first.panel.readers), "Mean"]
-    return Forest(rows, {name: [*spans, mean] for (name, mean), spans in readers}, label, "reader")
+def _subgroup_rows(
+    result: AcrossSubgroups, whole: list[Estimate | Comparison], differences: bool
+) -> list[Row]:
+    rows, kind = [], Comparison if differences else Estimate
+    labels = list(dict.fromkeys(part.index.label for part in whole))
+    for label in labels:
+        groups = {
+            level: [part for part in parts if isinstance(part, kind) and part.index.label == label]
+            for level, parts in result.parts.items()
+        }
+        if not any(groups.values()):
+            continue
+        heading = capitalised(label) if len(labels) > 1 else result.variable
+        tests = [
+            t for t in result.interactions if t.label == label and bool(t.versus) == differences
+        ]
+        if len(tests) == 1:
+            heading += f"\n(subgroups: {p_text(tests[0].pvalue)})"
+        rows.append(Row(heading, "heading"))
+        rows += [_row(level, list(parts)) for level, parts in groups.items() if parts]
+        rows.append(_row("All", [part for part in whole if part.index.label == label], "summary"))
+    return rows

@@ -9,7 +9,9 @@ from binormal_ml import __version__, output
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.readers.all_models import AllModels
-from binormal_ml.readers.results import MRMC, MRMCSweep
+from binormal_ml.readers.results import MRMC
+from binormal_ml.readers.subgroups import MRMCSubgroups
+from binormal_ml.readers.sweep import MRMCSweep
 from binormal_ml.report import figures
 from binormal_ml.report.document import Document, Section, Source, findings_of, notes_of
 from binormal_ml.report.layout import Block, Table
@@ -47,8 +49,8 @@ def write_report(
     sections = []
     for result in results:
         sections.append(Section(result, full))
-        if study is not None and isinstance(result, MRMC | MRMCSweep):
-            sections.append(Section(AllModels.of(study, result)))
+        if study is not None and isinstance(result, MRMC | MRMCSweep | MRMCSubgroups):
+            sections.append(Section(AllModels.of(result)))
     sources = [] if study is None else [Source.of(study)]
     output.write({path: to_html(Document(sections, sources), title)})
 

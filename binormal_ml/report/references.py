@@ -1,6 +1,8 @@
 """The papers that a methods paragraph may cite."""
 
 REFERENCES = {
+    "box": "Box GEP. Some theorems on quadratic forms applied in the study of analysis of variance "
+    "problems, II. Ann Math Stat 1954;25:484–498.",
     "delong": "DeLong ER, DeLong DM, Clarke-Pearson DL. Comparing the areas under two or more "
     "correlated receiver operating characteristic curves: a nonparametric approach. Biometrics "
     "1988;44:837–845.",
@@ -10,6 +12,7 @@ REFERENCES = {
     "efron": "Efron B. Better bootstrap confidence intervals. J Am Stat Assoc 1987;82:171–185.",
     "efron_optimism": "Efron B. Estimating the error rate of a prediction rule: improvement on "
     "cross-validation. J Am Stat Assoc 1983;78:316–331.",
+    "gallas": "Gallas BD. One-shot estimate of MRMC variance: AUC. Acad Radiol 2006;13:353–362.",
     "grzybowski": "Grzybowski M, Younger JG. Statistical methodology: III. Receiver operating "
     "characteristic (ROC) curves. Acad Emerg Med 1997;4:818–826.",
     "halpern": "Halpern EJ, Albert M, Krieger AM, Metz CE, Maidment AD. Comparison of receiver "
@@ -21,6 +24,8 @@ REFERENCES = {
     "characteristic curves derived from the same cases. Radiology 1983;148:839–843.",
     "hillis": "Hillis SL. A comparison of denominator degrees of freedom methods for multiple "
     "observer ROC analysis. Stat Med 2007;26:596–619.",
+    "hillis_designs": "Hillis SL. A marginal-mean ANOVA approach for analyzing multireader "
+    "multicase radiological imaging data. Stat Med 2014;33:330–360.",
     "mcclish": "McClish DK. Analyzing a portion of the ROC curve. Med Decis Making 1989;9:190–195.",
     "metz_continuous": "Metz CE, Herman BA, Shen JH. Maximum likelihood estimation of receiver "
     "operating characteristic (ROC) curves from continuously-distributed data. Stat Med "
@@ -41,6 +46,8 @@ REFERENCES = {
     "obuchowski_rockette": "Obuchowski NA, Rockette HE. Hypothesis testing of diagnostic accuracy "
     "for multiple readers and multiple tests: an ANOVA approach with dependent observations. "
     "Commun Stat Simul Comput 1995;24:285–308.",
+    "obuchowski_split_plot": "Obuchowski NA, Gallas BD, Hillis SL. Multi-reader ROC studies with "
+    "split-plot designs: a comparison of statistical methods. Acad Radiol 2012;19:1508–1517.",
     "rao_scott": "Rao JNK, Scott AJ. The analysis of categorical data from complex sample surveys: "
     "chi-squared tests for goodness of fit and independence in two-way tables. J Am Stat Assoc "
     "1981;76:221–230.",

@@ -77,8 +77,11 @@ def _fitted(result: CurveSet, confidence_level: float) -> list[Trace]:
 
 def mean_traces(result: MRMC) -> list[Trace]:
     """Each modality's mean over readers."""
-    means = zip(result.panel.modalities, result.heights(FPFS).mean(axis=1), strict=True)
-    return [Trace(name, f"{result.model} mean", None, None, tpf[np.newaxis]) for name, tpf in means]
+    return [
+        Trace(name, f"{result.model} mean", None, None, tpf.mean(axis=0, keepdims=True))
+        for name, tpf in zip(result.readings.modalities, result.heights(FPFS), strict=True)
+        if len(tpf)
+    ]
 
 
 def closed(values: Floats) -> Floats:

@@ -108,8 +108,7 @@ def test_one_degenerate_reader_does_not_stop_the_others():
 @pytest.mark.parametrize(
     ("cells", "options", "message"),
     [
-        ("Xp Xq Yr Ys", {}, "nested within modalities"),
-        ("Xp Xq Yp", {}, "incomplete crossing.*'q'"),
+        ("Xp Xq Yp", {}, "'Y' has one reader.*standalone="),
         ("Xp Yp", {}, "One reader cannot stand for others"),
         ("Xp Xq Yp Yq", {"readers": "fixed", "cases": "fixed"}, "nothing is left"),
         ("Xp Xq Yp Yq", {"model": "binormal", "covariance": "delong"}, "for the empirical area"),

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from validation.parity import papers, programs, studies, tables
+from validation.parity import designs, papers, programs, studies, tables
 from validation.parity.check import Check
 
 REFERENCE = Path(__file__).parents[1] / "reference"
@@ -28,7 +28,9 @@ def sections(corpus: Path | None = None) -> Iterator[tuple[str, Iterator[Check]]
     yield "Halpern 1996", papers.halpern(published["halpern_1996"]["tables"])
     yield "Grzybowski and Younger 1997", papers.grzybowski(published["grzybowski_1997"], cutpoints)
     yield "DeLong 1988", papers.delong(published["delong_1988"])
+    yield "Reader studies of every design", designs.checks(REFERENCE / "designs", corpus)
     if corpus:
+        yield "Real reader studies", designs.real_studies(corpus)
         peers = json.loads((corpus / "peers.json").read_text("utf-8"))
         yield "pROC", studies.proc(peers["proc"], corpus)
         yield "MRMCaov", studies.mrmcaov(peers["mrmcaov"], corpus)

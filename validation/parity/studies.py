@@ -37,7 +37,9 @@ def mrmcaov(peers: Record, corpus: Path) -> Iterator[Check]:
         for analysis, peer in analyses.items():
             model, covariance, *fixed = analysis.split("_")
             readers = "fixed" if fixed else "random"
-            result = bml.mrmc(study, model=model, covariance=covariance, readers=readers)
+            result = bml.mrmc(
+                study, model=model, covariance=covariance, readers=readers, error_term="pooled"
+            )
             measure = absolute if model == "empirical" else relative
             found[model][f"{name}, {analysis}"] = measure(*_beside(result, peer))
     yield largest("empirical: means, tests and differences", found["empirical"], 1e-8)

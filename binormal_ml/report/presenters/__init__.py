@@ -1,6 +1,23 @@
 """A presenter for each family of results. Importing a module here registers its presenters."""
 
-from binormal_ml.report.presenters import comparisons, costs, empirical, estimates, fits, readers
+from binormal_ml.report.presenters import (
+    comparisons,
+    costs,
+    empirical,
+    estimates,
+    fits,
+    readers,
+    subgroups,
+)
 from binormal_ml.report.presenters.base import presenter_of
 
-__all__ = ["comparisons", "costs", "empirical", "estimates", "fits", "presenter_of", "readers"]
+__all__ = [
+    "comparisons",
+    "costs",
+    "empirical",
+    "estimates",
+    "fits",
+    "presenter_of",
+    "readers",
+    "subgroups",
+]

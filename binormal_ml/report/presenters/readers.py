@@ -1,69 +1,130 @@
 """Multi-reader analyses."""
 
+from collections.abc import Sequence
+from typing import Any
+
 import numpy as np
 
-from binormal_ml.curves.indices import OptimalCost
 from binormal_ml.readers.all_models import AllModels
-from binormal_ml.readers.results import MRMC, MRMCSweep, analyses_of
-from binormal_ml.refitting.variants import DEGENERATE_RULE
+from binormal_ml.readers.results import MRMC
+from binormal_ml.readers.sweep import MRMCSweep, analyses_of
+from binormal_ml.readers.ustatistics import UStatistics
 from binormal_ml.report.forests import forest_of
 from binormal_ml.report.layout import Block, Table, without
 from binormal_ml.report.presenters import comparisons
-from binormal_ml.report.presenters.base import Picture, Presenter, Sentences
-from binormal_ml.report.presenters.empirical import EMPIRICAL_CURVES
-from binormal_ml.report.presenters.estimates import estimate_sentence, estimate_table, named
-from binormal_ml.report.presenters.fits import fitting_methods
+from binormal_ml.report.presenters.base import MAX_LISTED_ROWS, Picture, Presenter, Sentences
+from binormal_ml.report.presenters.estimates import estimate_sentence
+from binormal_ml.report.presenters.reader_methods import analysis_name, design_sentence, methods_of
 from binormal_ml.report.traces import Trace, mean_traces
-from binormal_ml.results import NoteKind
+from binormal_ml.results import Columns, filled, stacked
 from binormal_ml.text import p_text
 
+#: With more endpoints than this, as over slopes, the table speaks for them.
+_MAX_FINDINGS = 6
 
-def _methods(result: MRMC, index: str) -> Sentences:
-    if result.fits:
-        yield from fitting_methods(result.curve_model.phrase, result.ratings.conditions)
-    else:
-        yield EMPIRICAL_CURVES
-    hillis = (
-        ", with Hillis's degrees of freedom [@hillis]" if result.readers == result.cases else ""
+
+def main_rows(result: MRMC) -> list[Columns]:
+    """Each modality's estimate with its counts, then each difference with its p and verdict."""
+    means, rows = filled(result.mean_columns()), []
+    for i, name in enumerate(result.panel.modalities):
+        row = {"condition": name} | {key: means[key][i] for key in ("estimate", "low", "high")}
+        if "n_correct" in means:
+            rows.append(row | {"readings": f"{means['n_correct'][i]}/{means['n_readings'][i]}"})
+        else:
+            rows.append(row | {"readings": f"{means['n_negative'][i]} + {means['n_positive'][i]}"})
+    for test in result.differences:
+        found = test.columns()
+        row = {"condition": " − ".join(test.names), "estimate": test.difference}
+        row |= {
+            k: found[k]
+            for k in ("low", "high", "pvalue", "adjusted_pvalue", "margin")
+            if k in found
+        }
+        rows.append(row | {"verdict": test.verdict})
+    return rows
+
+
+def main_table(title: str, groups: Sequence[tuple[Columns, MRMC]], for_csv: bool = False) -> Table:
+    """The table that a journal prints. Labels head their group's rows; in CSV each row has them."""
+    rows = [
+        (labels if for_csv or not i else dict.fromkeys(labels, "")) | row
+        for labels, result in groups
+        for i, row in enumerate(main_rows(result))
+    ]
+    columns = stacked(rows)
+    if "verdict" in columns:
+        columns["verdict"] = columns.pop("verdict")
+    level = groups[0][1].hypothesis.confidence_level
+    return Table(title, columns, level, other_digits={"margin": 3})
+
+
+def table_key(results: Sequence[MRMC]) -> str:
+    texts = []
+    kinds = {"n_correct" in result.mean_columns() for result in results}
+    forms = {False: "negative + positive", True: "right/all"}
+    texts.append(
+        f"Readings are counted over all readers, as {' or '.join(forms[k] for k in sorted(kinds))}."
     )
-    yield (
-        f"The {index} of {len(result.panel.readers)} readers was analysed by the method of "
-        f"Obuchowski and Rockette [@obuchowski_rockette]{hillis}, treating readers as "
-        f"{result.readers} and cases as {result.cases}."
-    )
-    how = {"delong": "DeLong's method [@delong]"}.get(result.covariance_method)
-    units = "clusters" if result.ratings.clustered else "cases"
-    yield f"Covariances over {units} came from {how or f'the {result.covariance_method}'}."
-    if result.panel.standalone:
-        yield f"{result.panel.standalone} was a fixed, standalone reader set against the panel."
-    if any(note.kind == NoteKind.DEGENERATE for note in result.notes):
-        yield DEGENERATE_RULE
-    if result.differences:
-        yield from comparisons.hypothesis_methods(result.hypothesis)
-    if len(result.differences) > 1:
-        yield from comparisons.adjustment_methods(result.adjust)
+    if any(result.hypothesis.margin is not None and result.differences for result in results):
+        texts.append("Where there is a margin, p is one-sided, for non-inferiority.")
+    if len(results) > 1:
+        texts.append("Each endpoint is tested alone, with no allowance for the others.")
+    return " ".join(texts)
 
 
-def _pictures(result: MRMC | MRMCSweep, axes: str) -> list[Picture]:
-    first = analyses_of(result)[0]
+def forest_picture(result: Any, differences: bool, remark: str = "") -> Picture:
+    forest = forest_of(result, differences)
+    sentences = [f"{forest.quantity} for each {forest.unit}."]
+    if forest.unit == "reader":
+        sentences.append("A reader's interval allows for cases alone.")
+    if remark:
+        sentences.append(remark)
+    if forest.margins:
+        margins = " or ".join(f"{margin:g}" for margin in forest.margins)
+        sentences.append(f"The dashed line is the margin for non-inferiority, {margins}.")
+    options = {"differences": differences}
+    return Picture("plot_forest", [result], " ".join(sentences), options, forest.lines)
+
+
+def _curves_picture(results: Sequence[MRMC], axes: str) -> list[Picture]:
+    first = next((each for each in results if each.decisions is None), results[0])
+    both_classes = any(cell.tallied.class_sizes.all() for cell in first.readings.cells)
+    if first.readings.yes_or_no.any() or not both_classes:
+        return []
     caption = (
         f"Reader-averaged {first.model} ROC curves: the mean TPF at each FPF. Thin lines are "
         "single readers."
     )
     if not all(fit.has_curve for fit in first.fits):
         caption += " A reader with no fitted curve enters by the empirical one."
-    pictures = [Picture("plot_readers", [result], caption, {"axes": axes})]
-    both = first is result and first.differences
-    for differences in (False, True) if both else (bool(first.differences),):
-        forest = forest_of(result, differences)
-        caption = f"{forest.quantity} for each {forest.unit}."
-        if forest.unit == "reader":
-            caption += " A reader's interval allows for cases alone."
-        caption += f" A mean's interval is for {first.readers} readers, {first.cases} cases."
-        if differences and first.hypothesis.margin is not None:
-            caption += f" The margin for non-inferiority is {first.hypothesis.margin:g}."
-        options = {"differences": differences}
-        pictures.append(Picture("plot_forest", [result], caption, options, forest.lines))
+    return [Picture("plot_readers", [first], caption, {"axes": axes})]
+
+
+def _points_picture(results: Sequence[MRMC], axes: str) -> list[Picture]:
+    first = next((each for each in results if each.decisions is not None), results[0])
+    panel, drawn = first.readings, ~np.isnan(first.operating_points()).all(axis=(1, 2))
+    if not drawn.any():
+        return []
+    caption = "Each reader's operating point; the large markers are their means."
+    humans = [panel.conditions[i] for i in np.flatnonzero(drawn & ~panel.is_algorithm)]
+    if len(humans) == 2 and first.design.n_readers * 2 > len(first.design.absent):
+        caption += f" Arrows run from {humans[1]!r} to {humans[0]!r}."
+    if panel.standalone and not panel.yes_or_no[0]:
+        caption += f" The curve is that of {panel.standalone!r}."
+    return [Picture("plot_operating_points", [first], caption, {"axes": axes})]
+
+
+def pictures_of(result: MRMC | MRMCSweep, axes: str) -> list[Picture]:
+    results = analyses_of(result)
+    first = results[0]
+    pictures = [*_curves_picture(results, axes), *_points_picture(results, axes)]
+    remark = f"A mean's interval is for {first.readers} readers, {first.cases} cases."
+    if first is not result:
+        pictures.append(forest_picture(result, bool(first.differences), remark))
+    if first is result or len(results) <= _MAX_FINDINGS:
+        pictures.append(forest_picture(first, False, remark))
+    if first is result and first.differences:
+        pictures.append(forest_picture(first, True, remark))
     return pictures
 
 
@@ -73,28 +134,36 @@ class MRMCPresenter(Presenter[MRMC]):
 
     def _overall(self) -> str:
         result = self.result
-        if not result.numerator_df:
+        if not result.pairs:
             return "There is one modality, so nothing is compared."
         if np.isnan(result.pvalue):
             return "There is no overall test, as the differences have no usable variance."
-        test = f"F = {result.statistic:.4f} on {result.numerator_df} and {result.df:.2f} df"
+        test = f"F = {result.statistic:.4f} on {result.numerator_df:.3g} and {result.df:.2f} df"
         if result.readers == "fixed":
-            test = f"chi-square {result.statistic:.4f} on {result.df:.0f} df"
+            test = f"chi-square {result.statistic:.4f} on {result.df:.3g} df"
         differ = result.pvalue < 1 - result.hypothesis.confidence_level
+        start = "The" if result.hypothesis.margin is None else "Leaving the margin aside, the"
         return (
-            f"The modalities {'differ' if differ else 'do not differ'} significantly in "
-            f"{result.index.label}: {test}, {p_text(result.pvalue)}."
+            f"{start} modalities {'differ' if differ else 'do not differ'} significantly in "
+            f"{result.label}: {test}, {p_text(result.pvalue)}."
         )
 
+    def answers_in_words(self) -> list[str]:
+        result = self.result
+        pairs = comparisons.pair_findings(result.differences)
+        if not result.pairs:
+            return [estimate_sentence(result.means)]
+        return pairs if len(result.pairs) == 1 else [*pairs, self._overall()]
+
     def findings(self) -> list[str]:
-        pairs = comparisons.pair_findings(self.result.differences)
-        return [*pairs, self._overall(), estimate_sentence(self.result.means)]
+        answers = [*self.answers_in_words(), self._overall()]
+        return list(dict.fromkeys([*answers, estimate_sentence(self.result.means)]))
 
     def _components(self) -> Table:
         parts = self.result.components
         figures = {
             "MS(T)": parts.ms_modality,
-            "MS(R)": parts.ms_reader,
+            "MS(R(T))" if self.result.table.readers_nested else "MS(R)": parts.ms_reader,
             "MS(T×R)": parts.ms_interaction,
             "Var(R)": parts.reader_variance,
             "Var(T×R)": parts.interaction_variance,
@@ -103,27 +172,51 @@ class MRMCPresenter(Presenter[MRMC]):
             "Cov2": parts.cov2,
             "Cov3": parts.cov3,
         }
-        return Table("Variance components", figures, digits=6, verbatim=True)
+        title = f"Variance components of the {self.result.label}"
+        if min(parts.reader_variance, parts.interaction_variance) < 0:
+            title += " (a negative one is shown as estimated; the test needs none)"
+        known = {name: value for name, value in figures.items() if not np.isnan(value)}
+        return Table(title, known, digits=6, verbatim=True)
 
-    def blocks(self, full: bool) -> list[Block]:
+    def details(self, full: bool) -> list[Block]:
         result, level = self.result, self.result.hypothesis.confidence_level
-        blocks: list[Block] = [
-            f"Obuchowski-Rockette analysis of the {result.index.label} ({result.method}).",
-            Table("Readers", without(result.reader_columns(), "index"), level),
-            estimate_table(result.means),
-        ]
+        counts = ("n_negative", "n_positive", "n_correct", "n_readings")
+        how = f"{result.means.uncertainty.name} interval"
+        means = comparisons.shown(result.mean_columns(), "index", *counts)
+        blocks: list[Block] = [Table(f"Mean {result.label} over readers ({how})", means, level)]
         if tests := result.differences:
-            title = (
-                f"Differences (p adjusted by {result.adjust})" if len(tests) > 1 else "Differences"
-            )
-            blocks += [comparisons.differences_table(tests, title), self._components()]
+            title = f"Differences in {result.label}"
+            if len(tests) > 1:
+                pooled = result.procedure.error_term == "pooled"
+                error = "a pooled error term" if pooled else "each pair's own error term"
+                title += f" ({error}; p adjusted by {result.procedure.adjust})"
+            blocks.append(comparisons.differences_table(tests, title))
+        if full or len(result.panel.cells) <= MAX_LISTED_ROWS:
+            readers = without(result.reader_columns(), "index")
+            blocks.append(Table(f"Readers' {result.label}", readers, level))
+        else:
+            blocks.append("--full, --csv or to_frame() lists every reader.")
+        if tests and (full or not isinstance(result.analysis, UStatistics)):
+            blocks.append(self._components())
         return blocks
 
+    def _main(self, for_csv: bool = False) -> Table:
+        result = self.result
+        title = f"{analysis_name(result)} analysis of the {result.label} ({result.method})"
+        return main_table(title, [({}, result)], for_csv)
+
+    def blocks(self, full: bool) -> list[Block]:
+        key = f"{design_sentence(self.result.design)} {table_key([self.result])}"
+        return [self._main(), key, *self.details(full)]
+
+    def tables(self, full: bool) -> list[Table]:
+        return [self._main(True), *(each for each in self.details(True) if isinstance(each, Table))]
+
     def methods(self) -> Sentences:
-        return _methods(self.result, named(self.result.index))
+        return methods_of([self.result])
 
     def pictures(self, axes: str) -> list[Picture]:
-        return _pictures(self.result, axes)
+        return pictures_of(self.result, axes)
 
     def traces(self, confidence_level: float) -> list[Trace]:
         return mean_traces(self.result)
@@ -132,37 +225,43 @@ class MRMCPresenter(Presenter[MRMC]):
 class SweepPresenter(Presenter[MRMCSweep]):
     heading = "Multi-reader analysis"
     answers = True
+    full_on_page = True
+
+    def findings(self) -> list[str]:
+        if len(self.result) > _MAX_FINDINGS:
+            return []
+        return [text for each in self.result for text in MRMCPresenter(each).answers_in_words()]
+
+    def _main(self, for_csv: bool = False) -> Table:
+        first = self.result[0]
+        methods = {each.method for each in self.result}
+        how = first.method if len(methods) == 1 else f"{first.readers} readers, {first.cases} cases"
+        title = f"{analysis_name(first)} analyses ({how})"
+        if len(self.result) > _MAX_FINDINGS:
+            level = first.hypothesis.confidence_level
+            return Table(title, comparisons.shown(self.result.columns()), level)
+        return main_table(title, [({"index": each.label}, each) for each in self.result], for_csv)
+
+    def _details(self, full: bool) -> list[Block]:
+        return [block for each in self.result for block in MRMCPresenter(each).details(full)]
 
     def blocks(self, full: bool) -> list[Block]:
-        first = self.result[0]
-        title = f"Obuchowski-Rockette analyses ({first.method})"
-        table = Table(
-            title, comparisons.shown(self.result.columns()), first.hypothesis.confidence_level
-        )
-        blocks: list[Block] = [
-            table,
-            "Each index is tested alone, with no allowance for the others.",
-        ]
-        for result in self.result if full else ():
-            blocks += MRMCPresenter(result).blocks(False)
-        return blocks
+        key = f"{design_sentence(self.result.design)} {table_key(self.result.results)}"
+        return [self._main(), key, *(self._details(False) if full else ())]
+
+    def tables(self, full: bool) -> list[Table]:
+        details = self._details(True) if full or len(self.result) <= _MAX_FINDINGS else []
+        return [self._main(True), *(each for each in details if isinstance(each, Table))]
 
     def methods(self) -> Sentences:
-        indices = [result.index for result in self.result]
-        slopes = [index.slope for index in indices if isinstance(index, OptimalCost)]
-        labels = [named(index) for index in indices if not isinstance(index, OptimalCost)]
-        if slopes:
-            labels.append(
-                f"optimal cost [@halpern] at slopes from {min(slopes):g} to {max(slopes):g}"
-            )
-        yield from _methods(self.result[0], "performance")
-        yield f"Each of these indices was tested alone: {'; '.join(labels)}."
+        return methods_of(self.result.results)
 
     def pictures(self, axes: str) -> list[Picture]:
-        return _pictures(self.result, axes)
+        return pictures_of(self.result, axes)
 
     def traces(self, confidence_level: float) -> list[Trace]:
-        return mean_traces(self.result[0])
+        on_curves = (each for each in self.result if each.decisions is None)
+        return mean_traces(next(on_curves, self.result[0]))
 
 
 class AllModelsPresenter(Presenter[AllModels]):

@@ -81,7 +81,7 @@ def test_reader_plots(example):
     assert means == pytest.approx([*result.values[1], result.means.value[1]])
     lines = labelled(bml.plot_forest(result, ax=axes[2], differences=True))
     assert lines["CT − MR"].get_xdata()[:-1] == pytest.approx(result.values[0] - result.values[1])
-    assert lines["Margin"].get_xdata()[0] == -0.05
+    assert lines["Margin, 0.05"].get_xdata()[0] == -0.05
 
 
 @pytest.mark.parametrize("plot", ["plot_roc", "plot_oop", "plot_forest", "plot_readers"])

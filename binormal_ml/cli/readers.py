@@ -1,0 +1,141 @@
+"""What `mrmc` asks of the library."""
+
+from dataclasses import replace
+from types import SimpleNamespace
+from typing import Any
+
+import binormal_ml as bml
+from binormal_ml.cli import inputs, terminal
+from binormal_ml.curves.indices import Index, RatingIndex
+from binormal_ml.data import checks
+from binormal_ml.data.study import Study
+from binormal_ml.data.variables import spelled_as
+from binormal_ml.errors import DataError
+from binormal_ml.fitting.models import EMPIRICAL
+from binormal_ml.readers.all_models import AllModels
+from binormal_ml.readers.endpoints import MatchedIndex
+from binormal_ml.readers.request import Panels
+from binormal_ml.report.document import Section, Source
+
+_MATCHED = (bml.MatchedSpecificity, bml.MatchedSensitivity)
+
+
+def analyse(
+    options: SimpleNamespace, indices: list[Index], hypothesis: dict[str, Any]
+) -> tuple[list[Source], list[Section]]:
+    implied = "bootstrap" if options.bootstrap else "jackknife" if options.jackknife else None
+    if options.covariance not in (None, implied):
+        inputs.refuse(f"with --covariance {options.covariance}", "bootstrap", "jackknife")
+    if not options.decision:
+        inputs.refuse("without --decision", "decision_order")
+    study, source = inputs.read_study(options.files[0], options)
+    standalone, sources = _standalone(options)
+    endpoints = _with_margins(_endpoints(options, indices, study, standalone), options.margin_for)
+    all_models = options.all_models or options.report
+    if options.model != EMPIRICAL.name or all_models:
+        terminal.announce_compiling()
+    settings = {"n_resamples": options.bootstrap} if options.bootstrap else {}
+    index: Any = endpoints if len(endpoints) > 1 else next(iter(endpoints), None)
+    with terminal.progress("Resampling") as progress:
+        result = bml.mrmc(
+            study,
+            index=index,
+            by=options.by,
+            model=options.model,
+            method=options.method,
+            covariance=options.covariance or implied,
+            readers="fixed" if options.fixed_readers else "random",
+            cases="fixed" if options.fixed_cases else "random",
+            standalone=standalone,
+            independent=options.independent,
+            error_term=options.error_term,
+            interval=options.mean_interval,
+            rng=options.seed,
+            workers=options.workers,
+            progress=progress,
+            **hypothesis,
+            **settings,
+        )
+        sections = [Section(result, options.full)]
+        if all_models:
+            sections.append(Section(AllModels.of(result)))
+    return [source, *sources], sections
+
+
+def _standalone(options: SimpleNamespace) -> tuple[str | Study | None, list[Source]]:
+    if not (options.standalone_file or options.standalone_sheet):
+        return options.standalone, []
+    path = options.standalone_file or options.files[0]
+    scores = bml.read(
+        path,
+        sheet=options.standalone_sheet,
+        rating=options.standalone,
+        **{name: getattr(options, name) for name in ("truth", "case", "positive", "decimal")},
+    )
+    return scores, [inputs.announced(Source.of(scores, path))]
+
+
+def _endpoints(
+    options: SimpleNamespace, indices: list[Index], study: Study, standalone: str | Study | None
+) -> list[bml.Endpoint]:
+    """Empty, for the library's default."""
+    panels = None if standalone is None else Panels(study, standalone, options.independent)
+    counted = [index for index in indices if isinstance(index, RatingIndex)]
+    endpoints = [bml.Endpoint(index) for index in indices if index not in counted]
+    own, column = dict(options.threshold_in), options.decision
+    if column and spelled_as(column, study.columns.get("rating", ())):
+        column = None
+    matched = options.matched
+    if panels and not (indices or own or options.decision):
+        matched = matched or isinstance(panels.default_endpoint().index, MatchedIndex)
+    if column and not endpoints:
+        endpoints.append(bml.Endpoint(bml.Area()))
+    if not counted and (options.decision or own or matched):
+        counted = [bml.Sensitivity(), bml.Specificity()]
+    order = options.decision_order and [
+        label.strip() for label in options.decision_order.split(",")
+    ]
+    chosen = [_thresholds(index, own, panels, matched) for index in counted]
+    if matched:
+        # Without the algorithm's own threshold, only readers' modalities are left to compare.
+        comparable = panels and (len(panels.main.modalities) > 2 or panels.main.standalone in own)
+        at_points = [_MATCHED[index.group](_for_readers(index, panels)) for index in chosen]
+        chosen = [*(chosen if comparable else []), *at_points]
+    return [*endpoints, *(bml.Endpoint(index, rating=column, order=order) for index in chosen)]
+
+
+def _thresholds(
+    index: RatingIndex, own: dict[str, str], panels: Panels | None, matched: bool
+) -> RatingIndex:
+    """With --matched, the common threshold is the readers' alone."""
+    if not (own or matched) or index.at_rating is None:
+        return replace(index, at_rating=own or index.at_rating)
+    algorithm = panels.main.standalone if panels and not matched else None
+    others = ["readers", algorithm] if algorithm else ["readers"]
+    return replace(index, at_rating=dict.fromkeys(others, index.at_rating) | own)
+
+
+def _for_readers(index: RatingIndex, panels: Panels | None) -> Any:
+    algorithm = panels and panels.main.standalone
+    given = {name: rating for name, rating in (index.at_rating or {}).items() if name != algorithm}
+    return given["readers"] if list(given) == ["readers"] else given or None
+
+
+def _with_margins(
+    endpoints: list[bml.Endpoint], margins: tuple[tuple[str, float], ...]
+) -> list[bml.Endpoint]:
+    if margins and not endpoints:
+        endpoints = [bml.Endpoint(bml.Area())]
+    labels = [endpoint.named_index.label for endpoint in endpoints]
+    for name, margin in margins:
+        places = [
+            i for i, label in enumerate(labels) if label.casefold().startswith(name.casefold())
+        ]
+        if not places:
+            raise DataError(
+                f"--margin-for names {name!r}, and no endpoint starts so. They are "
+                f"{checks.listed(labels)}."
+            )
+        for i in places:
+            endpoints[i] = replace(endpoints[i], margin=margin)
+    return endpoints

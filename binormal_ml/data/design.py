@@ -1,0 +1,148 @@
+"""The design of a reader study, as its readings show it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any, Self
+
+import numpy as np
+
+from binormal_ml.arrays import Integers
+
+Cell = tuple[str, str]  # (modality, reader)
+
+
+class DesignKind(StrEnum):
+    CROSSED = "fully crossed"
+    SPLIT_PLOT = "split-plot"
+    CASES_IN_READERS = "cases within readers"
+    CASES_IN_MODALITIES = "cases within modalities"
+    CASES_IN_BOTH = "cases within readers and modalities"
+    READERS_IN_MODALITIES = "readers within modalities"
+    INCOMPLETE = "incomplete"
+
+
+@dataclass(frozen=True)
+class Design:
+    """Who read which cases in which modalities. `str(design)` is its name.
+
+    Attributes
+    ----------
+    kind : DesignKind
+        It equals its name, such as "split-plot".
+    reader_groups, modality_groups
+        The readers, and the modalities, that have cases of their own. Where all share their
+        cases there is one group.
+    n_missing_readings
+        Readings that the design calls for and the data lack, besides those of `absent`.
+    absent
+        Each (modality, reader) with no reading, unless readers lie within modalities.
+    standalone
+        The algorithm that is set against the readers, if there is one.
+    """
+
+    kind: DesignKind
+    n_modalities: int
+    n_readers: int
+    n_cases: int
+    reader_groups: tuple[tuple[str, ...], ...]
+    modality_groups: tuple[tuple[str, ...], ...]
+    n_missing_readings: int
+    absent: tuple[Cell, ...]
+    standalone: str | None = None
+
+    @classmethod
+    def of(cls, cases: Mapping[Cell, Integers], standalone: str | None = None) -> Self:
+        """From the sorted case numbers of each (modality, reader), without the algorithm's."""
+        cells, sets = list(cases), list(cases.values())
+        modalities, readers = (tuple(dict.fromkeys(names)) for names in zip(*cells, strict=True))
+        blocks = linked_blocks(sets)
+        sizes = [len(cases_in([sets[i] for i in block])) for block in blocks]
+        called_for = sum(size * len(block) for size, block in zip(sizes, blocks, strict=True))
+        missing = called_for - sum(map(len, sets))
+        by_reader = _distinct([[cells[i][1] for i in block] for block in blocks])
+        by_modality = _distinct([[cells[i][0] for i in block] for block in blocks])
+        nested = len(modalities) > 1 and len(cells) == len(readers)
+        absent = [] if nested else [(m, r) for m in modalities for r in readers]
+        absent = [cell for cell in absent if cell not in cases]
+        if nested:
+            kind = DesignKind.READERS_IN_MODALITIES
+        elif absent:
+            kind = DesignKind.INCOMPLETE
+        elif missing and (planned := _planned_groups(cases, modalities, readers)):
+            kind, by_reader, missing = DesignKind.SPLIT_PLOT, planned, 0
+        elif len(blocks) == 1:
+            kind = DesignKind.INCOMPLETE if missing else DesignKind.CROSSED
+        elif len(by_modality) > 1:
+            both = len(by_reader) > 1
+            kind = DesignKind.CASES_IN_BOTH if both else DesignKind.CASES_IN_MODALITIES
+        else:
+            alone = len(by_reader) == len(readers)
+            kind = DesignKind.CASES_IN_READERS if alone else DesignKind.SPLIT_PLOT
+        return cls(
+            kind, len(modalities), len(readers), sum(sizes), by_reader, by_modality, missing,
+            tuple(absent), standalone,
+        )  # fmt: skip
+
+    @property
+    def name(self) -> str:
+        return self.kind.value
+
+    def __str__(self) -> str:
+        return self.name
+
+    def facts(self) -> dict[str, Any]:
+        return {"name": self.name} | {k: v for k, v in vars(self).items() if k != "kind"}
+
+
+def cases_in(sets: Sequence[Integers]) -> Integers:
+    """The union of sorted sets of case numbers."""
+    first = sets[0]
+    others = [each for each in sets[1:] if not np.array_equal(each, first)]
+    if not others:
+        return first
+    cases = np.sort(np.concatenate([first, *others]))
+    return cases[np.r_[True, cases[1:] != cases[:-1]]]
+
+
+def linked_blocks(sets: Sequence[Integers]) -> list[list[int]]:
+    """The places of the sorted sets, in blocks such that no two blocks have a case in common."""
+    parent = list(range(len(sets)))
+
+    def root(place: int) -> int:
+        while parent[place] != place:
+            parent[place] = parent[parent[place]]
+            place = parent[place]
+        return place
+
+    last_seen_in = np.full(max(int(cases[-1]) for cases in sets) + 1, -1)
+    for place, cases in enumerate(sets):
+        for earlier in set(last_seen_in[cases].tolist()) - {-1}:
+            parent[root(earlier)] = root(place)
+        last_seen_in[cases] = place
+    blocks: dict[int, list[int]] = {}
+    for place in range(len(sets)):
+        blocks.setdefault(root(place), []).append(place)
+    return list(blocks.values())
+
+
+def _distinct(groups: list[list[str]]) -> tuple[tuple[str, ...], ...]:
+    return tuple(dict.fromkeys(tuple(dict.fromkeys(group)) for group in groups))
+
+
+def _planned_groups(
+    cases: Mapping[Cell, Integers], modalities: Sequence[str], readers: Sequence[str]
+) -> tuple[tuple[str, ...], ...]:
+    """Groups whose cases overlap, as when all read the positives and share out the negatives.
+
+    It is a plan, and no accident, if every reader has a fellow with just the same cases in every
+    modality, and no group read them all.
+    """
+    groups: dict[bytes, list[str]] = {}
+    everything = len(cases_in(list(cases.values())))
+    for reader in readers:
+        first, *others = (cases[modality, reader] for modality in modalities)
+        if len(first) == everything or not all(np.array_equal(first, each) for each in others):
+            return ()
+        groups.setdefault(first.tobytes(), []).append(reader)
+    return _distinct(list(groups.values())) if min(map(len, groups.values())) > 1 else ()

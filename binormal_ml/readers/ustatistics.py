@@ -1,0 +1,129 @@
+"""Gallas's U-statistic variance for any design, with the degrees of freedom that iMRMC gives.
+
+The factors are the reader and each class of case. Arrays have a leading axis for each factor,
+which is 1 where a pair of comparisons must have the same level of it.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from binormal_ml.arrays import Floats, Values
+from binormal_ml.readers.analysis import NO_VARIANCE, ErrorTerm, ReaderAnalysis
+from binormal_ml.readers.concordance import PairSums, blocks_of, scores_by_reader
+from binormal_ml.readers.panel import Panel
+
+#: From these degrees of freedom on, iMRMC takes the normal distribution.
+_NORMAL_DF = 50
+
+
+@dataclass(frozen=True, eq=False)
+class UStatistics(ReaderAnalysis):
+    """A modality's mean is over all its comparisons, so a reader with more cases weighs more."""
+
+    #: Of kernels, and of comparisons, in each modality.
+    totals: Floats
+    #: (factors…, t, t); a factor at 0 may be the same or different.
+    products: Floats
+    pairs: Floats
+    within_readers: PairSums
+
+    @classmethod
+    def of(cls, panel: Panel, scores: Sequence[Floats]) -> Self:
+        panel, scores = scores_by_reader(panel, scores)
+        t, r = panel.places.shape
+        between, within = np.zeros((2, 2, 2, t, t)), np.zeros((2, 2, 2, r, t, t))
+        for block in blocks_of(panel, scores):
+            used, group = np.unique(block.modality, return_inverse=True)
+            of_modalities, of_readers = block.pair_sums(group)
+            between[..., used[:, np.newaxis], used] += of_modalities
+            within[..., block.readers, :, :] += of_readers
+        # Pairs that need have no case in common run across blocks too.
+        totals = np.sqrt(np.diagonal(within[:, 0, 0], axis1=-2, axis2=-1))
+        within[:, 0, 0] = totals[..., :, np.newaxis] * totals[..., np.newaxis, :]
+        totals = totals.sum(axis=1)
+        between[:, 0, 0] = totals[:, :, np.newaxis] * totals[:, np.newaxis, :]
+        sums = np.stack([between, within.sum(axis=3)], axis=1)
+        truth = panel.truth[panel.units]
+        if truth.all() or not truth.any():  # the absent class is no factor
+            sums = sums[:, :, 0] if truth.all() else sums[:, :, :, 0]
+        return cls(totals, sums[0], sums[1], PairSums(*within))
+
+    @property
+    def means(self) -> Floats:
+        return self.totals[0] / self.totals[1]
+
+    @cached_property
+    def same_reader(self) -> Floats:
+        return self.within_readers.unbiased_covariance()
+
+    @property
+    def _factors(self) -> int:
+        return self.pairs.ndim - 2
+
+    def _exactly(self, sums: Floats) -> Floats:
+        """With a factor at 0 now different, by inclusion and exclusion."""
+        for axis in range(self._factors):
+            either, same = np.moveaxis(sums, axis, 0)
+            sums = np.stack([either - same, same], axis=axis)
+        return sums
+
+    @cached_property
+    def coefficients(self) -> Floats:
+        """The share of all pairs that lies in each class."""
+        return self._exactly(self.pairs) / self.pairs[(0,) * self._factors]
+
+    @cached_property
+    def moments(self) -> Floats:
+        """The mean product of kernels in each class."""
+        return self._exactly(self.products) / np.maximum(self._exactly(self.pairs), 1)
+
+    @cached_property
+    def mle_moments(self) -> Floats:
+        return self.products / np.maximum(self.pairs, 1)
+
+    def _covariance(self, moments: Floats) -> Floats:
+        factors = tuple(range(self._factors))
+        return np.sum(self.coefficients * moments, axis=factors) - moments[(0,) * self._factors]
+
+    @cached_property
+    def unbiased_covariance(self) -> Floats:
+        return self._covariance(self.moments)
+
+    @cached_property
+    def mle_covariance(self) -> Floats:
+        """From the maximum-likelihood moments: a little too large, as a rule."""
+        return self._covariance(self.mle_moments)
+
+    def unbiased_variance(self, contrast: Floats) -> float:
+        return float(contrast @ self.unbiased_covariance @ contrast)
+
+    def is_negative(self, contrast: Floats) -> bool:
+        return self.unbiased_variance(contrast) < -1e-14
+
+    def error(self, contrast: Floats) -> ErrorTerm:
+        """The unbiased variance or, where that is negative, the maximum-likelihood one."""
+        variance = self.unbiased_variance(contrast)
+        if self.is_negative(contrast):
+            variance = float(contrast @ self.mle_covariance @ contrast)
+        variance = variance if variance > 1e-14 else 0.0
+        return ErrorTerm(variance, self.degrees_of_freedom(contrast, variance))
+
+    def degrees_of_freedom(self, contrast: Floats, variance: float) -> float:
+        """Those of Obuchowski, Gallas and Hillis (2012), and at least a factor's fewest."""
+        none, spread, fewest = (0,) * self._factors, 0.0, np.inf
+        for only in map(tuple, np.eye(self._factors, dtype=int)):
+            component = np.where(
+                self.pairs[only], self.mle_moments[only] - self.mle_moments[none], 0
+            )
+            levels = np.round(np.diagonal(self.pairs[none]) / np.diagonal(self.pairs[only]))
+            df = max(float(levels[contrast != 0].min()) - 1, 1)
+            spread += float(contrast @ component @ contrast) ** 2 / df**3
+            fewest = min(fewest, df)
+        return float(max(variance**2 / spread, fewest)) if spread > NO_VARIANCE else np.inf
+
+    def reference_df(self, df: Values) -> Values:
+        return np.where(df < _NORMAL_DF, np.floor(df), np.inf)[()]
