@@ -47,9 +47,14 @@ from .nonparametric.curves import Empirical as Empirical
 from .nonparametric.curves import empirical as empirical
 from .nonparametric.cutpoints import Cutpoints as Cutpoints
 from .nonparametric.cutpoints import TwoByTwo as TwoByTwo
+from .planning.components import VarianceComponents as VarianceComponents
+from .planning.plan import Plan as Plan
 from .planning.simulation import Population as Population
 from .planning.simulation import simulate as simulate
 from .planning.simulation import simulate_study as simulate_study
+from .planning.sizing import power as power
+from .planning.sizing import sample_size as sample_size
+from .planning.variability import ReaderVariability as ReaderVariability
 from .readers.endpoints import Endpoint as Endpoint
 from .readers.endpoints import MatchedSensitivity as MatchedSensitivity
 from .readers.endpoints import MatchedSpecificity as MatchedSpecificity
@@ -59,6 +64,7 @@ from .readers.subgroups import MRMCSubgroups as MRMCSubgroups
 from .readers.sweep import MRMCSweep as MRMCSweep
 from .report.page import write_report as write_report
 from .report.plots.costs import plot_oop as plot_oop
+from .report.plots.planning import plot_power as plot_power
 from .report.plots.readers import plot_forest as plot_forest
 from .report.plots.readers import plot_operating_points as plot_operating_points
 from .report.plots.readers import plot_readers as plot_readers

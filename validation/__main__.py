@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import binormal_ml as bml
-from validation import parity, stress
+from validation import parity, planning, stress
 from validation.calibration import study as calibration
 from validation.formats import check_formats
 from validation.parity.check import HEADING, Check
@@ -28,6 +28,7 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--stress", action="store_true", help="also fit 145,000 random tables")
     parser.add_argument("--calibration", action="store_true", help="also run the simulations")
     parser.add_argument("--quick", action="store_true", help="only a part of those simulations")
+    parser.add_argument("--planning", action="store_true", help="also simulate planned studies")
     options = parser.parse_args(arguments)
     if options.formats and not options.corpus:
         parser.error("--formats compares its files with the studies, so it needs --corpus")
@@ -37,6 +38,7 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
 def main(arguments: Sequence[str] | None = None) -> int:
     options, verdicts = _options(arguments), []
     sections = list(parity.sections(options.corpus))
+    sections.append(("Power and sample size", planning.checks(options.corpus)))
     if options.formats:
         claims = check_formats(options.formats, options.corpus)
         sections.append(("File formats", (Check(claim, not held, 0) for claim, held in claims)))
@@ -55,6 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print("Not run: real tables, pROC, MRMCaov and multi-reader results, which need --corpus.")
     sturdy = not options.stress or stress.run()
     calibrated = not options.calibration or calibration.run(options.quick)
+    verdicts.append(options.planning and not planning.run(options.corpus))
     return int(any(verdicts) or not sturdy or not calibrated)
 
 

@@ -25,6 +25,10 @@ def _indices(options: Options) -> list[Any]:
     inputs.at_most_one("bootstrap", "jackknife")
     if not options.bootstrap:
         inputs.refuse("without --bootstrap", "interval")
+    return named_indices(options)
+
+
+def named_indices(options: Options) -> list[Any]:
     if not (options.partial_area or options.partial_area_tpf):
         inputs.refuse("without --partial-area", "scale")
     return [

@@ -130,11 +130,11 @@ def gather(options: SimpleNamespace) -> Inputs:
     samples, parts = Inputs(), list[tuple[str, Any]]()
     for path in options.files:
         if saved.is_json(path):
-            curves, source = _saved(path, options)
+            curves, source = saved_curves(path, options)
             parts.append((path, curves))
         else:
             samples.study, source = read_study(path, options)
-            _require_pairing(samples.study, options)
+            require_pairing(samples.study, options)
             for ratings in samples_of(samples.study, options.independent):
                 # With --independent, a wide table's columns are not of the same cases.
                 parts.append(
@@ -151,7 +151,7 @@ def gather(options: SimpleNamespace) -> Inputs:
     return samples
 
 
-def _require_pairing(study: Study, options: SimpleNamespace) -> None:
+def require_pairing(study: Study, options: SimpleNamespace) -> None:
     if "conditions" in study.unmatched and len(study.conditions) > 1 and not options.independent:
         raise DataError(
             "Nothing says which cases the conditions share. If they were read on different cases, "
@@ -173,7 +173,7 @@ def _chosen(curves: GivenCurves, options: SimpleNamespace) -> GivenCurves:
     return Samples.of([curves], options.condition or None).curves("This")
 
 
-def _saved(path: str, options: SimpleNamespace) -> tuple[GivenCurves, Source]:
+def saved_curves(path: str, options: SimpleNamespace) -> tuple[GivenCurves, Source]:
     if len(options.reader) > 1:
         raise DataError("Name one reader of a saved fit (--reader).")
     fit = saved.read_fit(path, options.reader[0] if options.reader else None, options.independent)

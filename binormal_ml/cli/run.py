@@ -4,18 +4,20 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from binormal_ml import output
-from binormal_ml.cli import analyses, terminal
+from binormal_ml.cli import analyses, plan, terminal
 from binormal_ml.report import spreadsheets
 from binormal_ml.report.document import Document
 
 _OTHER_INPUTS = ("truth_file", "standalone_file")
 _PLOTS = (".png", ".svg", ".pdf")
+#: The commands that have a module of their own.
+_MODULES = {"plan": plan}
 
 
 def run(command: str, options: SimpleNamespace) -> int:
     """Returns the exit code."""
     _check_outputs(options)
-    sources, sections = getattr(analyses, command)(options)
+    sources, sections = getattr(_MODULES.get(command, analyses), command)(options)
     document = Document(
         sections, sources, command, vars(options), options.confidence_level, options.axes
     )

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.special import log_expit, log_ndtr, ndtr, ndtri_exp
+from scipy.special import log_expit, log_ndtr, ndtr, ndtri, ndtri_exp
 
 from binormal_ml.arrays import Floats
 from binormal_ml.curves import indices
@@ -79,6 +79,8 @@ class Population:
 
     @cached_property
     def _a(self) -> float:
+        if self.latent == "binormal":
+            return float(ndtri(self.area) * np.hypot(1, self.b))
         from scipy.optimize import brentq
 
         def excess(a: float) -> float:

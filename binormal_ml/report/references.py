@@ -26,6 +26,8 @@ REFERENCES = {
     "observer ROC analysis. Stat Med 2007;26:596–619.",
     "hillis_designs": "Hillis SL. A marginal-mean ANOVA approach for analyzing multireader "
     "multicase radiological imaging data. Stat Med 2014;33:330–360.",
+    "hillis_power": "Hillis SL, Obuchowski NA, Berbaum KS. Power estimation for multireader ROC "
+    "methods: an updated and unified approach. Acad Radiol 2011;18:129–142.",
     "mcclish": "McClish DK. Analyzing a portion of the ROC curve. Med Decis Making 1989;9:190–195.",
     "metz_continuous": "Metz CE, Herman BA, Shen JH. Maximum likelihood estimation of receiver "
     "operating characteristic (ROC) curves from continuously-distributed data. Stat Med "

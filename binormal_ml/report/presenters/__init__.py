@@ -6,6 +6,7 @@ from binormal_ml.report.presenters import (
     empirical,
     estimates,
     fits,
+    planning,
     readers,
     subgroups,
 )
@@ -17,6 +18,7 @@ __all__ = [
     "empirical",
     "estimates",
     "fits",
+    "planning",
     "presenter_of",
     "readers",
     "subgroups",

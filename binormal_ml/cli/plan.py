@@ -1,0 +1,120 @@
+"""What the `plan` command asks of the library."""
+
+from dataclasses import fields
+from types import SimpleNamespace
+from typing import Any
+
+import binormal_ml as bml
+from binormal_ml.cli import inputs, terminal
+from binormal_ml.cli.analyses import Outcome, named_indices
+from binormal_ml.cli.options import READING
+from binormal_ml.data import checks
+from binormal_ml.errors import DataError
+from binormal_ml.files import saved
+from binormal_ml.report.document import Section, Source
+
+_OF_READERS = ("reader_range", "difference_range", "reader_correlation", "cross_correlation")
+_SIZES = ("n_cases", "n_negative", "n_positive")
+_AS_THEY_ARE = (
+    "model", "difference", "against", "alternative", "margin", "confidence_level", "n_readers",
+    "n_groups", "negatives_per_positive", "cost_per_case", "cost_per_reading",
+)  # fmt: skip
+
+
+def plan(options: SimpleNamespace) -> Outcome:
+    inputs.refuse("with a plan, which has no ROC curve", "curves", "axes")
+    if sum(map(bool, (options.files, options.true_area, options.components))) != 1:
+        raise DataError("Give one of these: a pilot's FILE, --true-area, or --components.")
+    if not options.true_area:
+        inputs.refuse("without --true-area", "b", "categories", "correlation", *_OF_READERS)
+    if not options.files:
+        inputs.refuse("without a FILE", "standalone", *(option.name for option in READING))
+    if not options.simulate:
+        inputs.refuse("without --simulate", "seed")
+    if inputs.given(*_SIZES):
+        inputs.refuse("with a number of cases, from which the power follows", "power", "width")
+        calculate: Any = bml.power
+        goal = {name: getattr(options, name) for name in _SIZES}
+    else:
+        calculate, goal = bml.sample_size, {"power": options.power, "width": options.width}
+
+    terminal.announce_compiling()
+    sources, origins = _origins(options)
+    settings, sections = _settings(options), []
+    for index in named_indices(options) or [None]:
+        analysed = origins
+        if options.standalone:
+            analysed = [_against_algorithm(origins, index, options)]
+        with terminal.progress("Simulating") as progress:
+            result = calculate(*analysed, index=index, progress=progress, **goal, **settings)
+        sections.append(Section(result, options.full))
+    return sources, sections
+
+
+def _settings(options: SimpleNamespace) -> dict[str, Any]:
+    settings = {name: getattr(options, name) for name in _AS_THEY_ARE}
+    settings |= {"n_simulations": options.simulate, "rng": options.seed}
+    settings["readers"] = "fixed" if options.fixed_readers else None
+    settings["cases"] = "fixed" if options.fixed_cases else None
+    settings["small_sample"] = False if options.large_sample else None
+    settings["independent"] = options.independent and not options.files
+    if correlations := options.correlation:
+        settings["correlation"] = correlations[0] if len(correlations) == 1 else correlations
+    given = {name: getattr(options, name) for name in _OF_READERS if inputs.given(name)}
+    if given:
+        settings["variability"] = bml.ReaderVariability(**given)
+    return settings
+
+
+def _origins(options: SimpleNamespace) -> tuple[list[Source], list[Any]]:
+    """What was read, and what to plan from."""
+    if options.true_area:
+        return [], _populations(options)
+    if options.components:
+        return [], [_components(options.components)]
+    sources, origins = [], list[Any]()
+    for path in options.files:
+        if saved.is_json(path):
+            curves, source = inputs.saved_curves(path, options)
+            origins.append(curves)
+        else:
+            study, source = inputs.read_study(path, options)
+            if len(study.readers) == 1 and not options.standalone:
+                inputs.require_pairing(study, options)
+            apart = study.conditions if options.independent else [None]
+            origins += [study.select(conditions=name) for name in apart]
+        sources.append(source)
+    return sources, origins
+
+
+def _against_algorithm(studies: list[Any], index: Any, options: SimpleNamespace) -> bml.MRMC:
+    if len(studies) > 1:
+        raise DataError("--standalone needs one file, with the algorithm and the readers.")
+    model: dict[str, Any] = {} if options.model is None else {"model": options.model}
+    return bml.mrmc(studies[0], index=index, standalone=options.standalone, **model)
+
+
+def _populations(options: SimpleNamespace) -> list[bml.Population]:
+    areas, spreads = options.true_area, options.b or (1.0,)
+    if len(areas) > 2 or len(spreads) not in (1, len(areas)):
+        raise DataError("Give one or two areas (--true-area), and one --b for all or one for each.")
+    if len(spreads) == 1:
+        spreads *= len(areas)
+    return [bml.Population(*each, options.categories) for each in zip(areas, spreads, strict=True)]
+
+
+def _components(text: str) -> bml.VarianceComponents:
+    names, typed = [field.name for field in fields(bml.VarianceComponents)], dict[str, Any]()
+    for entry in text.split(","):
+        name, _, value = (part.strip() for part in entry.replace("−", "-").partition("="))
+        name = name.lower().replace("-", "_")
+        checks.one_of(name, names, "A name in --components")
+        if name in typed:
+            raise DataError(f"--components gives {name} twice.")
+        try:
+            typed[name] = int(value) if name.startswith("n_") else float(value)
+        except ValueError:
+            raise DataError(f"--components has {entry!r}; give {name}= and a number.") from None
+    if "error" not in typed:
+        raise DataError("--components lacks error=, the variance of one reader's index.")
+    return bml.VarianceComponents(**typed)

@@ -1,0 +1,222 @@
+"""The power of a plan, the width of its interval, and the least plan that meets a goal.
+
+One formula serves every design. It is that of Hillis, Obuchowski and Berbaum (Acad Radiol
+2011;18:129), of which a study with one reader is the simplest case.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import ndtr
+
+from binormal_ml.arrays import Booleans, Floats, Values
+from binormal_ml.inference.contrasts import Hypothesis
+from binormal_ml.inference.distributions import critical_value, quantile
+
+MAX_CASES, MAX_READERS = 1_000_000, 1000
+#: The confidence of the upper limit for the variance between readers.
+UPPER_LEVEL = 0.8
+#: Past these, the t distribution is the normal, and the power is 0 or 1.
+_MAX_DF, _MAX_DEVIATE = 1e9, 200.0
+_SURVEYED_SIZES = 48
+
+
+@dataclass(frozen=True)
+class Variances:
+    """The parts of the variance of one reader's result: a difference, or one curve's index.
+
+    The two parts that come from cases have an entry a class, and are for one case of that class.
+    """
+
+    #: Of the readers' true results.
+    between_readers: float
+    #: From cases, and not shared with other readers of the same cases.
+    unshared: Floats
+    #: From cases, and common to all who read them.
+    shared: Floats
+
+    def times(self, factor: float) -> "Variances":
+        return Variances(
+            factor * self.between_readers, factor * self.unshared, factor * self.shared
+        )
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A test that is to have some power, or an interval that is to have some width."""
+
+    hypothesis: Hypothesis
+    #: The true difference, or the true index of one curve; and the value it is tested against.
+    true_value: float
+    null_value: float
+    power: float | None = None
+    width: float | None = None
+
+    @property
+    def effect(self) -> float:
+        """How far the truth lies from the null value, in the direction that the test looks."""
+        gap = self.true_value - self.null_value
+        return {"two-sided": abs(gap), "greater": gap, "less": -gap}[self.hypothesis.alternative]
+
+    def critical_value(self, df: Values = np.inf) -> Values:
+        sides = 2 if self.hypothesis.alternative == "two-sided" else 1
+        return quantile(1 - self.hypothesis.alpha / sides, df)
+
+
+class Stretch(NamedTuple):
+    """A test that is not the effect over its standard error behaves as if that error were
+    `factors` times as large, where the effect is `deviates` standard errors."""
+
+    deviates: Floats
+    factors: Floats
+
+    @classmethod
+    def constant(cls, factor: float = 1.0) -> "Stretch":
+        return cls(np.ones(1), np.array([factor]))
+
+    def applied(self, deviate: Floats) -> Floats:
+        return deviate / np.interp(deviate, self.deviates, self.factors)
+
+
+@dataclass(frozen=True)
+class Design:
+    """Everything about a study's layout but its numbers of readers and cases."""
+
+    #: 1 or 2.
+    n_conditions: int
+    positive_share: float
+    #: Whether each condition has cases of its own.
+    independent: bool = False
+    #: "random" or "fixed"; None for a study of one reader, which `compare` analyses.
+    readers: str | None = None
+    cases: str = "random"
+    #: Of a split-plot study, in which each group of readers has its own share of the cases.
+    n_groups: int = 1
+    #: Whether the first condition is an algorithm, which needs no reader.
+    standalone: bool = False
+    #: False where a pilot is scaled up as a whole, as the published formula does.
+    whole_classes: bool = True
+
+    def class_sizes(self, n_cases: Values) -> tuple[Values, Values]:
+        """Negatives and positives, to the nearest case."""
+        n_positive = np.floor(n_cases * self.positive_share + 0.5)
+        return n_cases - n_positive, n_positive
+
+    def readings(self, n_readers: Values, n_cases: Values) -> Values:
+        read = self.n_conditions - 1 if self.standalone else self.n_conditions
+        return read * n_readers * n_cases / self.n_groups
+
+    def cases_collected(self, n_cases: Values) -> Values:
+        return self.n_conditions * n_cases if self.independent else n_cases
+
+    @property
+    def fewest_cases(self) -> int:
+        """Two of each class in each group, without which there is no variance."""
+        rarer = min(share for share in (self.positive_share, 1 - self.positive_share) if share)
+        return self.n_groups * int(np.ceil(2 / rarer - 1e-9))
+
+    @property
+    def fewest_readers(self) -> int:
+        return max(self.n_groups, 2 if self.readers == "random" else 1)
+
+
+def normal_df(n_negative: Values, n_positive: Values) -> Values:
+    return np.full(np.shape(n_negative), np.inf)
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Its methods take numbers of readers and of cases, or arrays of them that broadcast."""
+
+    variances: Variances
+    design: Design
+    goal: Goal
+    #: The degrees of freedom of a one-reader analysis, from its class sizes.
+    df_of_classes: Callable[[Values, Values], Values]
+    stretch: Stretch
+
+    def _classes(self, n_cases: Values) -> Floats:
+        share = self.design.positive_share
+        if self.design.whole_classes:
+            return np.stack(self.design.class_sizes(n_cases), axis=-1)
+        return np.multiply.outer(n_cases, [1 - share, share])
+
+    def error(self, n_readers: Values, n_cases: Values) -> tuple[Floats, Floats]:
+        """The standard error that is expected, and its degrees of freedom."""
+        design, parts = self.design, self.variances
+        r, n_cases = np.broadcast_arrays(np.asarray(n_readers, dtype=float), n_cases)
+        classes = np.maximum(self._classes(n_cases), 1e-9) / design.n_groups
+        unshared, shared = (np.sum(v / classes, axis=-1) for v in (parts.unshared, parts.shared))
+        if design.readers is None:
+            return np.sqrt(unshared + shared), self.df_of_classes(classes[..., 0], classes[..., 1])
+        # The share of the other readers who read the same cases as a given one.
+        overlap = (r / design.n_groups - 1) / np.maximum(r - 1, 1)
+        mean_square = unshared + (1 - overlap) * shared
+        if design.readers == "random":
+            mean_square = mean_square + parts.between_readers
+        total = mean_square + r * overlap * shared if design.cases == "random" else mean_square
+        if design.readers == "fixed":
+            return np.sqrt(total / r), np.full(r.shape, np.inf)
+        return np.sqrt(total / r), (r - 1) * (total / np.maximum(mean_square, 1e-9 * total)) ** 2
+
+    def power(self, n_readers: Values, n_cases: Values) -> Floats:
+        from scipy import stats
+
+        error, df = self.error(n_readers, n_cases)
+        deviate = np.clip(
+            self.stretch.applied(self.goal.effect / error), -_MAX_DEVIATE, _MAX_DEVIATE
+        )
+        critical, finite = self.goal.critical_value(df), np.minimum(df, _MAX_DF)
+        if self.goal.hypothesis.alternative == "two-sided":
+            by_normal = ndtr(deviate - critical) + ndtr(-deviate - critical)
+            by_t = stats.ncf.sf(critical**2, 1, finite, np.maximum(deviate**2, 1e-14))
+        else:
+            by_normal, by_t = ndtr(deviate - critical), stats.nct.sf(critical, finite, deviate)
+        return np.where(df < _MAX_DF, by_t, by_normal)
+
+    def width(self, n_readers: Values, n_cases: Values) -> Floats:
+        """Of the two-sided interval, from end to end."""
+        error, df = self.error(n_readers, n_cases)
+        return 2 * critical_value(self.goal.hypothesis.confidence_level, df) * error
+
+    def meets_goal(self, n_readers: Values, n_cases: Values) -> Booleans:
+        if self.goal.width is not None:
+            return self.width(n_readers, n_cases) <= self.goal.width
+        return self.power(n_readers, n_cases) >= (self.goal.power or 0.0)
+
+    def least_cases(self, n_readers: Values) -> Floats:
+        """For each number of readers; NaN where no number of cases will do.
+
+        More cases can lower the power, by taking degrees of freedom from a small panel. So the
+        whole range is surveyed first, and bisection starts from the first size that is enough.
+        """
+        step = self.design.n_groups
+        readers = np.atleast_1d(n_readers)
+        least = self.design.fewest_cases // step
+        survey = np.unique(
+            np.geomspace(least, max(MAX_CASES // step, least), _SURVEYED_SIZES).round()
+        )
+        enough = self.meets_goal(readers[:, np.newaxis], step * survey)
+        first = np.argmax(enough, axis=1)
+        low, high = survey[np.maximum(first - 1, 0)], survey[first]
+        while (open_ := high - low > 1).any():
+            middle = (low[open_] + high[open_]) // 2
+            met = self.meets_goal(readers[open_], step * middle)
+            low[open_] = np.where(met, low[open_], middle)
+            high[open_] = np.where(met, middle, high[open_])
+        return np.where(enough.any(axis=1), step * high, np.nan)
+
+    def least_readers(self, n_cases: int | None = None) -> int | None:
+        """With so many cases, or with as many as it takes. None if no panel is large enough."""
+        step = self.design.n_groups
+        panels = np.arange(self.design.fewest_readers, MAX_READERS + 1, step)
+        for some in np.split(panels, [8, 32, 128]):  # the answer is usually among the first
+            if n_cases is None:
+                enough = np.isfinite(self.least_cases(some))
+            else:
+                enough = self.meets_goal(some, n_cases)
+            if enough.any():
+                return int(some[np.argmax(enough)])
+        return None

@@ -1,0 +1,114 @@
+"""Planned power beside the power of the default analysis in simulated studies."""
+
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+import binormal_ml as bml
+from binormal_ml import Population, ReaderVariability
+
+#: A plan misses if the two powers are further apart than this, after two standard errors of the
+#: simulation are allowed for. For a width, it is a share of the planned one.
+TOLERANCE = 0.04
+N_SIMULATIONS = 2000
+
+rated = partial(Population, categories=5)
+PAIR = rated(0.87), rated(0.80)
+WIDE = rated(0.90, 0.6), rated(0.84, 0.6)
+SCORES = Population(0.87), Population(0.80)
+ALIKE = ReaderVariability(reader_range=0.08, difference_range=0.02, reader_correlation=0.3)
+UNLIKE = ReaderVariability(reader_range=0.2, difference_range=0.12, reader_correlation=0.6)
+Case = tuple[str, tuple[Any, ...], dict[str, Any]]
+
+
+def _one_reader() -> Iterator[Case]:
+    paired = {"correlation": 0.6}
+    yield "Paired, area", PAIR, paired
+    yield "Paired, area, 120 + 90", PAIR, paired | {"n_negative": 120, "n_positive": 90}
+    yield "Paired, area, continuous", SCORES, paired
+    yield "Paired, area, 3 categories", (Population(0.87, 1, 3), Population(0.8, 1, 3)), paired
+    yield "Paired, area, 0.95 and 0.85", (rated(0.95, 0.7), rated(0.85, 0.7)), paired
+    yield "Paired, area, 4 negatives a positive", WIDE, paired | {"negatives_per_positive": 4}
+    yield "Paired, area, correlation 0.9", PAIR, {"correlation": 0.9, "power": 0.5}
+    yield "Paired, DeLong", SCORES, paired | {"model": "empirical", "power": 0.9}
+    yield "Paired, classical test", WIDE, paired | {"small_sample": False}
+    yield "Paired, TPF at FPF 0.1", WIDE, paired | {"index": bml.TPF(0.1)}
+    yield "Paired, partial area", WIDE, paired | {"index": bml.PartialArea(fpf=(0, 0.2))}
+    yield "Paired, cost at slope 1", PAIR, paired | {"index": bml.OptimalCost(1)}
+    yield "Paired, cost at slope 3", WIDE, paired | {"index": bml.OptimalCost(3)}
+    yield "Paired, cost at slope 0.3", WIDE, paired | {"index": bml.OptimalCost(0.3)}
+    few = {"n_negative": 120, "n_positive": 90, "index": bml.OptimalCost(0.2)}
+    yield "Paired, cost at slope 0.2, 120 + 90", PAIR, paired | few
+    steep = {"index": bml.OptimalCost(8)}
+    yield "Paired, cost at slope 8, near a corner", (rated(0.88), rated(0.74)), paired | steep
+    yield "Paired, non-inferior area", (rated(0.85), rated(0.85)), paired | {"margin": 0.05}
+    yield "Paired, logistic scores", (rated(0.87, latent="logistic"), rated(0.8)), paired
+    yield "Paired, width", PAIR, paired | {"width": 0.1}
+    yield "Independent, area", PAIR, {"independent": True, "alternative": "greater"}
+    yield "One curve, against 0.9", (rated(0.95, 0.7),), {"against": 0.9}
+    yield "One curve, against chance", (Population(0.7),), {"model": "empirical"}
+    yield "One curve, proper model", (rated(0.85),), {"against": 0.75, "model": "proper"}
+    yield "One curve, width of cost", WIDE[:1], {"index": bml.OptimalCost(1), "width": 0.2}
+
+
+def _readers() -> Iterator[Case]:
+    ten = {"correlation": 0.6, "n_readers": 10}
+    yield "10 readers", PAIR, ten
+    yield "5 readers", WIDE, ten | {"n_readers": 5}
+    yield "4 readers, much alike", SCORES, ten | {"n_readers": 4, "variability": ALIKE}
+    yield "8 readers, unlike", PAIR, ten | {"n_readers": 8, "variability": UNLIKE}
+    yield "5 fixed readers", PAIR, ten | {"n_readers": 5, "readers": "fixed"}
+    yield "12 readers in 3 groups", PAIR, ten | {"n_readers": 12, "n_groups": 3}
+    yield "6 readers, binormal", WIDE, ten | {"n_readers": 6, "model": "binormal"}
+    cost = {"n_readers": 6, "index": bml.OptimalCost(1)}
+    yield "6 readers, cost, binormal", PAIR, ten | cost | {"model": "binormal"}
+    yield "10 readers, sensitivity", PAIR, ten | {"index": bml.Sensitivity(4), "power": 0.6}
+    yield "10 readers, non-inferior", (rated(0.85), rated(0.85)), ten | {"margin": 0.05}
+    yield "6 readers, separate cases", PAIR, {"n_readers": 6, "independent": True}
+    yield "10 readers, one condition", PAIR[:1], {"n_readers": 10, "against": 0.78}
+
+
+def _pilots() -> Iterator[Case]:
+    study = bml.simulate_study(
+        *WIDE, n_readers=5, n_negative=60, n_positive=40, reader_variances=(0.011, 0.002), rng=2
+    )
+    pair = bml.simulate(*WIDE, n_negative=60, n_positive=40, correlation=0.6, rng=1)
+    yield "Pilot of 5 readers, for 8", (study,), {"n_readers": 8, "difference": 0.05}
+    other = {"n_readers": 12, "difference": 0.04, "negatives_per_positive": 0.5}
+    yield "The same, for 12 and another mix", (study,), other
+    yield "Paired pilot, area", (bml.fit(pair),), {"difference": 0.06}
+    yield "Paired pilot, cost", (bml.fit(pair),), {"difference": 0.1, "index": bml.OptimalCost(1)}
+
+
+def plans() -> list[Case]:
+    """Each is sized for 80% power, unless it says otherwise."""
+    return [*_one_reader(), *_readers(), *_pilots()]
+
+
+def row(place: int, n_simulations: int) -> tuple[str, bool]:
+    """A line of the table, and whether the plan holds."""
+    name, sources, options = plans()[place]
+    calculate: Any = bml.power if "n_negative" in options else bml.sample_size
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        plan = calculate(*sources, **options, n_simulations=n_simulations, rng=place)
+    check = plan.simulated
+    if plan.goal.width is None:
+        holds = abs(check.power - plan.power) <= TOLERANCE + 2 * check.standard_error
+        figures = [f"{100 * x:.1f}" for x in (plan.power, check.power, check.power - plan.power)]
+    else:
+        holds = abs(check.width / plan.width - 1) <= TOLERANCE
+        figures = [f"{x:.3f}" for x in (plan.width, check.width, check.width - plan.width)]
+    cells = [name if holds else f"MISS {name}", str(plan.n_cases), *figures]
+    return f"| {' | '.join(cells)} |", holds
+
+
+def run(effort: float = 1.0) -> bool:
+    print("| Plan | Cases | Planned | Simulated | Gap |\n|---|--:|--:|--:|--:|")
+    verdicts = []
+    for place in range(len(plans())):
+        line, holds = row(place, max(int(N_SIMULATIONS * effort), 1))
+        print(line, flush=True)
+        verdicts.append(holds)
+    print(f"\n{verdicts.count(False)} of {len(verdicts)} plans miss")
+    return all(verdicts)
