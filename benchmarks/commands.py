@@ -28,6 +28,10 @@ def _million_rows() -> dict[str, pd.DataFrame]:
         "wide": wide.round(6),
         "wide, with text ids": wide.round(6).assign(case=[f"P{i}" for i in range(10**6)]),
         "wide, with zero-padded ids": wide.round(6).assign(case=[f"{i:07d}" for i in range(10**6)]),
+        "wide, with 17 digits": wide,
+        "wide, with a site and an age": wide.round(6).assign(
+            site=np.take(["east", "west"], modality), age=20 + case % 70
+        ),
         "truth and a one-digit rating": pd.DataFrame({"truth": truth * 1, "rating": rating}),
     }
 

@@ -223,7 +223,7 @@ def position(names: Sequence[str], condition: str | int) -> int:
 def per_condition(option: Any, names: Sequence[str], name: str, default: Any) -> list[Any]:
     if isinstance(option, Mapping):
         by_name = {str(key): value for key, value in option.items()}
-        for key in by_name:
+        for key in sorted(by_name.keys() - set(names)):
             checks.one_of(key, names, f"A condition in {name}")
         return [by_name.get(condition, default) for condition in names]
     if not isinstance(option, list | tuple | np.ndarray):

@@ -2,26 +2,22 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 import binormal_ml
-from binormal_ml.arrays import Booleans, Floats, Integers, frozen
 from binormal_ml.data import checks
-from binormal_ml.data.cases import Origin
+from binormal_ml.data.cells import Cells, Readings, grouped, places
 from binormal_ml.data.description import SOLE_READER, counted, describe
 from binormal_ml.data.paired import PairedRatings
 from binormal_ml.data.ratings import Ratings
-from binormal_ml.data.scale import Scores
 from binormal_ml.data.variables import Cell, OtherColumns, Variable, spelled_as
 from binormal_ml.errors import DataError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-MAX_GRID = 100_000_000
 Names = str | int | Sequence[str | int] | None
 
 
@@ -33,15 +29,8 @@ class RequestedTest:
     fpf: float | None = None
 
 
-class Readings(NamedTuple):
-    """The cases that one reader read under one condition, and their scores."""
-
-    cases: Integers
-    scores: Floats  # places in the order, where the condition has one
-
-
 @dataclass(frozen=True, eq=False, repr=False)
-class Study:
+class Study(Cells):
     """Ratings by condition, reader and case. Build it with `bml.read` or `Study.from_frame`.
 
     Attributes
@@ -59,18 +48,6 @@ class Study:
         The hash of the file's bytes.
     """
 
-    conditions: tuple[str, ...]
-    readers: tuple[str, ...]
-    cells: Mapping[Cell, Readings]
-    truth: Booleans
-    higher_is_positive: Mapping[str, bool]
-    orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
-    case_ids: NDArray[Any] | None = None
-    clusters: Integers | None = None
-    # In a table of counts, each entry of `truth` stands for this many cases.
-    weights: Floats | None = None
-    # "conditions", "readers" or both, where nothing says which of their cases are the same.
-    unmatched: tuple[str, ...] = ()
     columns: Mapping[str, list[str]] = field(default_factory=dict)
     ignored_columns: tuple[str, ...] = ()
     variables: Mapping[str, Variable] = field(default_factory=dict)
@@ -119,7 +96,7 @@ class Study:
             subgroup[name] = [checks.label_text(level) for level in variable.take(equal).levels]
             if variable.missing[equal].any():
                 subgroup[name].append("missing")
-        readers = _places(np.array(self.readers, dtype=object)[kept["reader"]].tolist())
+        readers = places(np.array(self.readers, dtype=object)[kept["reader"]].tolist())
         cases, number = kept["case"], np.cumsum(kept["case"]) - 1
         cells = {
             key: Readings(number[cell.cases[inside]], cell.scores[inside])
@@ -196,7 +173,7 @@ class Study:
         cells = {key: cell for key, cell in cells.items() if key[0] in what and key[1] in who}
         used_conditions, used_readers = {c for c, _ in cells}, {r for _, r in cells}
         left = tuple(reader for reader in who if reader in used_readers)
-        place = _places(self.readers)
+        place = places(self.readers)
         return replace(
             self,
             conditions=tuple(condition for condition in what if condition in used_conditions),
@@ -205,9 +182,9 @@ class Study:
             variables=self._variables_taken("reader", [place[reader] for reader in left]),
         )
 
-    def _variables_taken(self, kind: str, places: Any) -> dict[str, Variable]:
+    def _variables_taken(self, kind: str, kept: Any) -> dict[str, Variable]:
         return {
-            name: variable.take(places) if variable.belongs_to == kind else variable
+            name: variable.take(kept) if variable.belongs_to == kind else variable
             for name, variable in self.variables.items()
         }
 
@@ -222,7 +199,7 @@ class Study:
         keys = self._ordered_cells()
         sizes = [len(self.cells[key].cases) for key in keys]
         case = np.concatenate([self.cells[key].cases for key in keys])
-        place = _places(self.readers)
+        place = places(self.readers)
         reader = np.repeat([place[name] for _, name in keys], sizes)
         ratings = np.concatenate([self._ratings_as_read(key) for key in keys])
         orders = {self.orders.get(condition) for condition in self.conditions}
@@ -257,103 +234,19 @@ class Study:
                 "whose ratings cannot be pooled. Name one with reader= (--reader), or analyse "
                 "them together with mrmc."
             )
-        return study._combine({c: (c, study.readers[0]) for c in study.conditions})
+        return study._combine({c: (c, study.readers[0]) for c in study.conditions}, self._source)
 
     def readings(self) -> tuple[PairedRatings | Ratings, list[Cell]]:
         """A column for each (condition, reader) with a reading, and those pairs, by condition."""
         keys = self._ordered_cells()
         anonymous = self.readers == (SOLE_READER,)
         names = {c if anonymous else f"{c}, reader {r}": (c, r) for c, r in keys}
-        return self._combine(names), keys
+        return self._combine(names, self._source), keys
 
-    def _ordered_cells(self) -> list[Cell]:
-        condition, reader = _places(self.conditions), _places(self.readers)
-        return sorted(self.cells, key=lambda key: (condition[key[0]], reader[key[1]]))
-
-    def _combine(self, columns: Mapping[str, Cell]) -> Ratings | PairedRatings:
-        for kind in self.unmatched:
-            if len(names := getattr(self, kind)) > 1:
-                raise DataError(
-                    f"Nothing says which cases the {kind} {checks.listed(names)} share. Select "
-                    f"one with {kind}= (--{kind[:-1]}), or give a row a reading and name the "
-                    "column of case ids with case= (--case)."
-                )
-        rows = self._cases_read(list(columns.values()))
-        if len(rows) * len(columns) > MAX_GRID:
-            raise DataError(
-                f"{len(columns):,} sets of readings by {len(rows):,} cases is past the limit of "
-                f"{MAX_GRID:,}. Select fewer (--reader, --condition)."
-            )
-        scores = {name: self._column(key, rows) for name, key in columns.items()}
-        upward = {name: self.higher_is_positive[key[0]] for name, key in columns.items()}
-        orders: dict[str, Any] = {name: self.orders.get(key[0]) for name, key in columns.items()}
-        truth = self.truth[rows]
-        weights = None if self.weights is None else self.weights[rows]
-        shared: dict[str, Any] = {
-            "case_ids": None if self.case_ids is None else self.case_ids[rows],
-            "cluster": None if self.clusters is None else self.clusters[rows],
-            "continuous": None if weights is None else False,
-        }
-        for name, key in columns.items():
-            checks.both_classes(*self._sizes(self.cells[key].cases), f"The readings of {name!r}")
-        if len(columns) > 1:
-            pair = PairedRatings.from_scores(
-                truth, scores, higher_is_positive=upward, order=orders, **shared
-            )
-            return pair if weights is None else _weighted(pair, weights)
-        [(name, score)] = scores.items()
-        if weights is None:
-            shared |= {"higher_is_positive": upward[name], "order": orders[name], "name": name}
-            ratings = Ratings.from_scores(truth, score, **shared)
-            if self.sha256 is None:
-                return ratings
-            place = f"{self.sha256} {self.source_format} {self.subgroup}"
-            return replace(ratings, origin=Origin(place, rows))
-        parsed = Scores.parse(score, name, len(rows), orders[name])
-        counts, scale, categories = parsed.categorise(truth, upward[name], False)
-        counts[:] = 0
-        np.add.at(counts, (truth.astype(np.intp), categories), weights)
-        return Ratings(frozen(counts), scale, name)
-
-    def _cases_read(self, keys: Sequence[Cell]) -> Integers:
-        cases = np.sort(np.concatenate([self.cells[key].cases for key in keys]))
-        return cases[np.r_[True, cases[1:] != cases[:-1]]]
-
-    def _ratings_as_read(self, key: Cell) -> NDArray[Any]:
-        scores = self.cells[key].scores
-        if order := self.orders.get(key[0]):
-            return np.array(order, dtype=object)[scores.astype(np.intp)]
-        return scores
-
-    def _column(self, key: Cell, rows: Integers) -> NDArray[Any]:
-        cases, scores = self.cells[key].cases, self._ratings_as_read(key)
-        column = np.full(len(rows), np.nan, dtype=scores.dtype)
-        column[np.searchsorted(rows, cases)] = scores
-        return column
-
-    def _sizes(self, rows: Integers) -> tuple[int, int]:
-        weights = None if self.weights is None else self.weights[rows]
-        negative, positive = np.bincount(self.truth[rows], weights, 2)
-        return int(negative), int(positive)
-
-    def _n_missing(self) -> int:
-        """Cases that a cell lacks, among the cells that are known to share their cases."""
-        groups: dict[tuple[str, ...], list[Cell]] = {}
-        apart = [kind in self.unmatched for kind in ("conditions", "readers")]
-        for key in self.cells:
-            group = tuple(name for name, own in zip(key, apart, strict=True) if own)
-            groups.setdefault(group, []).append(key)
-        full = sum(len(keys) * sum(self._sizes(self._cases_read(keys))) for keys in groups.values())
-        return full - sum(sum(self._sizes(cell.cases)) for cell in self.cells.values())
-
-    def _scale(self, condition: str) -> dict[str, Any]:
-        """The lowest and highest rating in use, and the number of different ones."""
-        cells = (self.cells.get((condition, reader)) for reader in self.readers)
-        levels = np.unique(np.concatenate([cell.scores for cell in cells if cell])).tolist()
-        ends = [levels[0], levels[-1]]
-        if order := self.orders.get(condition):
-            ends = [order[int(end)] for end in ends]
-        return {"lowest": ends[0], "highest": ends[1], "n_categories": len(levels)}
+    @property
+    def _source(self) -> str | None:
+        """Which file's cases these are, so that two sets of them are not taken as independent."""
+        return self.sha256 and f"{self.sha256} {self.source_format} {self.subgroup}"
 
     def to_dict(self) -> dict[str, Any]:
         """What was read, in types that JSON takes."""
@@ -389,21 +282,8 @@ class Study:
         return f"<Study: conditions {counted(self.conditions)}, readers {counted(self.readers)}>"
 
 
-def grouped(group: Integers) -> list[tuple[int, Integers]]:
-    """Each group's number, and its rows."""
-    # Narrow integers are sorted by radix, in linear time.
-    order = np.argsort(group.astype(np.min_scalar_type(group.max(initial=0))), kind="stable")
-    sizes = np.bincount(group)
-    used = np.flatnonzero(sizes)
-    return list(zip(used.tolist(), np.split(order, np.cumsum(sizes[used])[:-1]), strict=True))
-
-
-def _places(names: Sequence[str]) -> dict[str, int]:
-    return {name: place for place, name in enumerate(names)}
-
-
 def _chosen(wanted: Names, present: Sequence[str], kind: str) -> dict[str, int]:
-    known = _places(present)
+    known = places(present)
     if wanted is None:
         return known
     several: Any = [wanted] if np.isscalar(wanted) else wanted
@@ -415,9 +295,4 @@ def _chosen(wanted: Names, present: Sequence[str], kind: str) -> dict[str, int]:
         )
     if len(set(names)) < max(len(names), 1):
         raise DataError(f"Select one or more {kind}s, each once, not [{checks.listed(names)}].")
-    return _places(names)
-
-
-def _weighted(pair: PairedRatings, weights: Floats) -> PairedRatings:
-    everything = list(range(len(pair.conditions)))
-    return replace(pair, cases=replace(pair.cases, weight=weights))._subset(weights > 0, everything)
+    return places(names)

@@ -14,7 +14,7 @@ from binormal_ml.files.tables.options import Options, option
 from binormal_ml.files.tables.table import Table, within_limit
 from binormal_ml.files.workbook import Workbook
 
-MAX_BYTES = 1_000_000_000
+MAX_BYTES = 500_000_000
 
 
 def read(

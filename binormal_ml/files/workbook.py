@@ -20,7 +20,7 @@ from binormal_ml.files.tables.table import HEAD_ROWS, Table, within_limit
 from binormal_ml.files.tables.values import is_number, text_of
 
 MAX_UNPACKED_BYTES = 400_000_000
-MAX_CELLS = 20_000_000
+MAX_CELLS = 10_000_000
 Sheet = dict[int, list[Any]]  # the rows that hold something, by number
 _FORMULA = re.compile(rb'<c r="(\w+)"([^>]*)><f\b(?:[^>]*/>|[^<]*</f>)(?:<v>([^<]+))?')
 _ODS_FORMULA = re.compile(rb"<table:table-cell(?![^>]*value-type)[^>]* table:formula=")

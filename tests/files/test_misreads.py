@@ -79,6 +79,8 @@ PATIENTS = "case,patient,truth,score\n" + "".join(
     ("text", "sizes"),
     [
         (T + "Not read,9,1", [110, 120]),
+        (labelled("none", "low", "some", "high", "sure") + "not read,9,1", [110, 120]),
+        ("id,truth,rating,n\n1,0,1,9\n2,0,2,5\n3,1,1,2\n4,1,2,7", [23, 4]),
         (T + "Total,61,50", [110, 221]),
         (T + "6,60,50", [110, 220]),
         (CELLS, [109, 10]),
@@ -125,6 +127,11 @@ def test_thousands_or_decimals(separator, read_text):
         read_text(text)
     found = [areas(read_text(text, **options))[0] for options, _ in offers(str(caught.value))]
     assert found == pytest.approx([2 / 9, 8 / 9])
+
+
+def test_thousands_far_down_a_file(read_text):
+    with pytest.raises(DataError, match=r"line 602: '2\.000' in 'score' is ambiguous"):
+        read_text("truth\tscore\n" + "0\t420\n1\t880\n" * 300 + "1\t2.000")
 
 
 @pytest.mark.parametrize("size", [10, 400])

@@ -115,6 +115,7 @@ def test_padded_id_late_in_a_file_stays_distinct(read_text):
         ("truth,k,CT\n0,1,1\n1,2,2\n1,3,3\n0,4,3", "'k' may not"),
         ("reader,truth,score\nAl,0,1\nal,1,2", "conflicting reader"),
         ("7,disease,3\n4,none,1\n9,disease,2\n5,none,1", "may not be ratings"),
+        ("rating,negative,positive\n1,60%,10%\n2,40%,90%", "is not a count"),
         ("negative,positive\n1,2\n3,4", "look like counts"),
         ("rating,negative,positive\n1,2,-1\n2,3,0.5", "(?s)line 2.*line 3"),
         ("site,truth,rating,count\na,0,1,5\nb,0,1,6\na,1,2,5", "never pooled"),

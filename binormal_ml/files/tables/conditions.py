@@ -11,7 +11,7 @@ from binormal_ml.errors import DataError
 from binormal_ml.files.tables import evidence
 from binormal_ml.files.tables.options import STATES, Options, key, option, suggests_covariate, tier
 from binormal_ml.files.tables.table import Roles, Table
-from binormal_ml.files.tables.values import Column, are_whole, is_number
+from binormal_ml.files.tables.values import Column, are_halves, are_whole, is_number
 
 SHORT_SCALE = 12
 
@@ -36,9 +36,7 @@ class Candidate:
     def is_short(self) -> bool:
         levels = self.levels
         return (
-            len(levels) <= SHORT_SCALE
-            and are_whole(2 * levels)
-            and int(np.ptp(levels)) < SHORT_SCALE
+            len(levels) <= SHORT_SCALE and are_halves(levels) and int(np.ptp(levels)) < SHORT_SCALE
         )
 
     @cached_property
@@ -58,10 +56,12 @@ class Candidate:
         return None
 
     def shares_scale(self, other: "Candidate") -> bool:
-        if self is other or are_whole(2 * self.levels) != are_whole(2 * other.levels):
+        """Whether the two have the same kind of numbers, and about the same range."""
+        if self is other or are_halves(self.levels) != are_halves(other.levels):
             return False
         ends = np.array([c.levels[[0, -1]] for c in (self, other)])
         apart = np.abs(ends[0] - ends[1]).max() / (np.ptp(ends) or 1)
+        # A column that tells less than its peer must resemble it more closely.
         if self.follows_truth or not other.follows_truth:
             return bool(apart <= (0.15 if self.resembles and not other.resembles else 0.35))
         return bool(apart == 0 if self.is_short else apart <= 0.35 and not self.resembles)
@@ -107,28 +107,41 @@ def choose(table: Table, roles: Roles, options: Options) -> list[str]:
         return tests
     elif list(doubts.values()) == ["labels"] and not tests:
         return list(doubts)
+    one_only = "condition" in roles
+    raise _question(
+        table, [n for n in names if n in tests or n in doubts], doubts, one_only, bool(hinted)
+    )
+
+
+def _question(
+    table: Table, names: list[str], doubts: dict[str, str], one_only: bool, singly: bool
+) -> DataError:
     message = f"Which columns hold ratings? The columns are {listed(table.names, 40)}."
     for name, doubt in list(doubts.items())[:10]:
         message += f" {name!r} may not be ratings, but {doubt}."
-    if not (tests or doubts):
-        raise DataError(f"{message} Name one, or one for each condition, with {option('rating')}.")
-    choices = [tests, [name for name in names if name in tests or name in doubts]]
-    if hinted or not tests or "condition" in roles:
-        together = [] if "condition" in roles else choices[1:]
-        choices = [*([name] for name in choices[1][:6]), *together]
+    if not names:
+        return DataError(f"{message} Name one, or one for each condition, with {option('rating')}.")
+    tests = [name for name in names if name not in doubts]
+    choices = [[name] for name in names[:6]] if singly or one_only or not tests else [tests]
+    if not one_only:
+        choices.append(names)
     advice = ", or ".join(dict.fromkeys(option("rating", choice) for choice in choices))
-    raise DataError(f"{message} Each column that you name is a condition: give {advice}.")
+    return DataError(f"{message} Each column that you name is a condition: give {advice}.")
 
 
 def _varying_by_reading(table: Table, roles: Roles, names: list[str]) -> list[str]:
     """What never changes within a case, or within a reader, describes that case or reader."""
     for role in ("case", "reader"):
         if role in roles and 1 < len((groups := table[roles[role][0]]).labels) <= len(table) / 2:
-            varying = [
-                n for n in names if not evidence.constant_within(table[n].codes, groups.codes)
-            ]
+            varying = [name for name in names if not _describes(table[name], groups)]
             names = varying or names
     return names
+
+
+def _describes(column: Column, groups: Column) -> bool:
+    filled = groups.codes[column.codes >= 0]
+    repeated = len(filled) > evidence.n_distinct(filled)
+    return repeated and evidence.constant_within(column.codes, groups.codes)
 
 
 def _is_filler(table: Table, name: str) -> bool:
@@ -154,13 +167,13 @@ def _is_covariate(column: Candidate, peers: list[Candidate], options: Options) -
     """Whether both the name and the numbers say that a column is no test."""
     if not _has_other_name(column.name, options):
         return False
-    if numbers_rows(column.numbers) or not any(
-        column.numbers[column.classes == k].std() > 0 for k in (0, 1) if k in column.classes
-    ):
+    # A lesion's size is blank, or 0, for every negative case.
+    by_class = (np.nan_to_num(column.numbers[column.classes == k]) for k in (0, 1))
+    of_one_class = any(len(numbers) > 2 and (numbers == numbers[0]).all() for numbers in by_class)
+    if numbers_rows(column.numbers) or of_one_class:
         return True
-    if not column.follows_truth:
-        return True
-    return bool(column.resembles) and not any(map(column.shares_scale, peers))
+    unlike_a_test = bool(column.resembles) or not column.follows_truth
+    return unlike_a_test and not any(map(column.shares_scale, peers))
 
 
 def _is_summary(column: Candidate, others: list[Floats]) -> bool:
@@ -184,7 +197,8 @@ def _doubt(column: Candidate, peers: list[Candidate], options: Options) -> str |
     if _has_other_name(column.name, options) or is_number(column.name) or not key(column.name):
         return "something else"
     if len(peers) == 1:
-        return None
+        unlikely = column.resembles in ("ids", "ages") and not column.follows_truth
+        return column.resembles if unlikely else None
     if len(peers) > 2 and _is_summary(column, [p.numbers for p in peers if p is not column]):
         return "the others' sums or means"
     if any(map(column.shares_scale, peers)):

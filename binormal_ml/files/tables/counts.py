@@ -15,7 +15,7 @@ from binormal_ml.files.tables.conditions import SHORT_SCALE, numbers_rows
 from binormal_ml.files.tables.evidence import combined, n_distinct
 from binormal_ml.files.tables.options import Options, key, option
 from binormal_ml.files.tables.table import Roles, Table
-from binormal_ml.files.tables.values import NO_NUMBER, are_whole, is_number, text_of
+from binormal_ml.files.tables.values import NO_NUMBER, are_halves, are_whole, is_number, text_of
 
 MAX_ROWS = 10_000  # of a table that is taken for counts unasked
 _FIRST_NUMBER = re.compile(r"(?:(?<!\w)[-−])?(?:\d+[.,]?\d*|(?<!\w)[.,]\d+)")
@@ -29,8 +29,6 @@ def refuse_unnamed(table: Table, roles: Roles, options: Options) -> None:
     cells = combined(table.cells(roles), table[roles["truth"][0]].classes)
     shared = [name for name in [*rated, *free] if _in_both_classes(table, roles, name) > 0]
     for spare in reversed(free if set(rated) <= set(shared) else []):
-        if "case" in roles and "count" not in options.roles_of(spare):
-            continue
         numbers = table[spare].counts()
         if (
             not are_whole(numbers)
@@ -40,6 +38,11 @@ def refuse_unnamed(table: Table, roles: Roles, options: Options) -> None:
         ):
             continue
         others = [name for name in free if name != spare and name in shared][:6]
+        if "case" in roles and "count" not in options.roles_of(spare):
+            # Ids make cases likelier, unless the rows are exactly each class under each rating.
+            if len(table) < 6 or len(rated) != 1 or _in_both_classes(table, roles, rated[0]) < 1:
+                continue
+            others = []
         for extra in (chosen for size in range(3) for chosen in combinations(others, size)):
             names = [*rated, *extra]
             # A few cases rated several times on one scale may fill a grid by chance.
@@ -66,7 +69,7 @@ def refuse_measurement(table: Table, roles: Roles) -> None:
     """A column called "count" may be a cell count: ratings that are tallied form a scale."""
     for name in roles["rating"]:
         labels, numbers = table[name].labels, table[name].numbers
-        short = len(labels) <= SHORT_SCALE and are_whole(2 * numbers[np.isfinite(numbers)])
+        short = len(labels) <= SHORT_SCALE and are_halves(numbers[np.isfinite(numbers)])
         if not short and _in_both_classes(table, roles, name) < 0.5:
             spare = roles["count"][0]
             raise DataError(
@@ -122,18 +125,13 @@ def _sums(table: Table, roles: Roles, name: str, declared: list[str]) -> Boolean
         return np.zeros(len(table), dtype=bool)
     text = text_of(column.cells.iloc[row := int(suspects.argmax())])
     order = list(dict.fromkeys(map(text_of, column.cells)))
-    numbered = [label for label in order if key(label) and _FIRST_NUMBER.search(label)]
-    # A category may hold half of each class by chance. Sums stand apart, or come last.
-    is_last = text == order[-1]
-    apart = text not in numbered and (is_last or len(numbered) == len(order) - 1 or not key(text))
-    if exact[row] and (apart or name in roles["truth"]):
+    words = [label for label in order if _number_in(label) is None]
+    # A category may hold half of each class by chance. Sums stand apart from the scale, or last.
+    stands_apart = text in words and (text == order[-1] or words == [text] or not key(text))
+    if exact[row] and (stands_apart or name in roles["truth"]):
         return suspects
-    unsure = exact[row] and len(order) > 3 if text in numbered else True
-    if (
-        name in roles["rating"]
-        and unsure
-        and (apart or is_last or (text == order[0] and exact[row] and not numbered))
-    ):
+    at_an_end = (text == order[-1] and len(order) > 3) or (text == order[0] and words == order)
+    if name in roles["rating"] and (stands_apart or (exact[row] and at_an_end)):
         raise DataError(
             f"The counts for {text!r} {'equal' if exact[row] else 'are close to'} the sums of the "
             f"others. If they are sums, leave them out with {option('missing', [text])}. If it is "
@@ -148,14 +146,10 @@ def _for_all(label: Integers, holds: Booleans) -> Booleans:
 
 def _order(table: Table, roles: Roles, labels: list[str]) -> list[str]:
     """The table's own order, from the end that any numbers in the labels show to be the lower."""
-    numbers = [_FIRST_NUMBER.search(label) for label in labels]
-    words = [label for label, number in zip(labels, numbers, strict=True) if not number]
-    if 0 < len(words) < len(labels):
-        raise DataError(
-            f"Among numbered categories, {listed(words)} has no number. If its cases have no "
-            f"rating, leave them out with {option('missing', words)}. If it is a category, list "
-            f"them all, lowest first: {option('order', labels)}."
-        )
+    numbers = [number for label in labels if (number := _number_in(label)) is not None]
+    words = [label for label in labels if _number_in(label) is None]
+    if odd := words if numbers else [label for label in labels if label.startswith("(column ")]:
+        raise _odd_category(odd, labels)
     if plain := plain_order(labels):
         return plain
     name = roles["rating"][0]
@@ -166,24 +160,50 @@ def _order(table: Table, roles: Roles, labels: list[str]) -> list[str]:
         rows = pd.Series(ranks[known]).groupby([table.cells(roles)[known], classes[known]])
         shown = rows.is_monotonic_increasing.all() and rows.size().iloc[0] == len(labels)
         counts = np.nan_to_num(table[roles["count"][0]].counts()[known], posinf=0)
+        tally = np.zeros((2, len(labels)))
+        np.add.at(tally, (np.minimum(classes[known], 1), ranks[known].astype(np.intp)), counts)
         by_name = labels == sorted(labels, key=str.casefold) and max(map(len, labels)) > 3
-        if shown and not (by_name and _zigzags(ranks[known], classes[known], counts)):
+        if shown and not (by_name and _zigzags(tally)):
+            if _ends_against_the_trend(tally):
+                raise _odd_category(labels[-1:], labels)
             return labels
-    else:
-        values = [float(n[0].replace(",", ".").replace("−", "-")) for n in numbers if n]
-        if values == sorted(values):
-            return labels
-        if values == sorted(values, reverse=True):
-            return labels[::-1]
+    elif numbers == sorted(numbers):
+        return labels
+    elif numbers == sorted(numbers, reverse=True):
+        return labels[::-1]
     raise DataError(
         f"The categories {listed(labels, 30)} may not be listed in their order. List them, "
         f"lowest first, with {option('order')}."
     )
 
 
-def _zigzags(ranks: Floats, classes: Integers, counts: Floats) -> bool:
+def _number_in(label: str) -> float | None:
+    """The first number in a label, but not in an error value or a column's made-up name."""
+    found = None if label.startswith(("#DIV", "(column ")) else _FIRST_NUMBER.search(label)
+    return float(found[0].replace(",", ".").replace("−", "-")) if found else None
+
+
+def _odd_category(odd: list[str], labels: list[str]) -> DataError:
+    return DataError(
+        f"The category {listed(odd)} is unlike the others. If it holds sums, or cases with no "
+        f"rating, leave it out with {option('missing', odd)}. If it is a category, list them all, "
+        f"lowest first: {option('order', labels)}."
+    )
+
+
+def _zigzags(tally: Floats) -> bool:
     """Whether a class's share of the categories neither rises nor falls throughout."""
-    places = ranks.astype(np.intp)
-    total = np.bincount(places, counts)
-    steps = np.diff(np.bincount(places, counts * (classes == 0))[total > 0] / total[total > 0])
+    used = tally[:, tally.any(axis=0)]
+    steps = np.diff(used[0] / used.sum(axis=0))
     return bool((steps > 0).any() and (steps < 0).any())
+
+
+def _ends_against_the_trend(tally: Floats) -> bool:
+    """Whether the last category turns back by 3 standard errors, as "not read" would."""
+    sizes = tally.sum(axis=0)
+    if len(sizes) < 4 or not sizes[[0, -2, -1]].all():
+        return False
+    first, before, last = tally[0, [0, -2, -1]] / sizes[[0, -2, -1]]
+    pooled = tally[0, -2:].sum() / sizes[-2:].sum()
+    error = np.sqrt(pooled * (1 - pooled) * (1 / sizes[-2:]).sum())
+    return bool((before - last) * np.sign(before - first) > 3 * error)

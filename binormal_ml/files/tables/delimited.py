@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 import warnings
 from collections import Counter
 from collections.abc import Iterator
@@ -27,7 +28,7 @@ from binormal_ml.files.tables.values import NO_NUMBER, decimal_marks, is_number,
 
 _FORMATS = {"\t": "TSV", ";": "CSV", ",": "CSV", "|": "CSV", " ": "text"}
 _HEAD_CHARACTERS = 200_000
-MAX_FIELDS = 200_000_000
+MAX_FIELDS = 50_000_000
 # Before version 3.1, pandas rounds the last digits unless it is asked not to.
 _EXACT = (
     {"float_precision": "round_trip"} if natural_key(pd.__version__) < natural_key("3.1.") else {}
@@ -104,41 +105,43 @@ def _dialect(head: str, options: Options) -> tuple[str, list[list[str]], list[in
 def _settings(
     delimiter: str, names: list[str], sample: list[list[str]], options: Options
 ) -> dict[str, Any]:
-    """Columns of measurements are read as numbers. The rest stay text, as they were written."""
+    """Columns that start with plain numbers are read as numbers. Ids and the rest stay text."""
     types: dict[int, Any] = {}
     absent: dict[int, Any] = {}
     decimal = options.decimal
     for i, name in enumerate(names):
         cells = {row[i] for row in sample if i < len(row)}
-        marks = decimal_marks(cells)
-        is_label = options.roles_of(name) - {"rating"} or options.order is not None
-        if (
-            len(cells) > HEAD_ROWS // 4
-            and len(marks) == 1
-            and marks != [delimiter]
-            and not is_label
-        ):
-            decimal = decimal or marks[0]
-            if marks == [decimal] and all(map(is_number, cells - NO_NUMBER)):
-                absent[i] = list(NO_NUMBER)
-                continue
         types[i], absent[i] = object, [""]
-    return {"sep": delimiter, "dtype": types, "na_values": absent, "decimal": decimal or "."}
+        if options.roles_of(name) - {"rating", "truth"} or options.order is not None:
+            continue
+        if all(re.fullmatch(r"0|-?[1-9]\d{0,9}", cell) for cell in cells):
+            types[i] = int
+        elif len(marks := decimal_marks(cells)) == 1 and len(cells) > HEAD_ROWS // 4:
+            decimal = decimal or marks[0]
+            if marks == [decimal] != [delimiter] and all(map(is_number, cells - NO_NUMBER)):
+                types[i], absent[i] = None, list(NO_NUMBER)
+    decimal = "." if decimal in (None, delimiter) else decimal
+    return {"sep": delimiter, "dtype": types, "na_values": absent, "decimal": decimal}
 
 
 def _frame(content: bytes, width: int, settings: dict[str, Any]) -> pd.DataFrame | None:
+    """A column that starts with whole numbers and goes on otherwise is read again, as text."""
+    types = settings["dtype"]
     absent = dict.fromkeys(range(width), ("",)) | settings["na_values"]
+    as_text = {i: object for i in types if types[i] is object}
     with warnings.catch_warnings(), suppress(pd.errors.ParserError):
         warnings.simplefilter("ignore", pd.errors.DtypeWarning)
-        return pd.read_csv(
+        frame = pd.read_csv(
             io.BytesIO(content),
             header=None,
             names=range(width),
             keep_default_na=False,
             skip_blank_lines=False,
             skipinitialspace=True,
-            **(settings | _EXACT | {"na_values": absent}),
+            **(settings | _EXACT | {"na_values": absent, "dtype": as_text}),
         )
+        mixed = {i: object for i in types if types[i] is int and frame[i].dtype.kind != "i"}
+        return _frame(content, width, settings | {"dtype": types | mixed}) if mixed else frame
     return None
 
 

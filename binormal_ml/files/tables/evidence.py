@@ -11,7 +11,9 @@ def combined(*codes: Integers) -> Integers:
     keys = np.zeros(len(codes[0]), dtype=np.int64)
     for column in codes:
         if column.any():
-            keys = pd.factorize(keys * (int(column.max()) + 2) + column)[0]
+            keys = keys * (int(column.max()) + 2) + column + 1
+            few = keys.max() < 4 * len(keys)  # then a look-up beats hashing
+            keys = (np.cumsum(np.bincount(keys) > 0) - 1)[keys] if few else pd.factorize(keys)[0]
     return keys
 
 

@@ -8,10 +8,11 @@ from typing import Any
 import numpy as np
 
 from binormal_ml.data import checks
+from binormal_ml.data.cells import Readings, grouped
 from binormal_ml.data.description import SOLE_READER
 from binormal_ml.data.paired import per_condition
 from binormal_ml.data.scale import distinct_labels
-from binormal_ml.data.study import Readings, Study, grouped
+from binormal_ml.data.study import Study
 from binormal_ml.data.variables import Cell, OtherColumns, plain_order
 from binormal_ml.errors import DataError
 from binormal_ml.files.tables import counts, truths, two_way, variables

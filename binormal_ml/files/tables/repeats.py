@@ -7,7 +7,7 @@ import numpy as np
 from binormal_ml.arrays import Integers
 from binormal_ml.data.checks import listed
 from binormal_ml.errors import DataError
-from binormal_ml.files.tables.evidence import combined, constant_within, n_distinct
+from binormal_ml.files.tables.evidence import combined, constant_within, first_rows, n_distinct
 from binormal_ml.files.tables.options import Options, option
 from binormal_ml.files.tables.table import Roles, Table
 
@@ -21,8 +21,9 @@ def refuse_unnamed(table: Table, roles: Roles, options: Options) -> None:
         return
     cell, classes = table.cells(roles), table[roles["truth"][0]].classes
     # With case ids, look at each case once.
-    first = combined(table[roles["case"][0]].codes) if "case" in roles else np.arange(len(table))
-    rows = np.unique(first, return_index=True)[1]
+    rows = np.arange(len(table))
+    if "case" in roles:
+        rows = rows[first_rows(table[roles["case"][0]].codes, rows) == rows]
     within = np.zeros_like(rows) if "case" in roles else cell
     for name in sorted(unused, key=lambda name: -len(table[name].labels)):
         codes, named_as_id = table[name].codes, "case" in options.roles_of(name)
@@ -30,16 +31,16 @@ def refuse_unnamed(table: Table, roles: Roles, options: Options) -> None:
             continue
         if table.frame[name].iloc[:20].astype(str).str.match(_DATE).all():
             continue
-        if role == "case" and (apart := telling_apart(table, roles, combined(cell, codes))):
-            remedy = (
-                f"If it names cases read several times, once for each {listed(apart)}, give "
-                f"{option('case', name)} with {_naming(apart, roles)}."
+        message = f"The column {name!r} repeats as ids do, so the rows may not be independent."
+        ids_repeat = len(rows) < len(table)
+        if not ids_repeat and (apart := telling_apart(table, roles, combined(cell, codes))):
+            message += (
+                f" If it names cases read several times, once for each {listed(apart)}, give "
+                f"{_naming(apart, roles, option('case', name) + ' and ')}."
             )
-        else:
-            remedy = f"If its rows belong to one patient, give {option('cluster', name)}."
         raise DataError(
-            f"The column {name!r} repeats as ids do, so the rows may not be independent cases. "
-            f"{remedy} If they are independent, give {option(role, '')}."
+            f"{message} If it names patients with several lesions, give {option('cluster', name)}."
+            f" If the rows are independent, give {option(role, '')}."
         )
 
 
@@ -58,7 +59,9 @@ def _repeats_as_ids(
     many = n_values >= 20 and sizes.max() <= max(4, len(codes) / 10)
     if named_as_id:
         return bool(even or many or 2 * n_values > len(codes))
-    if not (many or (even and not has_ids)) or not constant_within(classes, codes):
+    if not (many or (even and (n_values >= 10 or not has_ids))) or not constant_within(
+        classes, codes
+    ):
         return False
     share = np.mean(classes == 0)
     if share == 1:
@@ -94,10 +97,10 @@ def refuse_explained(table: Table, roles: Roles, keys: Integers, what: str) -> N
         )
 
 
-def _naming(apart: list[str], roles: Roles) -> str:
+def _naming(apart: list[str], roles: Roles, besides: str = "") -> str:
     free = [role for role in ("condition", "reader") if role not in roles]
     if len(free) < len(apart):
         return f"one value of {listed(apart)} at a time, in a table of its own"
     ways = [zip(order, apart, strict=False) for order in (free, free[::-1])]
-    named = (" and ".join(option(role, name) for role, name in way) for way in ways)
+    named = (besides + " and ".join(option(role, name) for role, name in way) for way in ways)
     return ", or ".join(dict.fromkeys(named))

@@ -85,6 +85,8 @@ def _suggested(table: Table, roles: Roles, role: str, options: Options) -> list[
 
 def _bears_out(table: Table, roles: Roles, role: str, name: str) -> bool:
     column, is_hint = table[name], tier(name, role) == HINTS
+    if role == "case" and roles.get("count"):
+        return False  # it numbers the rows
     if role == "case":
         return len(column.labels) > 2 or len(table) <= 8 or not is_hint
     if role == "truth" and is_hint:
@@ -127,8 +129,9 @@ def _check_truth(table: Table, roles: Roles, options: Options) -> None:
             f"Which column holds the truth? The columns are {listed(table.names, 40)}"
             + (f"; two values are found in {listed(binary)}" if binary else "")
             + f". Name it with {option('truth', binary[0] if len(binary) == 1 else None)}, or add "
-            f"a row of column names if there is none. If the truth is kept apart, give "
-            f"{option('truth_file')} or {option('truth_sheet')}."
+            f"a row of column names if there is none. For counts in a column for each "
+            f"class, name the positive class with {option('positive')}. If the truth is kept "
+            f"apart, give {option('truth_file')} or {option('truth_sheet')}."
         )
     if roles["case"] and roles["case"] != roles["cluster"]:
         case = table[roles["case"][0]].codes

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from binormal_ml.arrays import Booleans, Floats, Integers
 from binormal_ml.data import checks
+from binormal_ml.data.cells import grouped
 from binormal_ml.data.codes import suspected_codes
-from binormal_ml.data.study import grouped
 from binormal_ml.data.variables import plain_order
 from binormal_ml.errors import DataError
 from binormal_ml.files.tables.evidence import combined, first_rows
@@ -137,7 +137,9 @@ class Rows:
         valid = (counts >= 0) & (counts <= checks.MAX_COUNT) & (counts == np.rint(counts))
         remedy = f"A count is a whole number from 0 to {checks.MAX_COUNT:g}; write 0 for no case."
         self._flag(~valid & ~self._declared_missing, name, "is not a count", remedy)
-        entry = combined(cell, self._classes, *(pd.factorize(score)[0] for score in scores))
+        entry = combined(
+            cell - cell.min(), self._classes, *(pd.factorize(score)[0] for score in scores)
+        )
         rated = np.flatnonzero((self._classes >= 0) & np.isfinite(scores).any(axis=0))
         remedy = f"Counts are never pooled. If each row is one case, give {option('count', '')}."
         self._repeats(entry, rated, "count", remedy)
@@ -153,7 +155,7 @@ class Rows:
         case, ids = self._column("case").labelled
         if len(ids) in (0, len(cell)):  # no id comes twice
             return np.arange(len(cell)), ids[case] if len(ids) else case, clusters
-        reading, numbered = combined(cell * (len(ids) + 1) + case), case
+        reading, numbered = combined(cell - cell.min(), case), case
         repeated = reading.max() + 1 < len(cell)
         if clusters is not None:
             self._conflicts(case, clusters, "case", "cluster", "Give each case one cluster.")

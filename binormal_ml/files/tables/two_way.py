@@ -21,7 +21,11 @@ def stacked(table: Table, options: Options) -> tuple[Table, Roles, list[str]] | 
     ids = [name for role in ("case", "cluster") for name in options.find(table.names, role)]
     if ids or options.named("count") is not None:
         return None
-    found = {role: options.find(table.names, role) for role in ("reader", "condition")}
+    rated = options.find(table.names, "rating")
+    found = {
+        role: options.find(table.unused({"rating": rated}), role)
+        for role in ("reader", "condition")
+    }
     groups = {role: names for role, names in found.items() if len(names) == 1}
     names = [name for name in table.unused(groups) if table.frame[name].notna().any()]
     if len(names) < 2:

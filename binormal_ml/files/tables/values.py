@@ -78,8 +78,10 @@ class Column:
 
     @cached_property
     def classes(self) -> Integers:
-        """As `codes`, but for letter case."""
-        folded = np.array([str(label).casefold() for label in self.labels], dtype=object)
+        """As `codes`, but blind to letter case, full-width letters and a closing full stop."""
+        folded = np.array(
+            [_tidy(label).casefold().rstrip(".") for label in self.labels], dtype=object
+        )
         return np.append(pd.factorize(folded)[0], -1)[self.codes]
 
     @cached_property
@@ -122,6 +124,8 @@ class Column:
 
     def counts(self) -> Floats:
         """As `numbers`; but among counts, which have no decimals, 3.000 is three thousand."""
+        if text_of(self.cells.iloc[0]).endswith("%"):
+            return np.full(len(self.cells), np.inf)
         if not self.ambiguous.any():
             return self.numbers
         grouped = [_number(re.sub("[.,]", "", _tidy(c)), ["."]) for c in self.cells[self.ambiguous]]
@@ -166,6 +170,11 @@ def are_whole(numbers: NDArray[Any]) -> bool:
     return bool(((numbers == np.rint(numbers)) & (np.abs(numbers) < 2**53)).all())
 
 
+def are_halves(numbers: Floats) -> bool:
+    """Whether each is whole or half way between, as the points of a rating scale are."""
+    return not (numbers % 0.5).any()
+
+
 def natural_key(name: str) -> tuple[Any, ...]:
     """Sorts numbers by value, also inside names: R2 before R10."""
     if re.fullmatch(r"-?\d+(\.\d+)?", name):
@@ -200,7 +209,7 @@ def _doubts(texts: list[str], marks: list[str], semicolons: bool) -> tuple[list[
         return marks, [False] * len(texts)
     # With no bare number among them, both readings sort alike.
     if not marks and not any(text.lstrip("-").isdigit() for text in texts):
-        marks = sorted(set(filter(None, either))) if semicolons else ["."]
+        marks = ["," if semicolons else "."]
     return marks or ["."], [bool(mark) and [mark] != marks for mark in either]
 
 
