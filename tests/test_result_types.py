@@ -5,6 +5,7 @@ import json
 import pickle
 import re
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,12 @@ def pair():
 @cache
 def study():
     return samples.study(*simulated(2, (30, 30), [(m, r) for m in "XY" for r in "pqr"]))
+
+
+@cache
+def subgroups():
+    frame = pd.read_csv(Path(__file__).parents[1] / "examples" / "simulated_readers.csv")
+    return bml.mrmc(bml.read(frame.assign(site=pd.factorize(frame.case)[0] % 2)), by="site")
 
 
 def cutpoints():
@@ -64,6 +71,12 @@ EXAMPLES = {
     "MRMC": (lambda: bml.mrmc(study()), f"reader {ESTIMATE} {DIFFERENCE}"),
     "MRMCSweep": (lambda: bml.mrmc(study(), index=[bml.Area(), bml.Sensitivity(3)]), DIFFERENCE),
     "AllModels": (lambda: AllModels.of(bml.mrmc(study())), f"model {DIFFERENCE}"),
+    "MRMCSubgroups": (subgroups, f"subgroup {ESTIMATE} {DIFFERENCE}"),
+    "Heterogeneity": (lambda: subgroups().interactions[0], f"variable {TEST}"),
+    "Plan": (
+        lambda: bml.power(bml.mrmc(study()), difference=0.05, n_readers=6, n_cases=200),
+        "power",
+    ),
 }
 
 
