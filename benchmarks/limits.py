@@ -39,8 +39,9 @@ def _workbook(path: Path) -> None:
             names = ["case", "truth", "rating", *"ABCDEFG"]
             part.write(b"<worksheet><sheetData>")
             part.write(row(f'<c t="str"><v>{name}</v></c>' for name in names))
-            for i in range(999_999):
-                part.write(row(f"<c><v>{v}</v></c>" for v in (i, i % 2, *[i % 7] * 8)))
+            for i in range(980_000):
+                values = zip("ABCDEFGHIJ", (i, i % 2, *[i % 7] * 8), strict=True)
+                part.write(row(f'<c r="{x}{i + 2}" s="0" t="n"><v>{v}</v></c>' for x, v in values))
             part.write(b"</sheetData></worksheet>")
 
 
@@ -54,7 +55,7 @@ INPUTS = {
         lambda i: f"{i},{i % 2}," + ",".join(str((i * k // 7 + i) % 5) for k in range(1998)),
         25_000,
     ),
-    "A sheet of 10 million cells": _workbook,
+    "A sheet of 400 MB and 10 million cells": _workbook,
     "2 million lines of LABROC": _lines(
         "Title\nlarge", lambda i: "*" if i % 999_999 == 999_998 else f"{i / 7:.4f}", 1_999_998
     ),
