@@ -19,6 +19,8 @@ from binormal_ml.refitting.variants import Analysis, Variants
 #: A jackknife refits every table if tables × categories is at most the first of these, or if either
 #: is at most the second.
 CHEAP_CELLS, CHEAP_SIDE = 15_000, 40
+#: So it does for up to this many clusters, any one of which can tip a fit to another maximum.
+FEW_CLUSTERS = 300
 
 
 def omissions_of(analysis: Analysis, condition: int, cases: Cases) -> tuple[Omissions, Integers]:
@@ -51,7 +53,9 @@ class ConditionJackknife:
             return self.refit_all() if shape[0] * shape[1] <= CHEAP_CELLS else self._updated()
         if min(shape) <= CHEAP_SIDE or shape[0] * shape[1] <= CHEAP_CELLS:
             return self.refit_all()
-        fit = model.fit_tables(omissions.counts[:, np.newaxis])
+        if omissions.clustered and omissions.n_sets <= FEW_CLUSTERS:
+            return self.refit_all()
+        fit = self.analysis.full_fits[self.place]
         if not fit.has_curve[0]:
             return self.refit_all()
         return steps.from_full_fit(

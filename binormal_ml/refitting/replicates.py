@@ -12,10 +12,16 @@ from binormal_ml.data.cases import Cases
 from binormal_ml.fitting import threads
 from binormal_ml.refitting.chunks import Progress, run_chunks, stage
 from binormal_ml.refitting.jackknife import ConditionJackknife, omissions_of
+from binormal_ml.refitting.resamples import ConditionResamples
 from binormal_ml.refitting.variants import Analysis, Variants
 from binormal_ml.results import Note, NoteKind
 
 DEFAULT_RESAMPLES, MAX_RESAMPLES = 2000, 1_000_000
+#: Binned tables are quickest to fit many at a time, though their cases are drawn a few at a time.
+_BINNED_AT_ONCE = 100
+
+#: Some of the resamples, and the generator that draws them.
+_Draw = tuple[slice, np.random.Generator]
 
 
 def _chunks(analysis: Analysis, count: int, width: int) -> list[slice]:
@@ -47,13 +53,18 @@ class Units:
         alone = 1 in np.bincount(stratum)
         return cls(cases, np.ones(len(sizes)), np.full_like(stratum, 2) if alone else stratum)
 
+    @cached_property
+    def strata(self) -> list[Integers]:
+        """The units in each stratum."""
+        return [np.flatnonzero(self.stratum == each) for each in np.unique(self.stratum)]
+
     def by_row(self, weights: Floats) -> Floats:
         return weights if self.cases.cluster is None else weights[:, self.cases.cluster]
 
     def draw(self, count: int, generator: np.random.Generator) -> Floats:
         weights = np.empty((count, len(self.stratum)))
-        for stratum in np.unique(self.stratum):
-            sizes = self.multiplicity[members := self.stratum == stratum]
+        for members in self.strata:
+            sizes = self.multiplicity[members]
             total = int(sizes.sum())
             if total > 16 * len(sizes):
                 weights[:, members] = generator.multinomial(total, sizes / total, count)
@@ -67,21 +78,48 @@ class Units:
 
 
 def bootstrap(
-    analysis: Analysis, n_resamples: int, rng: Any, workers: int = 1, progress: Progress = None
+    analysis: Analysis,
+    n_resamples: int,
+    rng: Any,
+    workers: int = 1,
+    progress: Progress = None,
+    *,
+    in_full: bool = False,
 ) -> Variants:
-    """Resample cases within class, keeping a case's readings, and a cluster's cases, together."""
+    """Resample cases within class, keeping a case's readings, and a cluster's cases, together.
+
+    Long tables are shortened first, unless `in_full`. The same cases are drawn either way.
+    """
     checks.whole_number(n_resamples, "n_resamples", 2, MAX_RESAMPLES)
     units = Units.of(analysis.ratings.cases)
     chunks = _chunks(analysis, n_resamples, len(units.cases.truth))
-    generators = checks.generators(rng, len(chunks))
+    draws = list(zip(chunks, checks.generators(rng, len(chunks)), strict=True))
 
-    def work(job: tuple[slice, np.random.Generator]) -> Variants:
-        weights = units.draw(job[0].stop - job[0].start, job[1])
-        return analysis.of_weights(units.cases, units.by_row(weights))
+    def weights(draw: _Draw) -> Floats:
+        chunk, generator = draw
+        return units.by_row(units.draw(chunk.stop - chunk.start, generator))
 
-    return Variants.join(
-        run_chunks(work, list(zip(chunks, generators, strict=True)), workers, progress)
-    )
+    def fit_pairs(draw: _Draw) -> Variants:
+        return analysis.of_pairs(units.cases, weights(draw))
+
+    if analysis.jointly:
+        return Variants.join(run_chunks(fit_pairs, draws, workers, progress))
+    conditions = [
+        ConditionResamples(analysis, i, units.cases, shorten=not in_full)
+        for i in range(len(analysis.ratings.conditions))
+    ]
+
+    def analyse(batch: slice) -> Variants:
+        tables = [[c.tables(drawn) for c in conditions] for drawn in map(weights, draws[batch])]
+        parts = [
+            condition.variants(stacks[0] if len(stacks) == 1 else np.concatenate(stacks, axis=1))
+            for condition, stacks in zip(conditions, zip(*tables, strict=True), strict=True)
+        ]
+        return Variants.join(parts, conditions=True)
+
+    binned = any(condition.binned for condition in conditions)
+    batches = threads.slices(len(draws), _BINNED_AT_ONCE // chunks[0].stop if binned else 1)
+    return Variants.join(run_chunks(analyse, batches, workers, progress))
 
 
 def sample_covariance(values: Floats) -> Floats:
@@ -118,10 +156,9 @@ class LeaveOneOut:
     def deviations(self, index: int = 0, within_class: bool = True) -> Floats:
         """Scaled so that their outer products, weighted by multiplicity, sum to the covariance."""
         values, weight = self.values(index), self.units.multiplicity
-        strata = self.units.stratum if within_class else np.zeros_like(self.units.stratum)
         result = np.empty_like(values)
-        for stratum in np.flatnonzero(np.bincount(strata)):
-            size = weight[members := strata == stratum].sum()
+        for members in self.units.strata if within_class else [slice(None)]:
+            size = weight[members].sum()
             mean = weight[members] @ values[members] / size
             result[members] = (mean - values[members]) * np.sqrt((size - 1) / size)
         return result
@@ -145,7 +182,7 @@ def leave_one_out(
 
         def work(chunk: slice) -> Variants:
             left_out = every[chunk, np.newaxis] == every
-            return analysis.of_weights(units.cases, units.multiplicity - left_out)
+            return analysis.of_pairs(units.cases, units.multiplicity - left_out)
 
         chunks = _chunks(analysis, len(every), len(every))
         variants = Variants.join(run_chunks(work, chunks, workers, progress))

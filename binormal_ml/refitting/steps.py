@@ -15,18 +15,33 @@ from scipy.special import ndtri
 from binormal_ml.arrays import Floats, Integers
 from binormal_ml.curves.binormal import BinormalCurve
 from binormal_ml.curves.indices import Index
+from binormal_ml.curves.polyline import placements
 from binormal_ml.fitting.models import Model, Source, index_values
 from binormal_ml.kernels.rows import TableFits
 from binormal_ml.refitting.chunks import Progress
 from binormal_ml.refitting.omissions import Omissions
 from binormal_ml.refitting.variants import Variants
 
-#: Refits stop when the surprise that is left is this share of each standard error.
-TOLERANCE = 0.03
+#: Within this many standard errors of chance, the likelihood may have maxima of quite different
+#: shapes, and small things decide between them.
+NEAR_CHANCE = 10
 _FIRST_REFITS_A_CLASS = 6
 _LEAST_REFITS_A_ROUND = 8
+_EXTREME_CASES = 2
 #: A standard error under this is rounding.
 _NEGLIGIBLE = 1e-7
+
+
+def near_chance(counts: Floats) -> bool:
+    """By Wilcoxon's statistic. An area under a half counts too, as no proper curve has one."""
+    error = np.sqrt(np.sum(1 / counts.sum(axis=1)) / 12)
+    return bool(placements(counts)[0] < 0.5 + NEAR_CHANCE * error)
+
+
+def _ranks(counts: Floats) -> Floats:
+    """The share of all the cases below each category's middle."""
+    pooled = counts.sum(axis=0)
+    return (np.cumsum(pooled) - pooled / 2) / pooled.sum()
 
 
 class _Mesh(NamedTuple):
@@ -42,10 +57,12 @@ class _Mesh(NamedTuple):
 class _Line:
     """Single cases, in order of score within each class."""
 
+    #: Refits stop when the surprise that is left is this share of each standard error.
+    tolerance = 0.02
+
     def __init__(self, omissions: Omissions) -> None:
-        pooled = omissions.counts.sum(axis=0)
-        deviates = ndtri((np.cumsum(pooled) - pooled / 2) / pooled.sum())
-        group, category = np.divmod(omissions.cell, len(pooled))
+        deviates = ndtri(_ranks(omissions.counts))
+        group, category = np.divmod(omissions.cell, len(deviates))
         # The classes lie far apart on one axis, and the cases that were not read beyond both.
         self.positions = np.full(omissions.n_sets, 200.0)
         self.positions[omissions.owner] = deviates[category] + 100 * group
@@ -64,9 +81,12 @@ class _Line:
 
 
 class _Plane:
-    """Clusters, placed by their pull on the curve's two parameters."""
+    """Clusters, placed by their two pulls on the curve."""
 
-    def __init__(self, pulls: Floats) -> None:
+    #: Clusters that pull alike still differ, so less of a surprise is interpolated away.
+    tolerance = 0.005
+
+    def __init__(self, omissions: Omissions, pulls: Floats) -> None:
         from scipy.spatial import ConvexHull
 
         self.positions = np.linalg.svd(pulls - pulls.mean(axis=0), full_matrices=False)[0]
@@ -74,7 +94,7 @@ class _Plane:
         self.order = np.argsort(np.arctan2(y, x))
         outermost = ConvexHull(self.positions, qhull_options="QJ").vertices
         inner = np.argsort(np.hypot(x, y))[:: len(x) // _LEAST_REFITS_A_ROUND]
-        self.first_refits = np.union1d(outermost, inner)
+        self.first_refits = np.unique(np.r_[outermost, inner, _with_extreme_cases(omissions)])
 
     def mesh(self, refitted: Integers) -> _Mesh:
         from scipy.spatial import Delaunay
@@ -87,6 +107,14 @@ class _Plane:
         return _Mesh(refitted[triangles.simplices[around]], weights)
 
 
+def _with_extreme_cases(omissions: Omissions) -> Integers:
+    """The clusters that hold each class's highest and lowest scores, whatever their pulls."""
+    owners = omissions.owner[np.argsort(omissions.cell, kind="stable")]
+    ends = np.r_[:_EXTREME_CASES, -_EXTREME_CASES:0]
+    by_class = np.split(owners, [int(omissions.counts[0].sum())])
+    return np.concatenate([each.take(ends, mode="wrap") for each in by_class])
+
+
 def _shifts(omissions: Omissions, influence: Floats) -> Floats:
     """The (sets, 2) changes in the curve's parameters, from the (2, 2, K) influence of one case.
 
@@ -94,6 +122,20 @@ def _shifts(omissions: Omissions, influence: Floats) -> Floats:
     """
     growth = omissions.counts.sum(axis=1, keepdims=True) / np.maximum(omissions.class_sizes(), 1)
     return -np.transpose([(omissions.by_class(each) * growth).sum(axis=0) for each in influence])
+
+
+def _pulls(model: Model, omissions: Omissions, fit: TableFits) -> Floats:
+    """Two numbers for each cluster that all but decide the fit without it."""
+    counts = omissions.counts
+    if near_chance(counts):
+        # The rival maxima lean to one end or the other, so take the evidence in each tail.
+        ranks = _ranks(counts)
+        tails = 1 + np.log([ranks, 1 - ranks])
+        influence = tails[:, np.newaxis] * np.array([[-1], [1]]) / counts.sum(axis=1, keepdims=True)
+    else:
+        table, regular = counts[:, np.newaxis], model.regular_params(fit)
+        influence = model.linearise(table, regular, "expected", influence=True).influence[0]
+    return _shifts(omissions, influence)
 
 
 def _stepped(
@@ -130,13 +172,11 @@ def from_full_fit(
 ) -> Variants:
     """The values without each set. `refit` gives those of some sets exactly."""
     stepped = _stepped(model, indices, omissions, fit)
-    layout: _Line | _Plane
-    if omissions.clustered:
-        table, regular = omissions.counts[:, np.newaxis], model.regular_params(fit)
-        influence = model.linearise(table, regular, "expected", influence=True).influence[0]
-        layout = _Plane(_shifts(omissions, influence))
-    else:
-        layout = _Line(omissions)
+    layout = (
+        _Plane(omissions, _pulls(model, omissions, fit))
+        if omissions.clustered
+        else _Line(omissions)
+    )
 
     values, sources = stepped, np.full(omissions.n_sets, Source.OWN_CURVE)
     errors, surprises = np.zeros_like(stepped), np.zeros_like(stepped)
@@ -151,7 +191,9 @@ def from_full_fit(
         values = stepped + np.where(is_refitted[:, np.newaxis], errors, mesh.interpolate(errors))
         doubt = mesh.interpolate(surprises) * (multiplicity * ~is_refitted)[:, np.newaxis]
         variance = multiplicity @ (values - multiplicity @ values / multiplicity.sum()) ** 2
-        chosen = _next_refits(doubt / (variance + _NEGLIGIBLE**2), layout.order, len(refitted))
+        chosen = _next_refits(doubt / (variance + _NEGLIGIBLE**2), layout, len(refitted))
+        if len(chosen) and 2 * len(refitted) > omissions.n_sets:
+            chosen = np.flatnonzero(~is_refitted)
         if progress:
             # How many refits it will take is not known, so the end is neared ever more slowly.
             progress(len(refitted), len(refitted) + 4 * _LEAST_REFITS_A_ROUND)
@@ -159,9 +201,9 @@ def from_full_fit(
     return Variants(values[..., np.newaxis], sources[:, np.newaxis])
 
 
-def _next_refits(doubt: Floats, order: Integers, n_refitted: int) -> Integers:
+def _next_refits(doubt: Floats, layout: _Line | _Plane, n_refitted: int) -> Integers:
     """Sets spread evenly over the (sets, indices) doubt, of those indices that have too much."""
-    unsettled = doubt.sum(axis=0) > TOLERANCE**2
+    unsettled, order = doubt.sum(axis=0) > layout.tolerance**2, layout.order
     if not unsettled.any():
         return order[:0]
     running = np.cumsum(doubt[:, unsettled].sum(axis=1)[order])

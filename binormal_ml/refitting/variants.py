@@ -1,6 +1,7 @@
 """Indices of many variants of one data set: what the bootstrap and the jackknife have in common."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from binormal_ml.data.paired import PairedRatings
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.fitting import joint
 from binormal_ml.fitting.models import CurveModel, Model, Source
+from binormal_ml.kernels.rows import TableFits
 from binormal_ml.results import Note, NoteKind
 
 DEGENERATE_RULE = (
@@ -75,30 +77,10 @@ class Analysis:
         """One point of an empirical curve does not."""
         return isinstance(self.model, Model) or all(index.smooth for index in self.indices)
 
-    def of_weights(self, cases: Cases, weights: Floats) -> Variants:
-        """With the rows of `cases` counted as often as each row of `weights` says."""
-        sizes = [condition.counts.shape[1] for condition in self.ratings.conditions]
-        if self.jointly:
-            shape = (sizes[0] + 1, sizes[1] + 1)
-            return self._of_pairs(_tally(cases.cross_cells((sizes[0], sizes[1])), weights, shape))
-        parts = [
-            self.of_tables(i, _tally(cases.cells(i, size), weights, (size,)))
-            for i, size in enumerate(sizes)
-        ]
-        return Variants.join(parts, conditions=True)
-
-    def of_tables(self, condition: int, counts: Floats) -> Variants:
-        """For (2, n, K) counts of one condition."""
-        scale = self.ratings.conditions[condition].scale
-        return _variants(counts, *self.model.evaluate(self.indices, counts, scale))
-
-    def as_observed(self) -> Variants:
-        """The one variant that is the data themselves, with each condition taken alone."""
-        conditions = enumerate(self.ratings.conditions)
-        parts = [self.of_tables(i, ratings.counts[:, np.newaxis]) for i, ratings in conditions]
-        return Variants.join(parts, conditions=True)
-
-    def _of_pairs(self, tables: Floats) -> Variants:
+    def of_pairs(self, cases: Cases, weights: Floats) -> Variants:
+        """Joint fits, with the rows of `cases` counted as often as each row of `weights` says."""
+        rows, columns = (condition.counts.shape[1] for condition in self.ratings.conditions)
+        tables = tally(cases.cross_cells((rows, columns)), weights, (rows + 1, columns + 1))
         model = self.model
         assert isinstance(model, Model)
         alone = joint.fit_margins(tables, model, "expected")
@@ -111,12 +93,42 @@ class Analysis:
             )
         return Variants.join(parts, conditions=True)
 
+    def of_tables(self, condition: int, counts: Floats) -> Variants:
+        """For (2, n, K) counts of one condition."""
+        scale = self.ratings.conditions[condition].scale
+        return _variants(counts, *self.model.evaluate(self.indices, counts, scale))
+
+    @cached_property
+    def full_fits(self) -> tuple[TableFits, ...]:
+        """Of each condition alone, as stacks of one. Empirical curves have none."""
+        if not isinstance(self.model, Model):
+            return ()
+        fit = self.model.fit_tables
+        return tuple(
+            fit(ratings.counts[:, np.newaxis], merge_runs=ratings.scale.continuous, batch=True)
+            for ratings in self.ratings.conditions
+        )
+
+    def observed(self, condition: int) -> Variants:
+        """The one variant that is the condition's own data."""
+        counts = self.ratings.conditions[condition].counts[:, np.newaxis]
+        if not isinstance(self.model, Model):
+            return self.of_tables(condition, counts)
+        fits = self.full_fits[condition]
+        curves = self.model.curves_of(fits.params)
+        return _variants(counts, *self.model.evaluate_fits(self.indices, counts, fits, curves))
+
+    def as_observed(self) -> Variants:
+        """The one variant that is the data themselves, with each condition taken alone."""
+        parts = [self.observed(i) for i in range(len(self.ratings.conditions))]
+        return Variants.join(parts, conditions=True)
+
 
 def _variants(counts: Floats, values: Floats, sources: Integers) -> Variants:
     return Variants.of_condition(np.einsum("gnk->gn", counts), values, sources)
 
 
-def _tally(cells: Integers, weights: Floats, shape: tuple[int, ...]) -> Floats:
+def tally(cells: Integers, weights: Floats, shape: tuple[int, ...]) -> Floats:
     """Sum each row of weights into a table a class. A cell past the end is not read."""
     n, size = len(weights), 2 * int(np.prod(shape)) + 1
     places = cells + size * np.arange(n)[:, np.newaxis]

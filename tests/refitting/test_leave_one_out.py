@@ -92,7 +92,7 @@ def test_an_index_that_reads_the_points_themselves_still_works():
 @pytest.mark.parametrize("model", [BINORMAL, PROPER], ids=lambda model: model.name)
 def test_stepped_errors_are_within_two_percent_of_the_exact_jackknife(model, clustered):
     truth, scores = simulated(3, sizes=(350, 300), cutoffs=None, unread=0.05)
-    cluster = np.random.default_rng(3).integers(200, size=650) if clustered else None
+    cluster = np.random.default_rng(3).integers(500, size=650) if clustered else None
     pair = bml.PairedRatings.from_scores(truth, scores, cluster=cluster)
     stepped, exact = both_ways(pair, INDICES, model)
     assert not np.array_equal(stepped.values(), exact.values())
@@ -106,7 +106,7 @@ def test_so_are_those_of_proper_fits_on_and_beside_the_edge(clustered):
     for seed in range(6):
         rng, truth = np.random.default_rng(seed), np.arange(500) % 2
         score = np.abs(rng.normal(0, 1 + truth))  # by likelihood ratio, when d_a = 0
-        cluster = rng.integers(150, size=500) if clustered else None
+        cluster = rng.integers(600, size=500) if clustered else None
         ratings = bml.Ratings.from_scores(truth, score, cluster=cluster)
         on_edge.append(bml.fit(ratings, model="proper").params[0] == 0)
         stepped, exact = both_ways(ratings, (bml.TPF(0.1),), PROPER)
@@ -126,7 +126,7 @@ def test_a_large_sample_takes_few_refits_and_agrees_with_the_formulas(
     )  # fmt: skip
     result = bml.empirical(ratings) if model == "empirical" else bml.fit(ratings, model=model)
     error = bml.jackknife(result).standard_error
-    assert sum(tables_analysed) < 50
+    assert sum(tables_analysed) < 100
     assert error == approx(result.estimate().standard_error, rel=0.02)
 
 

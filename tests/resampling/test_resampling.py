@@ -139,3 +139,11 @@ def test_bootstrap_goodness_of_fit_agrees_with_the_chi_square_where_that_holds()
     assert 0.02 < test.pvalue == approx(chi2.sf(test.statistic, 2), abs=0.02)
     assert test.statistic == approx(fit.goodness_of_fit.statistic, rel=0.05)
     assert bml.bootstrap_goodness_of_fit(fit, n_resamples=6000, rng=8, workers=2) == test
+
+
+def test_bootstrap_goodness_of_fit_reports_its_progress():
+    calls = []
+    bml.bootstrap_goodness_of_fit(
+        fit_counts(*BARNES), n_resamples=5000, rng=0, progress=lambda *call: calls.append(call)
+    )
+    assert calls == [(1, 3), (2, 3), (3, 3)]
