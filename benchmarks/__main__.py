@@ -4,14 +4,14 @@ import argparse
 import warnings
 from pathlib import Path
 
-from benchmarks import commands, library, peers, planning
+from benchmarks import commands, library, peers, planning, resampling
 from benchmarks.timing import Row
 
 GROUPS = {
     group.__name__: group
     for group in (
         library.batches, library.calls, library.scores, library.readers,
-        commands.reading, commands.commands, planning.plans,
+        commands.reading, commands.commands, planning.plans, resampling.resampling,
     )
 }  # fmt: skip
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import binormal_ml as bml
-from validation import parity, planning, stress
+from validation import parity, planning, resampling, stress
 from validation.calibration import study as calibration
 from validation.formats import check_formats
 from validation.parity.check import HEADING, Check
@@ -29,6 +29,8 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--calibration", action="store_true", help="also run the simulations")
     parser.add_argument("--quick", action="store_true", help="only a part of those simulations")
     parser.add_argument("--planning", action="store_true", help="also simulate planned studies")
+    short_cuts = "also compare the quick jackknife and bootstrap with refitting in full"
+    parser.add_argument("--resampling", action="store_true", help=short_cuts)
     options = parser.parse_args(arguments)
     if options.formats and not options.corpus:
         parser.error("--formats compares its files with the studies, so it needs --corpus")
@@ -55,6 +57,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     print(f"\n{len(verdicts)} comparisons, {sum(verdicts)} missed.")
     if not options.corpus:
         print("Not run: real tables, pROC, MRMCaov and multi-reader results, which need --corpus.")
+    verdicts.append(options.resampling and not resampling.run())
     sturdy = not options.stress or stress.run()
     calibrated = not options.calibration or calibration.run(options.quick)
     verdicts.append(options.planning and not planning.run(options.corpus))

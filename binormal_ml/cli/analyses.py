@@ -91,9 +91,11 @@ def _each_reader(options: Options, analyse: Callable[[Any, Study], Iterator[Sect
 def _fit_test(fit: bml.Fit, options: Options) -> bml.GoodnessOfFit:
     if fit.untestable():
         return replace(fit.goodness_of_fit, n_resamples=options.goodness_of_fit)
-    return bml.bootstrap_goodness_of_fit(
-        fit, n_resamples=options.goodness_of_fit, rng=options.seed, workers=options.workers
-    )
+    with terminal.progress("Testing the fit") as progress:
+        return bml.bootstrap_goodness_of_fit(
+            fit, n_resamples=options.goodness_of_fit, rng=options.seed, workers=options.workers,
+            progress=progress,
+        )  # fmt: skip
 
 
 def _usable(curves: Any, options: Options) -> bool:

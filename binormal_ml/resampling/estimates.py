@@ -163,7 +163,11 @@ def jackknife(
     workers: int = 1,
     progress: Progress = None,
 ) -> Resampled:
-    """Leave out each case, or cluster, in turn. The variance is summed within class."""
+    """Leave out each case, or cluster, in turn. The variance is summed within class.
+
+    Curves fitted to many continuous scores are stepped from the full fit, and refitted only where
+    the step is in doubt. Standard errors are then within about 2% of those from refitting all.
+    """
     analysis, estimate, units = _prepare(result, index)
     left_out = replicates.leave_one_out(analysis, workers, progress)
     uncertainty = Jackknifed(analysis, estimate.values, units, left_out)
