@@ -148,11 +148,6 @@ class LeaveOneOut:
         """(units, conditions)"""
         return np.hstack([distinct.values[:, index][which] for distinct, which in self.parts])
 
-    def notes(self) -> list[Note]:
-        sources = np.hstack([distinct.sources[which] for distinct, which in self.parts])
-        no_values = np.empty((len(sources), 0, sources.shape[1]))
-        return Variants(no_values, sources).notes(self.units.multiplicity)
-
     def deviations(self, index: int = 0, within_class: bool = True) -> Floats:
         """Scaled so that their outer products, weighted by multiplicity, sum to the covariance."""
         values, weight = self.values(index), self.units.multiplicity

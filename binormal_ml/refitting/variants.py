@@ -77,8 +77,17 @@ class Analysis:
         """One point of an empirical curve does not."""
         return isinstance(self.model, Model) or all(index.smooth for index in self.indices)
 
+    def of_weights(self, cases: Cases, weights: Floats) -> Variants:
+        """Each condition alone, with the cases counted as often as each row of `weights` says."""
+        sizes = [condition.counts.shape[1] for condition in self.ratings.conditions]
+        parts = [
+            self.of_tables(i, tally(cases.cells(i, size), weights, (size,)))
+            for i, size in enumerate(sizes)
+        ]
+        return Variants.join(parts, conditions=True)
+
     def of_pairs(self, cases: Cases, weights: Floats) -> Variants:
-        """Joint fits, with the rows of `cases` counted as often as each row of `weights` says."""
+        """The same for two conditions that are fitted jointly."""
         rows, columns = (condition.counts.shape[1] for condition in self.ratings.conditions)
         tables = tally(cases.cross_cells((rows, columns)), weights, (rows + 1, columns + 1))
         model = self.model

@@ -64,12 +64,12 @@ def test_updated_empirical_curves_are_exact(monkeypatch, seed, decimals, cluster
 
 def test_a_cluster_that_holds_a_whole_class_gives_no_value():
     rng = np.random.default_rng(0)
-    cluster = np.r_[np.arange(300), np.full(300, 300)]
-    ratings = bml.Ratings.from_scores(cluster == 300, rng.normal(cluster == 300), cluster=cluster)
+    cluster = np.r_[np.arange(400), np.full(300, 400)]
+    ratings = bml.Ratings.from_scores(cluster == 400, rng.normal(cluster == 400), cluster=cluster)
     for model in (EMPIRICAL, BINORMAL, PROPER):
         left_out = leave_one_out(Analysis(ratings, INDICES, model))
-        assert np.flatnonzero(np.isnan(left_out.values())).tolist() == [300]
-        assert "1 of 301 replicates lacked a class" in left_out.notes()[-1].text
+        assert np.flatnonzero(np.isnan(left_out.values())).tolist() == [400]
+        assert left_out.variants.tally(left_out.units.multiplicity)[1] == 1
 
 
 def test_an_index_that_reads_the_points_themselves_still_works():
