@@ -6,7 +6,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import binormal_ml as bml
-from binormal_ml.cli import inputs, readers, terminal
+from binormal_ml.cli import inputs, readers, subgroups, terminal
 from binormal_ml.costs.three_part import ThreePart
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
@@ -42,6 +42,16 @@ def named_indices(options: Options) -> list[Any]:
         *map(bml.Specificity, getattr(options, "specificity_at", ())),
         *([bml.WholeCurve()] if getattr(options, "whole_curve", False) else []),
     ]
+
+
+def _by_subgroup(command: Callable[[Options], Outcome]) -> Callable[[Options], Outcome]:
+    def run(options: Options) -> Outcome:
+        if options.by is None:
+            return command(options)
+        hypothesis = _hypothesis(options) if hasattr(options, "margin") else None
+        return subgroups.analyse(command, options, _indices(options), hypothesis)
+
+    return run
 
 
 def _requested(study: Study | None, model: str) -> list[Any]:
@@ -107,6 +117,7 @@ def _resamples(options: Options) -> bool:
     return bool(getattr(options, "bootstrap", None) or getattr(options, "jackknife", False))
 
 
+@_by_subgroup
 def fit(options: Options) -> Outcome:
     indices, level = _indices(options), options.confidence_level
 
@@ -128,6 +139,7 @@ def fit(options: Options) -> Outcome:
     return _each_reader(options, analyse)
 
 
+@_by_subgroup
 def empirical(options: Options) -> Outcome:
     indices = _indices(options)
 
@@ -153,6 +165,7 @@ def _hypothesis(options: Options) -> dict[str, Any]:
     return {name: getattr(options, name) for name in names}
 
 
+@_by_subgroup
 def compare(options: Options) -> Outcome:
     named, samples = _indices(options), inputs.gather(options)
     curves, resample = samples.curves, _resamples(options)

@@ -72,7 +72,7 @@ Analysis(
             "--goodness-of-fit", "Test the fit on N simulated tables.", "N", type=shared.RESAMPLES
         ),
     ],
-    Indices=[*shared.INDICES, shared.LEVEL],
+    Indices=[*shared.INDICES, shared.LEVEL, shared.BY],
     Resampling=[*shared.RESAMPLING, shared.INTERVAL],
 )
 Analysis(
@@ -95,7 +95,7 @@ Analysis(
         *shared.RATING_INDICES,
         flag("--whole-curve", "The chi-square test that the curves are the same."),
     ],
-    Tests=shared.TESTING,
+    Tests=[*shared.TESTING, shared.BY],
     Resampling=[*shared.RESAMPLING, shared.INTERVAL],
 )
 Analysis(
@@ -137,7 +137,7 @@ Analysis(
         option("--cutpoint", "Give the 2 x 2 table at this rating.", "RATING", multiple=True),
         option("--prevalence", "For predictive values.", "P", type=shared.FRACTION),
     ],
-    Indices=[*shared.INDICES, *shared.RATING_INDICES, shared.VARIANCE, shared.LEVEL],
+    Indices=[*shared.INDICES, *shared.RATING_INDICES, shared.VARIANCE, shared.LEVEL, shared.BY],
     Resampling=[*shared.RESAMPLING, shared.INTERVAL],
 )
 Analysis(

@@ -65,6 +65,8 @@ def announced(source: Source) -> Source:
 
 
 def read_study(path: str, options: SimpleNamespace) -> tuple[Study, Source]:
+    if subgroup := getattr(options, "already_read", None):
+        return subgroup
     if saved.is_json(path):
         raise DataError(f"{path!r} is JSON. This command needs the data; compare and oop do not.")
     at_most_one("lower_is_positive", "higher_is_positive", "lower_is_positive_in")

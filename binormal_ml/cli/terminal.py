@@ -89,12 +89,18 @@ def tidying_up() -> Iterator[None]:
         yield
 
 
+#: What is being analysed, outermost first: a subgroup, then a reader.
+_SUBJECTS: list[str] = []
+
+
 @contextmanager
 def reporting(subject: str = "") -> Iterator[None]:
     """Turn warnings and a user's mistakes into plain messages, on streams of any encoding."""
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(errors="binormal_ml.spell_out")  # type: ignore[union-attr]
     once = cache(say)
+    _SUBJECTS.append(subject)
+    subject = "".join(_SUBJECTS)
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: once(f"Warning: {subject}{message}")
         try:
@@ -105,6 +111,8 @@ def reporting(subject: str = "") -> Iterator[None]:
         except KeyboardInterrupt:
             print("\nInterrupted.", file=sys.stderr)
             sys.exit(INTERRUPTED)
+        finally:
+            _SUBJECTS.pop()
 
 
 @contextmanager

@@ -1,5 +1,6 @@
 """The readings of each reader under each condition, and how they line up by case."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from binormal_ml.arrays import Booleans, Floats, Integers, frozen
 from binormal_ml.data import checks
 from binormal_ml.data.cases import Origin
+from binormal_ml.data.design import Design
 from binormal_ml.data.paired import PairedRatings
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.scale import Scores
@@ -109,6 +111,22 @@ class Cells:
         weights = None if self.weights is None else self.weights[rows]
         negative, positive = np.bincount(self.truth[rows], weights, 2)
         return int(negative), int(positive)
+
+    def _gaps(self) -> dict[str, Any]:
+        """What is missing. Readings that a reader study's design never called for are not."""
+        empty = len(self.conditions) * len(self.readers) - len(self.cells)
+        if len(self.readers) == 1 or self.unmatched or self.weights is not None:
+            return {"design": None, "n_missing_readings": self._n_missing(), "n_empty_cells": empty}
+        # A condition and a reader that occur only with each other are an algorithm.
+        conditions, readers = (Counter(names) for names in zip(*self.cells, strict=True))
+        alone = [key for key in self.cells if conditions[key[0]] == readers[key[1]] == 1]
+        keys = [key for key in self._ordered_cells() if [key] != alone]
+        design = Design.of({key: np.sort(self.cells[key].cases) for key in keys})
+        return {
+            "design": design.name + (f", with {alone[0][1]!r} apart" if len(alone) == 1 else ""),
+            "n_missing_readings": design.n_missing_readings,
+            "n_empty_cells": len(design.absent),
+        }
 
     def _n_missing(self) -> int:
         """Cases that a cell lacks, among the cells that are known to share their cases."""

@@ -20,6 +20,7 @@ def describe(facts: Mapping[str, Any]) -> str:
         "Conditions": counted(facts["conditions"]),
         "Ratings": _scales(facts["scales"]),
         "Readers": "1" if facts["readers"] == [SOLE_READER] else counted(facts["readers"]),
+        "Design": facts["design"],
         "Missing readings": _missing(facts),
         "Direction": _direction(facts["higher_is_positive"]),
         "Order": "; ".join(orders),

@@ -1,7 +1,7 @@
 """The subgroups that a variable makes of a study's cases or readers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -69,6 +69,11 @@ class Subgrouping:
                 "no subgroup."
             )
         return cls(name, variable.belongs_to, members, shared_class, tuple(notes))
+
+    def study_of(self, study: Study, level: str) -> Study:
+        member = replace(study.variables[self.name], values=self.members[level].astype(float))
+        part = replace(study, variables={self.name: member}).where({self.name: 1})
+        return replace(part, variables={}, subgroup={**study.subgroup, self.name: [level]})
 
 
 def _undescribed(codes: np.ndarray, truth: Booleans) -> int | None:

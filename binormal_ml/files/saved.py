@@ -38,12 +38,12 @@ class SavedFit:
 
 
 def to_json(
-    results: Sequence[tuple[Result, str | None]],
+    results: Sequence[tuple[Result, Mapping[str, str | None]]],
     command: str | None = None,
     options: Mapping[str, Any] | None = None,
     inputs: Sequence[Mapping[str, Any]] = (),
 ) -> str:
-    """Results, each with its reader, as strict JSON in ASCII, which survives any encoding."""
+    """Results, and whose they are, as strict JSON in ASCII, which survives any encoding."""
     facts = {
         "format": FORMAT,
         "format_version": FORMAT_VERSION,
@@ -51,7 +51,7 @@ def to_json(
         "command": command,
         "options": plain(options or {}),
         "inputs": plain(inputs),
-        "results": [{"kind": r.kind, "reader": reader} | r.to_dict() for r, reader in results],
+        "results": [{"kind": r.kind, **whose} | r.to_dict() for r, whose in results],
     }
     return json.dumps(facts, allow_nan=False)
 
@@ -61,7 +61,7 @@ def save_fit(fit: Fitted, path: FilePath) -> None:
     if not isinstance(fit, Fitted):
         raise DataError(f"Expected the result of bml.fit, not {type(fit).__name__}.")
     output.require_suffix(path, [".json"])
-    output.write({path: to_json([(fit, None)]).encode()})
+    output.write({path: to_json([(fit, {"reader": None})]).encode()})
 
 
 def is_json(path: FilePath) -> bool:

@@ -18,7 +18,7 @@ from binormal_ml.readers.covariance import CaseCovariance, require_room
 from binormal_ml.readers.panel import Panel
 
 #: The most comparisons of a negative with a positive case, over all sets of readings.
-MAX_COMPARISONS = 5e10
+MAX_COMPARISONS = 2e10
 #: The most different sets of cases among cells that overlap.
 MAX_PATTERNS = 2000
 _TILE, _ALL_TILES = 200_000, 4_000_000

@@ -77,7 +77,7 @@ class MatchedIndex(RatingIndex):
 
     @property
     def label(self) -> str:
-        return f"{self.names[self.group]} at the reader's {self.held}{self.threshold_text}"
+        return f"{self.names[self.group]} at matched {self.held}{self.threshold_text}"
 
     def value(self, curve: Curve) -> Floats:
         raise DataError(f"The {self.label} is for bml.mrmc, with standalone=.")

@@ -53,7 +53,7 @@ def beside_each_reader(panel: Panel) -> Panel:
     names: list[str] = []
     for modality, condition in zip(panel.modalities[1:], panel.conditions[1:], strict=True):
         several = len(panel.modalities) > 2
-        names += [f"{panel.standalone}, as {condition}" if several else panel.standalone, modality]
+        names += [f"{panel.standalone} at {condition}" if several else panel.standalone, modality]
     return Panel(tuple(names), panel.readers, tuple(cells), panel.truth, tuple(names))
 
 

@@ -25,6 +25,8 @@ from binormal_ml.readers.results import MRMC
 from binormal_ml.readers.sweep import MRMCSweep, analyses_of
 from binormal_ml.results import Columns, Note, NoteKind, Result
 
+#: The most modalities times subgroups.
+MAX_ARMS = 100
 R = TypeVar("R", MRMC, MRMCSweep)
 Selection = Callable[[Panel], Panel]
 
@@ -115,6 +117,11 @@ def _parts(result: MRMC | MRMCSweep) -> list[Estimate | Comparison]:
 def in_subgroups(request: Request, study: Study, by: str, overall: R) -> MRMCSubgroups[R]:
     panel = request.readings[0].ratings
     grouping = Subgrouping.of(study, by, panel.readers)
+    if (count := len(grouping.members) * len(panel.modalities)) > MAX_ARMS:
+        raise DataError(
+            f"Subgroups × modalities come to {count}, past the limit of {MAX_ARMS}. Select fewer "
+            "(--condition, --where)."
+        )
     selections: dict[str, Selection] = {
         level: partial(Panel.of_cases, kept=kept)
         if grouping.belongs_to == "case"

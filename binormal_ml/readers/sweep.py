@@ -1,6 +1,6 @@
 """Several endpoints of one study."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -54,3 +54,13 @@ class MRMCSweep(Result):
 
 def analyses_of(result: MRMC | MRMCSweep) -> tuple[MRMC, ...]:
     return result.results if isinstance(result, MRMCSweep) else (result,)
+
+
+def with_curves(results: Sequence[MRMC]) -> MRMC:
+    """The analysis whose curves stand for the study."""
+    return next((each for each in results if each.decisions is None), results[0])
+
+
+def with_decisions(results: Sequence[MRMC]) -> MRMC:
+    """The analysis whose operating points do: if possible, one that includes the algorithm."""
+    return max(results, key=lambda r: (r.decisions is not None, len(r.readings.modalities)))

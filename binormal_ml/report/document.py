@@ -32,6 +32,15 @@ class Section:
     full: bool = False
     #: Whose result it is, where each of several readers is analysed in turn.
     reader: str | None = None
+    #: Such as "density = dense".
+    subgroup: str | None = None
+
+    def whose(self, quoted: bool = False) -> str:
+        """The subgroup and the reader, in words; empty for a whole study."""
+        if self.reader is None:
+            return self.subgroup or ""
+        reader = repr(self.reader) if quoted else self.reader
+        return f"{self.subgroup}, reader {reader}" if self.subgroup else f"Reader {reader}"
 
     @cached_property
     def presenter(self) -> Presenter[Any]:
@@ -58,23 +67,27 @@ class Document:
     #: Of the ROC figures: "roc" or "deviate".
     axes: str = "roc"
 
-    def by_reader(self) -> dict[str | None, list[Section]]:
-        groups: dict[str | None, list[Section]] = {}
+    def parts(self) -> dict[str, list[Section]]:
+        """The sections of each subgroup and reader."""
+        groups: dict[str, list[Section]] = {}
         for section in self.sections:
-            groups.setdefault(section.reader, []).append(section)
+            groups.setdefault(section.whose(), []).append(section)
         return groups
 
     def text(self) -> str:
         blocks: list[Block] = []
-        for reader, sections in self.by_reader().items():
-            if reader is not None:
-                blocks.append(f"== Reader {reader!r} ==")
+        for whose, sections in self.parts().items():
+            if whose:
+                blocks.append(f"== {sections[0].whose(quoted=True)} ==")
             blocks += findings_of(sections)
             blocks += [block for each in sections for block in each.presenter.blocks(each.full)]
             blocks += map(str, notes_of(sections))
         return as_text(blocks)
 
     def json(self) -> str:
-        results = [(section.result, section.reader) for section in self.sections]
+        results = [
+            (s.result, {"reader": s.reader} | ({"subgroup": s.subgroup} if s.subgroup else {}))
+            for s in self.sections
+        ]
         inputs = [{"path": source.path, **source.facts} for source in self.sources]
         return saved.to_json(results, self.command, self.options, inputs)

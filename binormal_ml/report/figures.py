@@ -26,9 +26,9 @@ _UNDATED = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 def pictures_of(document: Document) -> list[Picture]:
     pictures: list[Picture] = []
-    for reader, sections in document.by_reader().items():
+    for whose, sections in document.parts().items():
         if curves := _curves_of(sections):
-            pictures.append(replace(_roc_picture(curves, sections, document), reader=reader))
+            pictures.append(replace(_roc_picture(curves, sections, document), title=whose))
         for section in sections:
             pictures += section.presenter.pictures(document.axes)
     return pictures
@@ -51,7 +51,7 @@ def _marked_slopes(sections: Sequence[Section]) -> tuple[Any, str]:
 
 
 def _roc_picture(curves: list[Any], sections: Sequence[Section], document: Document) -> Picture:
-    level, reader = document.confidence_level, sections[0].reader
+    level, first = document.confidence_level, sections[0]
     traces = traces_of(curves, level)
     fitted = [trace for trace in traces if trace.band is not None]
     slopes, rule = _marked_slopes(sections)
@@ -59,7 +59,8 @@ def _roc_picture(curves: list[Any], sections: Sequence[Section], document: Docum
     band = 0 < len(fitted) <= MAX_BANDS and not crowded
     points = any(trace.ratings for trace in fitted) and not crowded
     models = " and ".join(dict.fromkeys(trace.model for trace in traces)).capitalize()
-    whose = "" if reader is None else f" of reader {reader}"
+    whose = "" if first.reader is None else f" of reader {first.reader}"
+    whose += "" if first.subgroup is None else f" where {first.subgroup}"
     sentences = [f"{models} ROC {'curves' if len(traces) > 1 else 'curve'}{whose}."]
     if band:
         sentences.append(f"Shading shows pointwise {percent(level)} limits.")
@@ -100,8 +101,8 @@ def _panels(pictures: Sequence[Picture]) -> Figure:
         ax = picture.draw(
             *picture.results, ax=figure.add_subplot(rows, columns, i + 1), **picture.options
         )
-        if picture.reader is not None:
-            ax.set_title(literal(f"Reader {picture.reader}"), loc="left")
+        if picture.title:
+            ax.set_title(literal(picture.title), loc="left")
         elif count > 1:
             corner: dict[str, Any] = {"xytext": (-3.8, 0.6), "textcoords": "offset fontsize"}
             ax.annotate(

@@ -14,6 +14,7 @@ from binormal_ml.readers.sweep import MRMCSweep
 from binormal_ml.text import capitalised, p_text, titled
 
 _MAX_PAIRS, _MAX_READERS = 3, 60
+_MEAN = "Mean over readers"
 Span = tuple[float, float, float]
 
 
@@ -42,7 +43,7 @@ class Row:
 class Forest(NamedTuple):
     rows: list[Row]
     quantity: str
-    #: What a row is: "reader", "pair", "endpoint" or "subgroup".
+    #: What a row is, such as "reader", "pair" or "endpoint".
     unit: str
     confidence_level: float
     lower_is_better: bool
@@ -60,7 +61,8 @@ class Forest(NamedTuple):
     def lines(self) -> float:
         """Its height, in lines of text."""
         crowded = max(len(row.spans) for row in self.rows)
-        return len(self.rows) * max(0.6 + 0.5 * crowded, 1.1 if self.unit == "reader" else 1.7)
+        wrapped = any(len(row.label) > 24 for row in self.rows)
+        return len(self.rows) * max(0.6 + 0.5 * crowded, 2.1 if wrapped else 1.1)
 
 
 def forest_of(result: Any, differences: bool) -> Forest:
@@ -68,10 +70,10 @@ def forest_of(result: Any, differences: bool) -> Forest:
         result = result.side_by_side
     if isinstance(result, AcrossSubgroups):
         parts = _chosen(result.whole, differences)
-        rows, unit = _subgroup_rows(result, parts, differences), "subgroup"
+        rows, unit = _subgroup_rows(result, parts, differences), f"subgroup of {result.variable}"
     elif isinstance(result, MRMCSweep):
         each = [_chosen([one.means, *one.differences], differences) for one in result]
-        rows = [_row(capitalised(own[0].index.label), own) for own in each]
+        rows = _endpoint_rows(each)
         parts, unit = [part for own in each for part in own], "endpoint"
     elif isinstance(result, MRMC):
         parts = _chosen([result.means, *result.differences], differences)
@@ -100,15 +102,24 @@ def _row(label: str, parts: list[Estimate | Comparison], role: str = "plain") ->
     return row
 
 
+def _one_by_one(row: Row) -> list[Row]:
+    """A row for each of its spans, named at the side and not in a legend."""
+    return [Row(name, spans={_MEAN: span}, limit=row.limit) for name, span in row.spans.items()]
+
+
+def _endpoint_rows(endpoints: list[list[Estimate | Comparison]]) -> list[Row]:
+    rows = [_row(capitalised(parts[0].index.label), parts) for parts in endpoints]
+    if len({tuple(row.spans) for row in rows}) == 1:
+        return rows
+    return [each for row in rows for each in (Row(row.label, "heading"), *_one_by_one(row))]
+
+
 def _reader_rows(
     result: MRMC, parts: list[Estimate | Comparison], differences: bool
 ) -> tuple[list[Row], str]:
     panel, mean = result.panel, _row("Mean", parts, "summary")
     if len(parts) > _MAX_PAIRS or len(panel.readers) > _MAX_READERS:
-        rows = [Row(name, spans={"Mean over readers": span}) for name, span in mean.spans.items()]
-        for row in rows:
-            row.limit = mean.limit
-        return rows, "pair" if differences else "modality"
+        return _one_by_one(mean), "pair" if differences else "modality"
     by_reader = {name: Row(titled(name, "Reader"), limit=mean.limit) for name in panel.readers}
     alone = []
     if differences:
@@ -143,8 +154,12 @@ def _subgroup_rows(
             t for t in result.interactions if t.label == label and bool(t.versus) == differences
         ]
         if len(tests) == 1:
-            heading += f"\n(subgroups: {p_text(tests[0].pvalue)})"
+            heading += f"\n(interaction {p_text(tests[0].pvalue)})"
         rows.append(Row(heading, "heading"))
-        rows += [_row(level, list(parts)) for level, parts in groups.items() if parts]
+        rows += [
+            _row(titled(level, result.variable), list(parts))
+            for level, parts in groups.items()
+            if parts
+        ]
         rows.append(_row("All", [part for part in whole if part.index.label == label], "summary"))
     return rows

@@ -56,8 +56,7 @@ def write_report(
 
 
 def _heading(section: Section) -> str:
-    whose = "" if section.reader is None else f"Reader {section.reader}: "
-    return whose + section.presenter.heading
+    return ": ".join(filter(None, [section.whose(), section.presenter.heading]))
 
 
 def _blocks(section: Section) -> list[Block]:
@@ -71,8 +70,8 @@ def to_html(document: Document, title: str) -> bytes:
         for heading, sections in groupby(document.sections, _heading)
     ]
     findings, cautions = [], []
-    for reader, sections in document.by_reader().items():
-        whose = "" if reader is None else f"Reader {reader}. "
+    for name, sections in document.parts().items():
+        whose = f"{name}. " if name else ""
         findings += [whose + text for text in findings_of(sections)]
         cautions += [whose + n.text for n in notes_of(sections) if n.kind != NoteKind.REMARK]
     paragraph, references = methods([section.result for section in document.sections])

@@ -40,7 +40,7 @@ def tables_csv(document: Document) -> bytes:
 
     def rows() -> Iterator[Row]:
         for section in document.sections:
-            whose = "" if section.reader is None else f"Reader {section.reader!r}: "
+            whose = f"{section.whose(quoted=True)}: " if section.whose() else ""
             for table in section.presenter.tables(section.full):
                 yield from ([whose + table.title], list(table.columns))
                 yield from zip(*table.columns.values(), strict=True)
@@ -60,11 +60,13 @@ def curves_csv(document: Document) -> bytes:
     """One table, with a row for each point of each curve."""
 
     def rows() -> Iterator[Row]:
-        yield ["reader", "condition", "curve", "fpf", "tpf", "tpf_low", "tpf_high"]
+        by = ["subgroup"] if any(section.subgroup for section in document.sections) else []
+        yield [*by, "reader", "condition", "curve", "fpf", "tpf", "tpf_low", "tpf_high"]
         for section in document.sections:
             for trace in section.presenter.traces(document.confidence_level):
                 for kind, columns in _coordinates(trace):
-                    labels = map(repeat, (section.reader, trace.name, kind))
+                    whose = (section.subgroup, section.reader) if by else (section.reader,)
+                    labels = map(repeat, (*whose, trace.name, kind))
                     blanks = [repeat(None)] * (4 - len(columns))
                     yield from zip(*labels, *(c.tolist() for c in columns), *blanks, strict=False)
 

@@ -11,7 +11,7 @@ from binormal_ml.errors import DataError
 from binormal_ml.inference.heterogeneity import AcrossSubgroups
 from binormal_ml.readers.results import MRMC
 from binormal_ml.readers.subgroups import MRMCSubgroups
-from binormal_ml.readers.sweep import MRMCSweep, analyses_of
+from binormal_ml.readers.sweep import MRMCSweep, analyses_of, with_curves, with_decisions
 from binormal_ml.report.forests import Forest, forest_of
 from binormal_ml.report.plots.style import (
     GREY,
@@ -61,16 +61,21 @@ def plot_readers(
     Yes/no readings are points, as in `plot_operating_points`. `color` and `label` are as in
     `plot_roc`, with one for each modality.
     """
-    analyses = _analyses(result)
-    first = next((each for each in analyses if each.decisions is None), analyses[0])
+    first = with_curves(_analyses(result))
     if first.readings.yes_or_no.any():
         return plot_operating_points(first, ax=ax, axes=axes, color=color, label=label, zoom=False)
     ax, places = roc_axes(ax, axes), range(len(first.readings.modalities))
-    pens, entries = styles(places, color), labels([_entry(first, i) for i in places], label)
+    pens, entries = _pens(first, color), labels([_entry(first, i) for i in places], label)
     for i, heights in enumerate(first.heights(FPFS)):
         _draw_curves(ax, heights, pens[i], entries[i], axes, readers and len(heights) > 1)
     legend(ax, loc="lower right")
     return ax
+
+
+def _pens(result: MRMC, color: Colours) -> list[Style]:
+    """An algorithm takes the last style, so that a modality looks the same with it or without."""
+    places = range(len(result.readings.modalities))
+    return styles([places[-1], *places[:-1]] if result.readings.standalone else places, color)
 
 
 def _draw_curves(ax: Axes, heights: Floats, pen: Style, entry: str, axes: str, each: bool) -> None:
@@ -106,8 +111,7 @@ def plot_operating_points(
     are first minus second: from unaided to aided. An algorithm's scores are drawn as a curve.
     `zoom` shows only the corner that holds the points.
     """
-    analyses = _analyses(result)
-    first = next((each for each in analyses if each.decisions is not None), analyses[0])
+    first = with_decisions(_analyses(result))
     panel, points = first.readings, first.operating_points()
     if np.isnan(points).all():
         raise DataError(
@@ -115,7 +119,7 @@ def plot_operating_points(
             "or specificity at a rating. For curves, use plot_readers."
         )
     ax, places = roc_axes(ax, axes), range(len(panel.modalities))
-    pens = styles(places, color)
+    pens = _pens(first, color)
     entries = labels([literal(titled(name, "Modality"), 30) for name in panel.modalities], label)
     has_points, means = [not np.isnan(each).all() for each in points], {}
     for i, heights in enumerate(first.heights(FPFS)):
@@ -189,8 +193,8 @@ def plot_forest(
         _draw_margins(ax, forest)
     ax.set(xlim=(left, right), ylim=(len(rows) - 0.5, -0.5))
     letters = letters_along(ax)
-    _label_rows(ax, forest, min(30, max(letters // 2, 24)))
-    ax.locator_params(axis="x", nbins=min(6, letters // 9))
+    _label_rows(ax, forest, min(32, max(letters * 2 // 3, 24)))
+    ax.locator_params(axis="x", nbins=min(6, letters // 7))
     title = f"{forest.quantity}, with {percent(forest.confidence_level)} interval"
     title = literal(title, letters * 9 // 10)
     if forest.lower_is_better:
@@ -236,5 +240,5 @@ def _label_rows(ax: Axes, forest: Forest, width: int) -> None:
     for place, (row, text) in enumerate(zip(forest.rows, ax.get_yticklabels(), strict=True)):
         if row.role == "summary":
             ax.axhspan(place - 0.5, place + 0.5, color=GREY, alpha=0.15, linewidth=0, zorder=0)
-        if row.role == ("heading" if forest.unit == "subgroup" else "summary"):
+        if row.role == ("summary" if forest.unit == "reader" else "heading"):
             text.set_fontweight("bold")

@@ -28,7 +28,8 @@ class Picture:
     options: dict[str, Any] = field(default_factory=dict)
     #: Of labelled text down its side, for which it is made taller.
     lines: float = 0
-    reader: str | None = None
+    #: Whose it is, among several readers or subgroups.
+    title: str = ""
 
     @property
     def draw(self) -> Callable[..., Any]:

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 
 from binormal_ml.readers.all_models import AllModels
+from binormal_ml.readers.endpoints import MatchedIndex
 from binormal_ml.readers.results import MRMC
-from binormal_ml.readers.sweep import MRMCSweep, analyses_of
+from binormal_ml.readers.sweep import MRMCSweep, analyses_of, with_curves, with_decisions
 from binormal_ml.readers.ustatistics import UStatistics
 from binormal_ml.report.forests import forest_of
 from binormal_ml.report.layout import Block, Table, without
@@ -21,6 +22,7 @@ from binormal_ml.text import p_text
 
 #: With more endpoints than this, as over slopes, the table speaks for them.
 _MAX_FINDINGS = 6
+_WIDEST_LABEL = 30
 
 
 def main_rows(result: MRMC) -> list[Columns]:
@@ -87,7 +89,7 @@ def forest_picture(result: Any, differences: bool, remark: str = "") -> Picture:
 
 
 def _curves_picture(results: Sequence[MRMC], axes: str) -> list[Picture]:
-    first = next((each for each in results if each.decisions is None), results[0])
+    first = with_curves(results)
     both_classes = any(cell.tallied.class_sizes.all() for cell in first.readings.cells)
     if first.readings.yes_or_no.any() or not both_classes:
         return []
@@ -101,7 +103,7 @@ def _curves_picture(results: Sequence[MRMC], axes: str) -> list[Picture]:
 
 
 def _points_picture(results: Sequence[MRMC], axes: str) -> list[Picture]:
-    first = next((each for each in results if each.decisions is not None), results[0])
+    first = with_decisions(results)
     panel, drawn = first.readings, ~np.isnan(first.operating_points()).all(axis=(1, 2))
     if not drawn.any():
         return []
@@ -153,6 +155,8 @@ class MRMCPresenter(Presenter[MRMC]):
         pairs = comparisons.pair_findings(result.differences)
         if not result.pairs:
             return [estimate_sentence(result.means)]
+        if isinstance(result.index, MatchedIndex):  # each pair is a question of its own
+            return [test.conclusion for test in result.differences]
         return pairs if len(result.pairs) == 1 else [*pairs, self._overall()]
 
     def findings(self) -> list[str]:
@@ -200,17 +204,19 @@ class MRMCPresenter(Presenter[MRMC]):
             blocks.append(self._components())
         return blocks
 
-    def _main(self, for_csv: bool = False) -> Table:
+    def main(self, for_csv: bool = False) -> Table:
         result = self.result
         title = f"{analysis_name(result)} analysis of the {result.label} ({result.method})"
         return main_table(title, [({}, result)], for_csv)
 
+    def leading_blocks(self) -> list[Block]:
+        return [self.main(), f"{design_sentence(self.result.design)} {table_key([self.result])}"]
+
     def blocks(self, full: bool) -> list[Block]:
-        key = f"{design_sentence(self.result.design)} {table_key([self.result])}"
-        return [self._main(), key, *self.details(full)]
+        return [*self.leading_blocks(), *self.details(full)]
 
     def tables(self, full: bool) -> list[Table]:
-        return [self._main(True), *(each for each in self.details(True) if isinstance(each, Table))]
+        return [self.main(True), *(each for each in self.details(True) if isinstance(each, Table))]
 
     def methods(self) -> Sentences:
         return methods_of([self.result])
@@ -242,15 +248,22 @@ class SweepPresenter(Presenter[MRMCSweep]):
             return Table(title, comparisons.shown(self.result.columns()), level)
         return main_table(title, [({"index": each.label}, each) for each in self.result], for_csv)
 
-    def _details(self, full: bool) -> list[Block]:
-        return [block for each in self.result for block in MRMCPresenter(each).details(full)]
+    def leading_blocks(self) -> list[Block]:
+        """One table, unless long names of endpoints would make it too wide."""
+        tables, results = [self._main()], self.result.results
+        if len(results) <= _MAX_FINDINGS and max(len(r.label) for r in results) > _WIDEST_LABEL:
+            tables = [MRMCPresenter(each).main() for each in results]
+        return [*tables, f"{design_sentence(self.result.design)} {table_key(results)}"]
+
+    def details(self, full: bool, every_reader: bool = False) -> list[Block]:
+        results = self.result.results if full else ()
+        return [block for each in results for block in MRMCPresenter(each).details(every_reader)]
 
     def blocks(self, full: bool) -> list[Block]:
-        key = f"{design_sentence(self.result.design)} {table_key(self.result.results)}"
-        return [self._main(), key, *(self._details(False) if full else ())]
+        return [*self.leading_blocks(), *self.details(full)]
 
     def tables(self, full: bool) -> list[Table]:
-        details = self._details(True) if full or len(self.result) <= _MAX_FINDINGS else []
+        details = self.details(full or len(self.result) <= _MAX_FINDINGS, every_reader=True)
         return [self._main(True), *(each for each in details if isinstance(each, Table))]
 
     def methods(self) -> Sentences:
@@ -260,8 +273,7 @@ class SweepPresenter(Presenter[MRMCSweep]):
         return pictures_of(self.result, axes)
 
     def traces(self, confidence_level: float) -> list[Trace]:
-        on_curves = (each for each in self.result if each.decisions is None)
-        return mean_traces(next(on_curves, self.result[0]))
+        return mean_traces(with_curves(self.result.results))
 
 
 class AllModelsPresenter(Presenter[AllModels]):

@@ -6,12 +6,18 @@ import numpy as np
 
 from binormal_ml.inference.contrasts import Comparison
 from binormal_ml.inference.heterogeneity import AcrossSubgroups, Heterogeneity
+from binormal_ml.readers.results import MRMC
 from binormal_ml.readers.subgroups import MRMCSubgroups
 from binormal_ml.readers.sweep import analyses_of
 from binormal_ml.report.layout import Block, Table, without
 from binormal_ml.report.presenters import comparisons
-from binormal_ml.report.presenters.base import Picture, Presenter, Sentences, presenter_of
-from binormal_ml.report.presenters.readers import MRMCPresenter, forest_picture, main_table
+from binormal_ml.report.presenters.base import Picture, Presenter, Sentences
+from binormal_ml.report.presenters.readers import (
+    MRMCPresenter,
+    SweepPresenter,
+    forest_picture,
+    main_table,
+)
 from binormal_ml.report.traces import Trace
 from binormal_ml.results import stacked
 from binormal_ml.text import p_text
@@ -107,10 +113,12 @@ class AcrossSubgroupsPresenter(Presenter[AcrossSubgroups]):
 class SubgroupsPresenter(Presenter[MRMCSubgroups]):
     heading = "Multi-reader analysis"
     answers = True
+    full_on_page = True
 
     def __init__(self, result: MRMCSubgroups) -> None:
         super().__init__(result)
-        self.whole = presenter_of(result.overall)
+        whole = result.overall
+        self.whole = MRMCPresenter(whole) if isinstance(whole, MRMC) else SweepPresenter(whole)
         self.across = AcrossSubgroupsPresenter(result.side_by_side)
 
     def findings(self) -> list[str]:
@@ -131,8 +139,8 @@ class SubgroupsPresenter(Presenter[MRMCSubgroups]):
         return [*tables, *_tests_table(result.interactions)]
 
     def blocks(self, full: bool) -> list[Block]:
-        main, key, *details = self.whole.blocks(full)
-        blocks = [main, key, *self._by_subgroup(False), _NO_ALLOWANCE, *details]
+        blocks = [*self.whole.leading_blocks(), *self._by_subgroup(False), _NO_ALLOWANCE]
+        blocks += self.whole.details(full)
         for level, group in self.result.groups.items() if full else ():
             blocks.append(f"{self.result.variable} = {level}")
             blocks += [b for each in analyses_of(group) for b in MRMCPresenter(each).details(False)]
