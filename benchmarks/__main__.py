@@ -4,13 +4,13 @@ import argparse
 import warnings
 from pathlib import Path
 
-from benchmarks import commands, library, peers, planning, resampling
+from benchmarks import commands, library, peers, planning, reader_studies, resampling
 from benchmarks.timing import Row
 
 GROUPS = {
     group.__name__: group
     for group in (
-        library.batches, library.calls, library.scores, library.readers,
+        library.batches, library.calls, library.scores, library.readers, reader_studies.designs,
         commands.reading, commands.commands, planning.plans, resampling.resampling,
     )
 }  # fmt: skip

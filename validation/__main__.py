@@ -11,6 +11,7 @@ from validation import parity, planning, resampling, stress
 from validation.calibration import study as calibration
 from validation.formats import check_formats
 from validation.parity.check import HEADING, Check
+from validation.readers import study as readers
 
 
 def _folder(text: str) -> Path:
@@ -27,6 +28,7 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--formats", type=_folder, metavar="DIR", help=formats)
     parser.add_argument("--stress", action="store_true", help="also fit 145,000 random tables")
     parser.add_argument("--calibration", action="store_true", help="also run the simulations")
+    parser.add_argument("--readers", action="store_true", help="also simulate reader studies")
     parser.add_argument("--quick", action="store_true", help="only a part of those simulations")
     parser.add_argument("--planning", action="store_true", help="also simulate planned studies")
     short_cuts = "also compare the quick jackknife and bootstrap with refitting in full"
@@ -60,6 +62,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     verdicts.append(options.resampling and not resampling.run())
     sturdy = not options.stress or stress.run()
     calibrated = not options.calibration or calibration.run(options.quick)
+    verdicts.append(options.readers and not readers.run(options.quick))
     verdicts.append(options.planning and not planning.run(options.corpus))
     return int(any(verdicts) or not sturdy or not calibrated)
 

@@ -1,0 +1,1 @@
+"""A seeded simulation of multi-reader intervals and tests, in every design."""
