@@ -79,6 +79,45 @@ class SymmetricDifference(Difference):
 
 
 @dataclass(frozen=True)
+class ScoreDifference(Difference):
+    """Tango's (1998) score test and interval for two proportions of the same cases.
+
+    Its test of equality is McNemar's. The share of discordant cases is read from the standard
+    error, so clusters and partly paired cases are allowed for too.
+    """
+
+    #: The independent cases or clusters.
+    units: float
+
+    @property
+    def name(self) -> str:
+        return "the score test for paired proportions [@tango]"
+
+    def statistic(self, null: Values = 0.0) -> Values:
+        n, d = self.units, self.value
+        discordant = np.maximum((n - 1) * self.standard_error**2 + d**2, np.abs(d))
+        # The share that only the second condition gets right, fitted with the difference at `null`.
+        middle = discordant - null * (2 - d)
+        second_only = (middle + root(middle**2 + 4 * (discordant - d) * null * (1 - null))) / 4
+        return z_statistic(d - null, root((2 * second_only + null * (1 - null)) / n))
+
+    def limits(self, critical: float) -> Interval:
+        from scipy.optimize import brentq  # slow to import
+
+        if np.isnan(self.standard_error):
+            return Interval(np.nan, np.nan)
+
+        def limit(side: int) -> float:
+            def excess(null: float) -> float:
+                return float(-side * self.statistic(null) - critical)
+
+            end = side * (1 - NEGLIGIBLE)
+            return brentq(excess, self.value, end, xtol=1e-14) if excess(end) > 0 else float(side)
+
+        return Interval(limit(-1), limit(1))
+
+
+@dataclass(frozen=True)
 class DeviateDifference(Difference):
     """CORROC2's test of two fractions, on their normal deviates. It tests equality only.
 

@@ -10,7 +10,7 @@ from scipy.special import ndtr, ndtri
 
 from binormal_ml.arrays import Floats, Values
 from binormal_ml.curves.geometry import density
-from binormal_ml.curves.indices import Index
+from binormal_ml.curves.indices import Index, RatingIndex
 from binormal_ml.data import checks
 from binormal_ml.inference import small_samples
 from binormal_ml.inference.differences import (
@@ -277,6 +277,7 @@ def side_by_side(parts: Sequence[Uncertainty]) -> Uncertainty:
         return parts[0]
     joined = Independent(parts)
     by_errors = not any(isinstance(part, FromLadders) for part in parts)
+    by_errors &= not isinstance(joined.index, RatingIndex)  # proportions are too skewed for that
     if by_errors and not (np.diagonal(joined.covariance) < 1e-28).any():
         df = min(part.df for part in parts)
         return Probit(joined.index, joined.values, joined.covariance, df)

@@ -100,3 +100,15 @@ def with_unseen_cases(
     low = span.low + seen * (values - span.low)
     high = span.high - seen * (span.high - values)
     return Interval(np.minimum(limits.low, low), np.maximum(limits.high, high))
+
+
+def gain_from_averaging(of_readers: Floats, of_means: Floats) -> Floats:
+    """How many readings of a case a mean over readers is worth: Kish's (1965) effective size.
+
+    The variances over cases have a row a modality, NaN for an absent reader. Readers who agree on
+    every case count as one, and those who err independently count in full.
+    """
+    read = ~np.isnan(of_readers)
+    readers = np.maximum(read.sum(axis=-1), 1)
+    typical = np.where(read, of_readers, 0).sum(axis=-1) / readers
+    return np.clip(typical / np.where(of_means > 0, of_means, np.inf), 1, readers)

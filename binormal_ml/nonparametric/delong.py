@@ -10,6 +10,7 @@ from binormal_ml.curves.polyline import placements
 from binormal_ml.data.paired import PairedRatings
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.inference import sandwich, small_samples
+from binormal_ml.inference.differences import Difference, ScoreDifference, difference_of
 from binormal_ml.inference.distributions import Interval, as_t
 from binormal_ml.inference.intervals import OverCases
 from binormal_ml.inference.ladder import RUNGS
@@ -54,6 +55,12 @@ class DeLong(OverCases):
 
     def _limits_from_spread(self, deviate: Values) -> Interval:
         return self._probit_limits(as_t(deviate, self._interval_df))
+
+    def difference(self, i: int, j: int, null: float = 0.0) -> Difference:
+        if not isinstance(self.index, RatingIndex):
+            return super().difference(i, j, null)
+        value, error = difference_of(self.values, self.covariance, i, j)
+        return ScoreDifference(value, error, self.df, float(self.units[[i, j]].min()))
 
     def statistic(self, null: float) -> Floats:
         """For each condition, the signed deviate at which its interval just reaches a value."""

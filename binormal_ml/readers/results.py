@@ -14,6 +14,7 @@ from binormal_ml.data.paired import PairedRatings
 from binormal_ml.fitting.fit import fit_one
 from binormal_ml.fitting.models import CurveModel, Model
 from binormal_ml.fitting.single import Fit
+from binormal_ml.inference import small_samples
 from binormal_ml.inference.contrasts import Comparison, Hypothesis, contrast, pairs_of
 from binormal_ml.inference.distributions import Interval, critical_value, errors_of
 from binormal_ml.inference.estimate import Estimate
@@ -175,7 +176,9 @@ class MRMC(Result):
         modalities = range(len(self.panel.modalities))
         if self.cases == "fixed":  # no other kind of case matters
             return np.full(len(modalities), np.inf)
-        return np.array([self._units(self.panel.cells_of(i)) for i in modalities], dtype=float)
+        units = np.array([self._units(self.panel.cells_of(i)) for i in modalities], dtype=float)
+        of_means = np.diagonal(self.table.covariance.of_means)
+        return units * small_samples.gain_from_averaging(self.standard_errors**2, of_means)
 
     def _estimate(self, names: Any, method: str, *figures: Values, **options: Any) -> Estimate:
         options["interval"] = self.procedure.interval

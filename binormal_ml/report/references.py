@@ -53,6 +53,8 @@ REFERENCES = {
     "rao_scott": "Rao JNK, Scott AJ. The analysis of categorical data from complex sample surveys: "
     "chi-squared tests for goodness of fit and independence in two-way tables. J Am Stat Assoc "
     "1981;76:221–230.",
+    "tango": "Tango T. Equivalence test and confidence interval for the difference in proportions "
+    "for the paired-sample design. Stat Med 1998;17:891–908.",
     "venzon": "Venzon DJ, Moolgavkar SH. A method for computing profile-likelihood-based "
     "confidence intervals. Appl Stat 1988;37:87–94.",
 }

@@ -8,6 +8,7 @@ from pytest import approx
 from scipy import stats
 
 import binormal_ml as bml
+from binormal_ml.inference import small_samples
 from tests import samples
 from tests.samples import INDICES, TRUTH, simulated, simulated_pair, twelve
 
@@ -155,3 +156,9 @@ def test_the_interval_of_an_empirical_optimum_takes_in_its_optimism():
         gaps.append(costs[1][best] - costs[0][best])
     extra = cost.confidence_interval().high - cost.confidence_interval(method="probit").high
     assert extra == approx(np.mean(gaps), abs=0.012) and extra > 0.03
+
+
+def test_a_mean_over_readers_counts_for_as_many_readings_as_they_differ():
+    of_readers = np.array([[4.0, 4, 4, np.nan], [2, 4, 6, 4], [1, 1, 1, 1], [0, 0, 0, 0]])
+    gain = small_samples.gain_from_averaging(of_readers, np.array([1.0, 2, 1, 0]))
+    assert gain == pytest.approx([3, 2, 1, 1])
