@@ -1,8 +1,8 @@
-# Both targets need only Python 3.11 or later, and set up .venv themselves.
+# The targets need only Python 3.11 or later, and set up .venv themselves.
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test
+.PHONY: demo test reference
 
 demo: .venv/installed
 	$(BIN)/binormal-ml fit examples/counts.csv
@@ -10,6 +10,10 @@ demo: .venv/installed
 
 test: .venv/installed
 	$(BIN)/python -m pytest
+
+reference: .venv/installed
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	$(BIN)/python docs/build_reference.py
 
 .venv/installed: pyproject.toml $(wildcard examples/*)
 	$(PYTHON) -m venv .venv

@@ -113,6 +113,7 @@ class Result(ABC):
 
     @property
     def notes(self) -> tuple[Note, ...]:
+        """What the user should know about this result, each with its `kind`."""
         return ()
 
     @property

@@ -107,10 +107,12 @@ class Ratings:
 
     @property
     def negative(self) -> Floats:
+        """The number of negative cases in each category."""
         return self.counts[0]
 
     @property
     def positive(self) -> Floats:
+        """The number of positive cases in each category."""
         return self.counts[1]
 
     @cached_property

@@ -53,10 +53,12 @@ class ManyFits(Result):
 
     @property
     def a(self) -> Floats:
+        """The intercepts; NaN for degenerate tables."""
         return self.curves.a
 
     @property
     def b(self) -> Floats:
+        """The slopes."""
         return self.curves.b
 
     @property
@@ -76,6 +78,7 @@ class ManyFits(Result):
 
     @property
     def log_likelihood(self) -> Floats:
+        """At each maximum."""
         return self._fits.log_likelihood
 
     @property
@@ -129,8 +132,9 @@ def fit_many(
 ) -> ManyFits:
     """Fit (n, K) tables of counts, or (n, K, L) pairs with the first condition in rows.
 
-    Pairs are fitted by the rule of `fit`. Results do not depend on `workers` (−1: every core).
-    Degenerate tables get that status and NaN, with one warning for them all.
+    `negative` and `positive` hold each class's counts. `model`, `information` and the rule for
+    pairs are those of `fit`. Results do not depend on `workers` (−1: every core). Degenerate
+    tables get that status and NaN, with one warning for them all.
 
     >>> fit_many([[30, 19, 8, 2, 1], [11, 12, 5, 1, 2]], [[5, 6, 5, 12, 22], [1, 2, 4, 9, 10]]).b
     array([0.607..., 1.111...])

@@ -90,6 +90,7 @@ class CurveSet(Result):
 
     @property
     def model(self) -> str:
+        """"binormal" or "proper"."""
         return self.curve_model.name
 
     @property
@@ -119,14 +120,17 @@ class CurveSet(Result):
 
     @property
     def a(self) -> Values:
+        """The intercept in normal deviates: a number for one curve, and otherwise an array."""
         return self._per_condition(self.curves.a)
 
     @property
     def b(self) -> Values:
+        """The slope in normal deviates: the negatives' spread over the positives'."""
         return self._per_condition(self.curves.b)
 
     @property
     def d_a(self) -> Values:
+        """The separation of the classes, a·√(2/(1 + b²))."""
         return self._per_condition(self.curves.d_a)
 
     @property

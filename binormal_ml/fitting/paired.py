@@ -48,10 +48,12 @@ class PairedFit(Fitted):
 
     @property
     def status(self) -> Status:
+        """A `Status`: converged, boundary, degenerate or failed."""
         return max((fit.status for fit in self), key=STATUSES.index)
 
     @property
     def message(self) -> str:
+        """The reason for the status, in words."""
         if faults := self.faults():
             kept = " The other fits are kept." if len(faults) < len(self.names) else ""
             return joined(faults) + kept
@@ -80,11 +82,13 @@ class PairedFit(Fitted):
 
     @cached_property
     def params(self) -> Floats:
+        """Every parameter, in the order of `param_names`."""
         curves, cutoffs = [fit.params[:2] for fit in self], [fit.cutoffs for fit in self]
         return frozen(np.concatenate(curves + cutoffs))
 
     @property
     def param_names(self) -> tuple[str, ...]:
+        """The name of each of `params`."""
         numbered = list(enumerate(self.marginals, 1))
         return (
             *(f"{name}{i}" for i, fit in numbered for name in fit.curves.parameter_names),
@@ -103,6 +107,7 @@ class PairedFit(Fitted):
 
     @property
     def cutoffs(self) -> tuple[Floats, ...]:
+        """An array for each condition, on the latent axis."""
         sizes = [len(fit.cutoffs) for fit in self]
         return tuple(np.split(self.params[len(self.params) - sum(sizes) :], np.cumsum(sizes)[:-1]))
 

@@ -35,6 +35,7 @@ class Fit(Fitted):
 
     @property
     def status(self) -> Status:
+        """A `Status`: converged, boundary, degenerate or failed."""
         return self._maximum.status
 
     @property
@@ -52,6 +53,7 @@ class Fit(Fitted):
 
     @property
     def param_names(self) -> tuple[str, ...]:
+        """The name of each of `params`."""
         cutoffs = (f"cutoff{k + 1}" for k in range(len(self.cutoffs)))
         return (*self.curves.parameter_names, *cutoffs)
 
@@ -62,10 +64,12 @@ class Fit(Fitted):
 
     @property
     def log_likelihood(self) -> float:
+        """At the maximum, without the multinomial constant."""
         return float(self._maximum.log_likelihood)
 
     @property
     def iterations(self) -> int:
+        """The Newton steps that were taken."""
         return int(self._maximum.iterations)
 
     @property
@@ -90,6 +94,7 @@ class Fit(Fitted):
 
     @property
     def message(self) -> str:
+        """The reason for the status, in words."""
         if self.degeneracy:
             counts, remedy = self.ratings.counts, self.curve_model.other_remedy
             return degeneracy.explain(counts, self.degeneracy, self.limiting_area, remedy)

@@ -55,6 +55,7 @@ class Estimate(Result):
 
     @property
     def correlation(self) -> Floats:
+        """Between the conditions' estimates."""
         return correlation_of(self.covariance)
 
     @property

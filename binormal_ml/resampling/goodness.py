@@ -23,7 +23,10 @@ def bootstrap_goodness_of_fit(
     workers: int = 1,
     progress: Progress = None,
 ) -> GoodnessOfFit:
-    """Test one curve's fit by its deviance, against tables simulated from it and refitted."""
+    """Test one curve's fit by its deviance, against tables simulated from it and refitted.
+
+    It gives a p-value where the chi-square is withheld. The options are those of `bootstrap`.
+    """
     if not isinstance(fit, Fit):
         raise DataError("Goodness of fit is tested one curve at a time: give fit[condition].")
     if reason := fit.untestable():
