@@ -23,6 +23,8 @@ Columns = dict[str, Any]
 
 
 class NoteKind(StrEnum):
+    """What a note is about. Only a remark is no reason for caution."""
+
     #: The data do not determine a curve.
     DEGENERATE = "degenerate"
     #: A maximum lies on the edge of its model.

@@ -90,7 +90,7 @@ class CurveSet(Result):
 
     @property
     def model(self) -> str:
-        """"binormal" or "proper"."""
+        """ "binormal" or "proper"."""
         return self.curve_model.name
 
     @property

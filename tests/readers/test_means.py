@@ -45,9 +45,10 @@ def test_a_modalitys_mean(fixed):
         )
         assert_allclose(wald, stats.t.interval(0.9, df, value, error))
         assert_allclose(probit, naive.probit_limits(value, error, stats.t.ppf(0.95, df)))
-        assert_allclose(
-            default, probit if fixed == "cases" else naive.with_unseen(probit, value, 60, 0.9)
-        )
+        own = COVARIANCE[4 * i : 4 * i + 4, 4 * i : 4 * i + 4]
+        readings = 60 * np.diag(own).mean() / own.mean()
+        widened = naive.with_unseen(probit, value, readings, 0.9)
+        assert_allclose(default, probit if fixed == "cases" else widened)
 
 
 @DESIGNS
