@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -87,9 +88,12 @@ class Column:
     @cached_property
     def is_numeric(self) -> bool:
         """Whether at least half of the first cells that hold anything hold a number."""
-        texts = [text_of(cell) for cell in self.cells.dropna().iloc[:500]]
-        numbers = [is_number(text) for text in texts if text not in NO_NUMBER]
-        return self.cells.dtype.kind == "b" or 0 < len(numbers) <= 2 * sum(numbers)
+        if self.cells.dtype.kind in "biuf":
+            return self.cells.dtype.kind == "b" or not np.isnan(self.numbers).all()
+        times = Counter(self.cells.dropna().iloc[:500].tolist())
+        texts = [(text_of(cell), count) for cell, count in times.items()]
+        filled = [(is_number(text), count) for text, count in texts if text not in NO_NUMBER]
+        return 0 < sum(n for _, n in filled) <= 2 * sum(n for numeric, n in filled if numeric)
 
     @property
     def numbers(self) -> Floats:

@@ -26,7 +26,8 @@ def _parsed(column: Column, codes: Sequence[str]) -> Variable:
         return Variable("reading", column.cells.to_numpy(copy=True))
     if column.labels.dtype.kind == "i" and column.codes.min() >= 0 and not codes:
         return Variable("reading", column.labels[column.codes])
-    padded = any(re.match(r"0\d", str(label)) for label in column.labels[:1000])  # as 007 is
+    texts = column.labels[:1000] if column.labels.dtype.kind == "O" else ()
+    padded = any(re.match(r"0\d", str(label)) for label in texts)  # as 007 is
     if column.is_numeric and not padded and not column.ambiguous.any():
         numbers = column.numbers.copy()
         if codes:  # 99 may be a missing rating, and a true age
