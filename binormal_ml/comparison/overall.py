@@ -126,6 +126,10 @@ class _Component(Index):
 def _equality(curves: CurveSet, places: Sequence[int]) -> ChiSquare:
     if curves.small_sample:
         coordinates = [curves.uncertainty(_Component("coordinates", k)) for k in range(2)]
+        # Curves of one regression may share their b, which then costs no degree of freedom.
+        shared = all(curves.curves.b[places] == curves.curves.b[places[0]])
+        if shared and curves.regions[places[0]].modelled:
+            coordinates = coordinates[:1]
         return joint_test(coordinates, places)
     rows = [2 * i + k for i in places for k in range(2)]
     covariance = curves.propagate_pairs(curves.curves.jacobian("shape"))

@@ -60,6 +60,8 @@ class Samples:
     def design(self) -> str:
         if len(self.parts) > 1:
             return "independent samples"
+        if isinstance(first := self.parts[0], GivenCurves) and first.regions[0].modelled:
+            return "curves of one regression"
         return "paired" if self.parts[0].identity else "covariance as given"
 
     @property

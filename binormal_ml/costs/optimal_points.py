@@ -115,7 +115,7 @@ class OptimalPoints(Result):
         None where there are no data behind the curve, or no curve.
         """
         region = self.curves.regions[condition]
-        if (thresholds := region.thresholds) is None or not region.has_curve:
+        if (thresholds := region.decision_thresholds) is None:
             return None
         ratings = thresholds.ratings
         inner_fpf, inner_tpf = region.curve.point(thresholds.cutoffs)

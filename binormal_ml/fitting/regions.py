@@ -14,6 +14,7 @@ from binormal_ml.arrays import Floats, Integers
 from binormal_ml.curves.geometry import ModelCurve
 from binormal_ml.curves.indices import Area, Index
 from binormal_ml.data.ratings import Ratings
+from binormal_ml.data.scale import Scale
 from binormal_ml.fitting.contours import CONTOUR_SLICES
 from binormal_ml.fitting.models import Model
 from binormal_ml.inference import small_samples
@@ -49,6 +50,27 @@ class Thresholds:
     categories: Integers
 
 
+@dataclass(frozen=True)
+class ModelledCutoffs:
+    """Cutoffs that a curve shares with others, as in a regression: it has no table of its own."""
+
+    scale: Scale
+    latent: Floats
+    categories: Integers
+    #: Of this curve's negatives on the latent axis.
+    mean: float
+    spread: float
+
+    def thresholds(self, curve: ModelCurve) -> Thresholds:
+        """On the curve's own axis, with the shares that it expects in place of observed counts."""
+        cutoffs, shares = (
+            (self.latent - self.mean) / self.spread,
+            np.zeros((2, len(self.scale.levels))),
+        )
+        shares[:, np.r_[0, self.categories]] = -np.diff(curve.point(cutoffs), prepend=1, append=0)
+        return Thresholds(Ratings(np.maximum(shares, 0), self.scale), cutoffs, self.categories)
+
+
 @dataclass(frozen=True, eq=False)
 class Region:
     """The curves that one condition's data allow.
@@ -70,10 +92,20 @@ class Region:
     joint: bool = False
     #: The mean number of cases in a cluster; None without clusters.
     cluster_size: float | None = None
+    modelled: ModelledCutoffs | None = None
+    #: Of the two parameters. The 95% ellipse, and those outside it, are moved back by it.
+    bias: Floats | None = None
 
     @property
     def has_curve(self) -> bool:
         return bool(np.isfinite(self.curve.a))
+
+    @property
+    def decision_thresholds(self) -> Thresholds | None:
+        """The user's own cutoffs on this curve; None if it has none, or there is no curve."""
+        if not self.has_curve:
+            return None
+        return self.modelled.thresholds(self.curve) if self.modelled else self.thresholds
 
     @property
     def _stands_in(self) -> bool:
@@ -160,7 +192,11 @@ class Region:
         # The triangular root puts the area's own limits among the points.
         spread = np.linalg.qr(square_root_of(jacobian @ self.covariance @ jacobian.T).T)[1].T
         circles = np.hstack([radius * np.array([np.cos(turn), np.sin(turn)]) for radius in radii])
-        return self._curves_at(_place(self.curve)[:, np.newaxis] + spread @ circles)
+        places = _place(self.curve)[:, np.newaxis] + spread @ circles
+        if self.bias is not None:
+            shares = np.repeat(np.minimum(RUNGS / RUNGS[USUAL_RUNG], 1), _POINTS)
+            places -= np.outer(jacobian @ self.bias, shares)
+        return self._curves_at(places)
 
     def rung(self, place: int) -> slice:
         """Where one rung's curves are among `contours`."""
