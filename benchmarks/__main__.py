@@ -4,7 +4,7 @@ import argparse
 import warnings
 from pathlib import Path
 
-from benchmarks import commands, library, peers, planning, reader_studies, resampling
+from benchmarks import commands, library, peers, planning, reader_studies, regression, resampling
 from benchmarks.timing import Row
 
 GROUPS = {
@@ -12,6 +12,7 @@ GROUPS = {
     for group in (
         library.batches, library.calls, library.scores, library.readers, reader_studies.designs,
         commands.reading, commands.commands, planning.plans, resampling.resampling,
+        regression.regressions,
     )
 }  # fmt: skip
 

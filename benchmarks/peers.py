@@ -33,7 +33,7 @@ class Adapter:
         return self._functions[name](*data) if name in self._functions else None
 
 
-def _time_in_r(package: str, job: str, frame: pd.DataFrame) -> float | None:
+def time_in_r(package: str, job: str, frame: pd.DataFrame) -> float | None:
     if not (rscript := shutil.which("Rscript")):
         return None
     script = f"""
@@ -51,13 +51,13 @@ def _time_in_r(package: str, job: str, frame: pd.DataFrame) -> float | None:
 
 def ordinal_clm(negative: list[int], positive: list[int]) -> float | None:
     rows = [(g, k, n) for g, row in enumerate((negative, positive)) for k, n in enumerate(row)]
-    seconds = _time_in_r("ordinal", _CLM, pd.DataFrame(rows, columns=["truth", "rating", "n"]))
+    seconds = time_in_r("ordinal", _CLM, pd.DataFrame(rows, columns=["truth", "rating", "n"]))
     return seconds and seconds / 20
 
 
 def proc_delong(truth: Any, first: Any, second: Any) -> float | None:
     frame = pd.DataFrame({"truth": truth.astype(int), "first": first, "second": second})
-    return _time_in_r("pROC", _PROC, frame)
+    return time_in_r("pROC", _PROC, frame)
 
 
 def sklearn_area(truth: Any, score: Any) -> float | None:

@@ -23,6 +23,7 @@ from .data.study import Study as Study
 from .errors import DataError as DataError
 from .errors import DegenerateWarning as DegenerateWarning
 from .errors import DirectionWarning as DirectionWarning
+from .errors import ExtrapolationWarning as ExtrapolationWarning
 from .files.reading import read as read
 from .files.saved import load_fit as load_fit
 from .files.saved import save_fit as save_fit
@@ -62,12 +63,19 @@ from .readers.mrmc import mrmc as mrmc
 from .readers.results import MRMC as MRMC
 from .readers.subgroups import MRMCSubgroups as MRMCSubgroups
 from .readers.sweep import MRMCSweep as MRMCSweep
+from .regression.adjusted import AdjustedCurve as AdjustedCurve
+from .regression.curves import CovariateCurves as CovariateCurves
+from .regression.hypotheses import TermTests as TermTests
+from .regression.model import Regression as Regression
+from .regression.model import regress as regress
 from .report.page import write_report as write_report
 from .report.plots.costs import plot_oop as plot_oop
 from .report.plots.planning import plot_power as plot_power
 from .report.plots.readers import plot_forest as plot_forest
 from .report.plots.readers import plot_operating_points as plot_operating_points
 from .report.plots.readers import plot_readers as plot_readers
+from .report.plots.regression import plot_adjusted as plot_adjusted
+from .report.plots.regression import plot_covariate as plot_covariate
 from .report.plots.roc import plot_roc as plot_roc
 from .resampling.estimates import Resampled as Resampled
 from .resampling.estimates import bootstrap as bootstrap

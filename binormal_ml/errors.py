@@ -11,3 +11,7 @@ class DegenerateWarning(UserWarning):
 
 class DirectionWarning(UserWarning):
     """The curve lies under the chance line, so the ratings may run the other way."""
+
+
+class ExtrapolationWarning(UserWarning):
+    """A curve was asked for at a covariate's value outside the data's range."""

@@ -32,6 +32,8 @@ class NoteKind(StrEnum):
     #: A curve lies under the chance line.
     DIRECTION = "direction"
     HOOK = "hook"
+    #: A curve is for a covariate's value outside the data's range.
+    EXTRAPOLATION = "extrapolation"
     POOR_FIT = "poor_fit"
     #: There are too few cases for something.
     SMALL_SAMPLE = "small_sample"

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import binormal_ml as bml
-from validation import parity, planning, resampling, stress
+from validation import parity, planning, regression, resampling, stress
 from validation.calibration import study as calibration
 from validation.formats import check_formats
 from validation.parity.check import HEADING, Check
@@ -33,6 +33,7 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--planning", action="store_true", help="also simulate planned studies")
     short_cuts = "also compare the quick jackknife and bootstrap with refitting in full"
     parser.add_argument("--resampling", action="store_true", help=short_cuts)
+    parser.add_argument("--regression", action="store_true", help="also simulate regressions")
     options = parser.parse_args(arguments)
     if options.formats and not options.corpus:
         parser.error("--formats compares its files with the studies, so it needs --corpus")
@@ -64,6 +65,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     calibrated = not options.calibration or calibration.run(options.quick)
     verdicts.append(options.readers and not readers.run(options.quick))
     verdicts.append(options.planning and not planning.run(options.corpus))
+    verdicts.append(options.regression and not regression.run())
     return int(any(verdicts) or not sturdy or not calibrated)
 
 

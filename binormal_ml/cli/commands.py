@@ -9,7 +9,7 @@ import click
 
 from binormal_ml import __version__, output
 from binormal_ml.cli import options as shared
-from binormal_ml.cli import plan_options, terminal
+from binormal_ml.cli import plan_options, regress_options, terminal
 from binormal_ml.cli.options import choice, flag, numbers, option
 from binormal_ml.errors import DataError
 
@@ -187,6 +187,7 @@ Analysis(
     ],
 )
 Analysis("plan", plan_options.HELP, several=True, **plan_options.GROUPS)
+Analysis("regress", regress_options.HELP, several=False, **regress_options.GROUPS)
 
 
 @commands.command()

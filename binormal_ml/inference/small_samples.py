@@ -7,7 +7,9 @@ import numpy as np
 from binormal_ml.arrays import Floats, Values
 from binormal_ml.curves.indices import Index, RatingIndex
 from binormal_ml.data.ratings import Ratings
-from binormal_ml.inference.distributions import Interval
+from binormal_ml.inference.distributions import Interval, critical_value
+
+_MOST_LEVERAGE = 0.75
 
 
 def independent_units(ratings: Ratings) -> Floats:
@@ -112,3 +114,31 @@ def gain_from_averaging(of_readers: Floats, of_means: Floats) -> Floats:
     readers = np.maximum(read.sum(axis=-1), 1)
     typical = np.where(read, of_readers, 0).sum(axis=-1) / readers
     return np.clip(typical / np.where(of_means > 0, of_means, np.inf), 1, readers)
+
+
+def from_leverage(influence: Floats, leverage: Floats, weight: Values) -> Floats:
+    """What to add to a regression's covariance, from its (coefficients, cases) influences.
+
+    A fit leans toward each case by its leverage h, so leaving the case out would move the
+    estimates by its influence over 1 − h (MacKinnon and White 1985). Added to a sandwich, this
+    gives their HC3. Adding it to an inverse information is ours.
+    """
+    excess = 1 / (1 - np.minimum(leverage, _MOST_LEVERAGE)) ** 2 - 1
+    return (influence * excess * weight) @ influence.T
+
+
+def log_spread_bias(leverage: Floats) -> Floats:
+    """Of ln σ by maximum likelihood: for n normal cases and p coefficients of the mean, it is
+    −(p + 1)/2n, which is half the leverage for the mean and the spread together."""
+    return -np.minimum(leverage, _MOST_LEVERAGE) / 2
+
+
+def for_squared_scores(covariance: Floats, spreads: Floats, df: float) -> Floats:
+    """What to add to a sandwich for the coefficients of spread, which `spreads` picks out. Ours.
+
+    Their scores are squares of normal deviates, with kurtosis 15. By Satterthwaite's rule their
+    variance has a seventh of the usual degrees of freedom, and so a larger t.
+    """
+    ratio = critical_value(0.95, max(df / 7, min(df, 4))) / critical_value(0.95, df)
+    shared = covariance @ spreads.T
+    return (ratio**2 - 1) * shared @ np.linalg.pinv(spreads @ shared, hermitian=True) @ shared.T

@@ -28,6 +28,10 @@ REFERENCES = {
     "multicase radiological imaging data. Stat Med 2014;33:330–360.",
     "hillis_power": "Hillis SL, Obuchowski NA, Berbaum KS. Power estimation for multireader ROC "
     "methods: an updated and unified approach. Acad Radiol 2011;18:129–142.",
+    "janes": "Janes H, Pepe MS. Adjusting for covariate effects on classification accuracy using "
+    "the covariate-adjusted receiver operating characteristic curve. Biometrika 2009;96:371–382.",
+    "mackinnon": "MacKinnon JG, White H. Some heteroskedasticity-consistent covariance matrix "
+    "estimators with improved finite sample properties. J Econom 1985;29:305–325.",
     "mcclish": "McClish DK. Analyzing a portion of the ROC curve. Med Decis Making 1989;9:190–195.",
     "metz_continuous": "Metz CE, Herman BA, Shen JH. Maximum likelihood estimation of receiver "
     "operating characteristic (ROC) curves from continuously-distributed data. Stat Med "
@@ -55,6 +59,8 @@ REFERENCES = {
     "1981;76:221–230.",
     "tango": "Tango T. Equivalence test and confidence interval for the difference in proportions "
     "for the paired-sample design. Stat Med 1998;17:891–908.",
+    "tosteson": "Tosteson ANA, Begg CB. A general regression methodology for ROC curve estimation. "
+    "Med Decis Making 1988;8:204–215.",
     "venzon": "Venzon DJ, Moolgavkar SH. A method for computing profile-likelihood-based "
     "confidence intervals. Appl Stat 1988;37:87–94.",
 }

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from validation.parity import designs, papers, programs, studies, tables
+from validation.parity import designs, papers, programs, regression, studies, tables
 from validation.parity.check import Check
 
 REFERENCE = Path(__file__).parents[1] / "reference"
@@ -29,6 +29,7 @@ def sections(corpus: Path | None = None) -> Iterator[tuple[str, Iterator[Check]]
     yield "Grzybowski and Younger 1997", papers.grzybowski(published["grzybowski_1997"], cutpoints)
     yield "DeLong 1988", papers.delong(published["delong_1988"])
     yield "Reader studies of every design", designs.checks(REFERENCE / "designs", corpus)
+    yield "Regression: ordinal::clm", regression.clm(REFERENCE, corpus)
     if corpus:
         yield "Real reader studies", designs.real_studies(corpus)
         peers = json.loads((corpus / "peers.json").read_text("utf-8"))

@@ -8,6 +8,7 @@ from binormal_ml.report.presenters import (
     fits,
     planning,
     readers,
+    regression,
     subgroups,
 )
 from binormal_ml.report.presenters.base import presenter_of
@@ -21,5 +22,6 @@ __all__ = [
     "planning",
     "presenter_of",
     "readers",
+    "regression",
     "subgroups",
 ]

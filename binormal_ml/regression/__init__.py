@@ -1,0 +1,1 @@
+"""ROC curves that depend on covariates: ordinal regression in location and scale."""
