@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
@@ -56,13 +55,6 @@ def _run(arguments: str, folder: Path) -> None:
 
 
 def commands(setting: Setting) -> Iterator[Row]:
-    for arguments in ("fit counts.csv", "compare paired.csv"):
-        with TemporaryDirectory() as name:
-            start = time.perf_counter()
-            _run(arguments, Path(name))
-            yield Row(
-                f"`binormal-ml {arguments}`, empty compile cache", time.perf_counter() - start
-            )
     with TemporaryDirectory() as name:
         _million_rows()["wide"].to_csv(Path(name, "million.csv"), index=False)
         for arguments in (

@@ -26,49 +26,7 @@ TABLE, PAIR = (
 class Setting:
     adapter: peers.Adapter
     corpus: Path | None
-
-    def tables(self, kind: str, shape: tuple[int, ...]) -> Any:
-        """The (2, n, …) tables of one shape that are not degenerate."""
-        path = ROOT / f"validation/reference/simulated_{kind}.jsonl"
-        path = path if self.corpus is None else self.corpus / f"{kind}.jsonl"
-        records = map(json.loads, path.read_text("utf-8").splitlines())
-        regular = [r for r in records if "exact" in r or "near_bound" in r]
-        chosen = [r for r in regular if np.shape(r["negatives"]) == shape]
-        return np.array([[r[key] for r in chosen] for key in ("negatives", "positives")])
-
-    @property
-    def source(self) -> str:
-        return "simulated" if self.corpus is None else "real"
-
-
-def _per_table(tables: Any, count: int, **options: Any) -> float:
-    stack = np.concatenate([tables] * (count // tables.shape[1]), axis=1)
-    return best_time(lambda: bml.fit_many(stack[0], stack[1], **options).V) / stack.shape[1]
-
-
-def batches(setting: Setting) -> Iterator[Row]:
-    singles, pairs = setting.tables("single", (5,)), setting.tables("paired", (5, 5))
-    legacy = setting.adapter.time
-    label = f"`fit_many`, {singles.shape[1]} {setting.source} 5-category tables, each"
-    ours = _per_table(singles, 50_000)
-    yield Row(label, ours, "RSCORE", legacy("rscore", *singles))
-    yield Row("The same", ours, "LABROC4", legacy("labroc", *singles))
-    proper = _per_table(singles, 5_000, model="proper")
-    yield Row("The same, proper model", proper, "PROPROC", legacy("proproc", *singles))
-    seconds, answered = legacy("corroc2", *pairs) or (None, np.ones(pairs.shape[1], dtype=bool))
-    label = f"`fit_many`, {answered.sum()} {setting.source} 5 × 5 pairs, each"
-    remark = f"CORROC2 has no answer for {(~answered).sum()} more" * (seconds is not None)
-    yield Row(label, _per_table(pairs[:, answered], 5_000), "CORROC2", seconds, remark)
-    for name, tables, count in (("tables", singles, 500_000), ("pairs", pairs, 20_000)):
-        one, two = (_per_table(tables, count, workers=workers) for workers in (1, 2))
-        yield Row(f"`fit_many` of {name} on two threads, each", two, "one thread", one)
-    for size, name in ((10, "rscore"), (101, "labroc")):
-        curve = bml.Population(0.8, 0.7, size).curve(grouped=True)
-        shares = np.diff([curve.fpf, curve.tpf])[:, ::-1]
-        tables = np.random.default_rng(0).multinomial(200, shares, (40, 2)).swapaxes(0, 1)
-        label = f"`fit_many`, simulated {size}-category tables, each"
-        peer = {"rscore": "RSCORE", "labroc": "LABROC4"}[name]
-        yield Row(label, _per_table(tables, 4_000), peer, legacy(name, *tables))
+    baseline: Path | None = None
 
 
 def calls(setting: Setting) -> Iterator[Row]:
