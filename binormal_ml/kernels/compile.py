@@ -48,9 +48,9 @@ def _decorator(cached: bool, **options: Any) -> Callable[[Callable[..., Any]], A
 #: Called from Python.
 entry = _decorator(cached=True, pipeline_class=pipeline.EntryCompiler)
 #: Called only from other kernels, and cached as part of them.
-kernel = _decorator(cached=False, no_cpython_wrapper=True, pipeline_class=pipeline.InnerCompiler)
+kernel = _decorator(cached=False, no_cpython_wrapper=True, pipeline_class=pipeline.KernelCompiler)
 #: Merged into its caller, so that loops vectorise. Only these may take kernels as arguments, as a
 #: kernel's address, which cannot be cached, is then left unused.
 inline = _decorator(
-    cached=False, no_cpython_wrapper=True, pipeline_class=pipeline.InnerCompiler, forceinline=True
+    cached=False, no_cpython_wrapper=True, pipeline_class=pipeline.InlineCompiler, forceinline=True
 )
