@@ -19,6 +19,9 @@ from binormal_ml.inference.distributions import root
 from binormal_ml.kernels.rows import PairFits, TableFits
 from binormal_ml.results import Columns, Result
 
+# Pairs come in more sizes, and each size needs enough of them to keep its packs full.
+_PAIRED_CHUNKS = 3
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ManyFits(Result):
@@ -149,7 +152,8 @@ def fit_many(
         )
     n, paired = len(stacks[0]), stacks[0].ndim == 3
     fits = PairFits.empty(n, joint.FIRST_CUTOFF) if paired else TableFits.empty(n, 2)
-    length = chosen.chunk_cells // int(np.prod(stacks[0].shape[1:]))
+    cells = int(np.prod(stacks[0].shape[1:]))
+    length = chosen.chunk_cells * (_PAIRED_CHUNKS if paired else 1) // cells
     work = partial(_fit_chunk, stacks, chosen, information, fits.rows)
     for _ in threads.in_order(work, threads.slices(n, max(length, 8)), workers):
         pass
@@ -163,19 +167,36 @@ def fit_many(
     return ManyFits(chosen, fits)
 
 
-def _fit_chunk(stacks: Any, model: Model, information: str, rows: Floats, chunk: slice) -> None:
-    counts = checks.count_tables(stacks[0][chunk], stacks[1][chunk], first_table=chunk.start)
-    totals = np.einsum("gnk->gn", counts.reshape(2, counts.shape[1], -1))
-    if not totals.all():
-        table = int(np.argmin(totals.min(axis=0)))
-        checks.both_classes(
-            totals[0, table], totals[1, table], f"The counts of table {chunk.start + table}"
-        )
+def _fit_chunk(
+    stacks: list[np.ndarray], model: Model, information: str, rows: Floats, chunk: slice
+) -> None:
+    counts = _checked_counts(stacks[0][chunk], stacks[1][chunk], chunk.start)
+    fits: TableFits | PairFits
     if counts.ndim == 3:
-        rows[chunk] = model.fit_tables(counts, information, cutoffs=False, batch=True).rows
+        fits = model.fit_tables(counts, information, cutoffs=False, batch=True)
     else:
-        tables = np.pad(counts, [(0, 0), (0, 0), (0, 1), (0, 1)])  # none is unread
-        first, second = joint.fit_margins(tables, model, information)
-        rows[chunk] = joint.fit_pairs(tables, first, second, model, information, batch=True).rows[
-            :, : rows.shape[1]
-        ]
+        first, second = joint.fit_margins(counts, model, information)
+        fits = joint.fit_pairs(counts, first, second, model, information, batch=True)
+    # A table with an empty class is among those that have no curve.
+    lacking = np.flatnonzero(~fits.has_curve)
+    totals = counts[:, lacking].sum(axis=tuple(range(2, counts.ndim)))
+    if not totals.all():
+        table = np.argmin(totals.min(axis=0))
+        checks.both_classes(*totals[:, table], f"The counts of table {chunk.start + lacking[table]}")
+    rows[chunk] = fits.rows[:, : rows.shape[1]]
+
+
+def _checked_counts(negative: np.ndarray, positive: np.ndarray, first_table: int) -> Floats:
+    """Both classes as floats. Pairs get a last row and column for unread cases, which are none."""
+    if not (_integers_in_range(negative) and _integers_in_range(positive)):
+        negative, positive = checks.count_tables(negative, positive, first_table)
+    if negative.ndim == 2:
+        return np.array((negative, positive), dtype=np.float64)
+    pairs, rows, columns = negative.shape
+    counts = np.zeros((2, pairs, rows + 1, columns + 1))
+    counts[0, :, :-1, :-1], counts[1, :, :-1, :-1] = negative, positive
+    return counts
+
+
+def _integers_in_range(counts: np.ndarray) -> bool:
+    return counts.dtype.kind in "iu" and counts.min() >= 0 and counts.max() <= checks.MAX_COUNT

@@ -36,7 +36,7 @@ _POINTS = 8
 _nodes, _weights = np.polynomial.legendre.leggauss(_POINTS)
 _NODES, _WEIGHTS = (_nodes + 1) / 2, _weights / 2
 _PANEL_WIDTH = 0.6
-_REACH = 38.0
+_REACH, _NEGLIGIBLE = 38.0, -36.0
 # Up to this z the series is the quicker. Once rⁿ is below this power, the rest is under 1e-14.
 _SERIES_Z, _LAST_POWER = 1.1, 1e-11
 #: `edges` has four rows for the series, after those of `tabulate`.
@@ -114,8 +114,11 @@ def _by_integral(edges: Floats, rows: int, columns: int, z: float, excess: Float
             for i in range(1, rows):
                 for j in range(1, columns):
                     gap, span = edges[i] - edges[rows + 1 + j], edges[i] + edges[rows + 1 + j]
-                    part = lane_sum(weight * exp(gap * gap * across + span * span * along))
-                    excess[i, j] = part + (excess[i, j] if panel + first else 0.0)
+                    exponent = gap * gap * across + span * span * along
+                    if not panel + first:
+                        excess[i, j] = lane_sum(weight * exp(exponent))
+                    elif any_lane(exponent > _NEGLIGIBLE):
+                        excess[i, j] += lane_sum(weight * exp(exponent))
 
 
 @kernel

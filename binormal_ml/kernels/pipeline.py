@@ -40,18 +40,18 @@ def ignore_literals(kernel: Any) -> None:
 class _Code(JITCodeLibrary):
     """One function's code, and the list of those that it calls."""
 
-    def _passes(self, unroll: bool) -> Any:
+    def _passes(self, unroll: bool, vectorise: bool) -> Any:
         options = llvm.create_pipeline_tuning_options(speed_level=2)
-        options.loop_vectorization, options.loop_interleaving = not unroll, False
+        options.loop_vectorization, options.loop_interleaving = vectorise, False
         options.loop_unrolling = unroll
         return llvm.create_pass_builder(self._codegen._tm, options)
 
     def _optimize_functions(self, module: Any) -> None:
-        """Tidy new code, and unroll its loops of fixed length. Others are short as a rule."""
+        """Tidy new code. Only an inline function's loops of fixed length are unrolled."""
         module.data_layout = self._codegen._data_layout
         for function in module.functions:
             if not function.is_declaration:
-                passes = self._passes(unroll=True)
+                passes = self._passes(unroll=isinstance(self, _InlineCode), vectorise=False)
                 passes.getFunctionPassManager().run(function, passes)
 
     def _optimise(self) -> None:
@@ -61,7 +61,7 @@ class _Code(JITCodeLibrary):
         for code in callees:
             if not isinstance(code, _InnerCode):
                 self._final_module.link_in(code._get_module_for_linking(), preserve=True)
-        passes = self._passes(unroll=False)
+        passes = self._passes(unroll=False, vectorise=True)
         passes.getModulePassManager().run(self._final_module, passes)
 
     def _take_in(self, callees: list["_InnerCode"]) -> None:

@@ -10,6 +10,8 @@ import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from binormal_ml.arrays import Floats
 from binormal_ml.kernels import newton, packs
 from binormal_ml.kernels.codes import FAILED, PAIRED_PARAMS, SIZE, STATUS
@@ -36,7 +38,7 @@ ENDING, HEIGHT, STEPS, LAST_GAIN, _LENGTH, _CORRECTIONS, _SOURCE = range(7)
 #: The statuses of a row of results whose table has not been looked at, and has not been fitted.
 UNSEEN, WAITING = -2, -1
 _NONE = -1
-_MOST_SLOTS, _MOST_BYTES = 256, 400_000
+_MOST_SLOTS, _MOST_BYTES = 512, 800_000
 
 
 class Shelf(NamedTuple):
@@ -51,9 +53,11 @@ class Shelf(NamedTuple):
 
 def empty_rooms(rows: int, columns: int, packed: bool) -> Floats:
     """One room of floats; or as many of packs as stay in the cache, and one more for climbing."""
-    shape = (rows, max(columns, PAIRED_PARAMS))
-    slots = min(_MOST_SLOTS, _MOST_BYTES // (8 * math.prod(shape)))
-    return packs.zeros((max(slots // LANES, 4) + 1 if packed else 1, *shape), packed)
+    columns = max(columns, PAIRED_PARAMS)
+    if not packed:
+        return np.zeros((1, rows, columns))
+    slots = min(_MOST_SLOTS, _MOST_BYTES // (8 * rows * columns))
+    return packs.zeros((max(slots // LANES, 4) + 1, rows, columns), packed)
 
 
 @inline

@@ -10,9 +10,7 @@ from binormal_ml.kernels.normal import (
     between,
     clip,
     density_and_tail,
-    exp,
     larger,
-    padded,
     rough_quantile,
     smaller,
 )
@@ -20,6 +18,8 @@ from binormal_ml.kernels.packs import Mask, Real, any_lane, every_lane, where
 from binormal_ml.kernels.tables import Problem, totals
 
 _MAX_POINTS = 128
+# The cases that are taken to lie beyond a cutoff where a class has none.
+_LEAST = 0.1
 
 
 @kernel
@@ -61,20 +61,21 @@ def _observed_deviates(problem: Problem, deviate: Floats, precision: Floats) -> 
     points = cutoffs if cutoffs < _MAX_POINTS else _MAX_POINTS
     for group in range(2):
         cases = problem.positives if group else problem.negatives
+        each = 1.0 / cases
         below, point, due = 0.0, group * points, 0
         for k in range(cutoffs):
             below += problem.table[group, k]
             due += points
             if due >= cutoffs:
-                deviate[point] = clip(below, 0.2, cases - 0.2) / cases
+                deviate[point] = clip(below, _LEAST, cases - _LEAST) * each
                 precision[point] = cases
                 due -= cutoffs
                 point += 1
-    for k in range(padded(deviate, 2 * points)):
+    for k in range(2 * points):
         share = deviate[k]
         z = rough_quantile(share)
         deviate[k] = z
-        precision[k] *= exp(-z * z) / (share * (1.0 - share))
+        precision[k] *= share * (1.0 - share) * (2.55 + 0.87 * z * z)  # near φ²/(share·(1 − share))
     return points
 
 

@@ -34,6 +34,11 @@ def _group_of(negatives: float, positives: float, merge_runs: bool, previous: in
 def condense(negative: Floats, positive: Floats, merge_runs: bool, table: Floats) -> int:
     """Copy counts into `table` without empty categories, merging truth runs if asked."""
     size = previous = 0
+    if not merge_runs:
+        for k in range(len(negative)):
+            table[0, size], table[1, size] = negative[k], positive[k]
+            size += negative[k] + positive[k] > 0.0
+        return size
     negatives = positives = 0.0
     for k in range(len(negative)):
         group = _group_of(negative[k], positive[k], merge_runs, previous)

@@ -19,6 +19,7 @@ from binormal_ml.kernels.normal import (
     between,
     density_and_tail,
     log,
+    mills_ratio,
     tabulate,
 )
 from binormal_ml.kernels.packs import Mask, Real, any_lane, lane_count, lane_of, lane_view, where
@@ -131,12 +132,15 @@ def _refine(problem: Problem, group: int, i: int, j: int, z: Real, small: Mask) 
 def _tabulate_corners(problem: Problem, group: int, r: Real, over_s: Real) -> None:
     edges, grid = problem.edges[group], problem.grid
     for i in range(1, problem.rows):
-        x, x_density = edges[DEVIATE, i], edges[DENSITY, i] * over_s
+        x, x_density = edges[DEVIATE, i], edges[DENSITY, i]
         for j in range(1, problem.columns):
-            y = edges[DEVIATE, problem.rows + 1 + j]
-            density, grid[Y_GIVEN_X, i, j] = density_and_tail((y - r * x) * over_s)
-            grid[X_GIVEN_Y, i, j] = density_and_tail((x - r * y) * over_s)[1]
-            grid[JOINT_DENSITY, i, j], grid[PULL, i, j] = x_density * density, 0.0
+            y, y_density = edges[DEVIATE, problem.rows + 1 + j], edges[DENSITY, problem.rows + 1 + j]
+            given_x, grid[Y_GIVEN_X, i, j] = density_and_tail((y - r * x) * over_s)
+            # The joint density factors in two ways, which saves an exponential.
+            joint, deviate = x_density * given_x, (x - r * y) * over_s
+            given_y = joint / (y_density + 1e-305)
+            grid[X_GIVEN_Y, i, j] = math.copysign(given_y * mills_ratio(abs(deviate)), -deviate)
+            grid[JOINT_DENSITY, i, j], grid[PULL, i, j] = joint * over_s, 0.0
 
 
 @inline
@@ -154,10 +158,38 @@ def _design_totals(problem: Problem, group: int) -> tuple[Real, Real, Real]:
 
 
 @inline
+def _add_score(
+    system: Floats, places: tuple[int, ...], score: tuple[Real, ...], count: Real, weight: Real
+) -> None:
+    """Add count · score to the gradient, and weight · score · scoreᵀ to the lower triangle."""
+    z, x0, x1, y0, y1 = places
+    by_z, by_x0, by_x1, by_y0, by_y1 = score
+    gradient = system[len(system) - 1]
+    gradient[z] += count * by_z
+    _add_two(gradient, x0, x1, count, by_x0, by_x1)
+    _add_two(gradient, y0, y1, count, by_y0, by_y1)
+    system[z, z] += weight * by_z * by_z
+    _add_two(system[x0], z, x0, weight * by_x0, by_z, by_x0)
+    system[x1, z] += weight * by_x1 * by_z
+    _add_two(system[x1], x0, x1, weight * by_x1, by_x0, by_x1)
+    _add_two(system[y0], z, y0, weight * by_y0, by_z, by_y0)
+    _add_two(system[y0], x0, x1, weight * by_y0, by_x0, by_x1)
+    system[y1, z] += weight * by_y1 * by_z
+    _add_two(system[y1], x0, x1, weight * by_y1, by_x0, by_x1)
+    _add_two(system[y1], y0, y1, weight * by_y1, by_y0, by_y1)
+
+
+@inline
+def _add_two(row: Floats, i: int, j: int, factor: Real, at_i: Real, at_j: Real) -> None:
+    row[i] += factor * at_i
+    row[j] += factor * at_j
+
+
+@inline
 def _add_cells(problem: Problem, group: int, s: Real, observed: Mask) -> None:
     """The gradient in a class's deviates, and the outer products of its cells' scores."""
-    rows, columns, grid, information = problem.rows, problem.columns, problem.grid, problem.system
-    gradient, density = information[len(information) - 1], problem.edges[group, DENSITY]
+    rows, columns, grid = problem.rows, problem.columns, problem.grid
+    density = problem.edges[group, DENSITY]
     f, y_given, x_given, pull = grid[JOINT_DENSITY], grid[Y_GIVEN_X], grid[X_GIVEN_Y], grid[PULL]
     both, only_first, only_second = _design_totals(problem, group)
     for i in range(rows + 1):
@@ -181,10 +213,7 @@ def _add_cells(problem: Problem, group: int, s: Real, observed: Mask) -> None:
             # An infinite edge has no parameter, but what it adds to its neighbour's place is 0.
             x, y = CUTOFFS - 1, CUTOFFS + rows - 2
             places = (CORRELATIONS + group, x + x0, x + x1, y + y0, y + y1)
-            for m in range(5):
-                gradient[places[m]] += count * score[m]
-                for n in range(m + 1):
-                    information[places[m], places[n]] += weight * score[m] * score[n]
+            _add_score(problem.system, places, score, count, weight)
             ratio = where(observed, count * inverse, 0.0)
             pull[x0, y0] += ratio
             pull[x1, y0] -= ratio
