@@ -3,7 +3,6 @@
 import warnings
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -182,7 +181,9 @@ def _fit_chunk(
     totals = counts[:, lacking].sum(axis=tuple(range(2, counts.ndim)))
     if not totals.all():
         table = np.argmin(totals.min(axis=0))
-        checks.both_classes(*totals[:, table], f"The counts of table {chunk.start + lacking[table]}")
+        checks.both_classes(
+            *totals[:, table], f"The counts of table {chunk.start + lacking[table]}"
+        )
     rows[chunk] = fits.rows[:, : rows.shape[1]]
 
 

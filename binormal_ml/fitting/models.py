@@ -128,10 +128,21 @@ class Model(CurveModel):
         """Fit (2, n, K) counts."""
         _, tables, size = counts.shape
         fits = TableFits.empty(tables, max(size + 1, 2) if cutoffs else 2)
-        space = self._workspace(size, batch and size <= _MAX_PACKED_CATEGORIES)
-        observed = information == "observed"
-        self.kernels().fit(kernel_input(counts), merge_runs, observed, fits.rows, space)
+        options = (information == "observed", merge_runs, batch and size <= _MAX_PACKED_CATEGORIES)
+        if self._fit_into(fits, counts, *options):
+            self._retry_failures(fits, counts, *options)
         return fits
+
+    def _fit_into(
+        self, fits: TableFits, counts: Floats, observed: bool, merge_runs: bool, packed: bool
+    ) -> int:
+        """Returns how many fits failed."""
+        space = self._workspace(counts.shape[2], packed)
+        return self.kernels().fit(kernel_input(counts), merge_runs, observed, fits.rows, space)
+
+    def _retry_failures(self, fits: TableFits, counts: Floats, *options: bool) -> None:
+        """Fit the tables that failed in some other way, if the model has one."""
+        return
 
     def evaluate(
         self, indices: Sequence[Index], counts: Floats, scale: Scale
@@ -251,26 +262,14 @@ class BinormalModel(Model):
     def limiting_curves(self, counts: Floats, fits: TableFits) -> Polyline:
         return degeneracy.binormal_limits(counts, fits.limit)
 
-    def fit_tables(
-        self,
-        counts: Floats,
-        information: str = "expected",
-        *,
-        merge_runs: bool = False,
-        cutoffs: bool = True,
-        batch: bool = False,
-    ) -> TableFits:
-        fit = super().fit_tables
-        fits = fit(counts, information, merge_runs=merge_runs, cutoffs=cutoffs, batch=batch)
+    def _retry_failures(self, fits: TableFits, counts: Floats, *options: bool) -> None:
+        # A positive class millions of times larger or narrower makes the information singular in
+        # double precision. It is not when the classes change places.
         failed = fits.ended(Status.FAILED)
-        if np.count_nonzero(failed):
-            # A positive class millions of times larger or narrower makes the information singular
-            # in double precision. It is not when the classes change places.
-            swapped = counts[::-1, failed]
-            again = fit(swapped, information, merge_runs=merge_runs, cutoffs=cutoffs, batch=batch)
-            _swap_classes(again)
-            fits.rows[failed] = again.rows
-        return fits
+        again = fits[failed]
+        self._fit_into(again, counts[::-1, failed], *options)
+        _swap_classes(again)
+        fits.rows[failed] = again.rows
 
 
 def _swap_classes(fits: TableFits) -> None:

@@ -66,7 +66,11 @@ class _Code(JITCodeLibrary):
 
     def _take_in(self, callees: list["_InnerCode"]) -> None:
         """Link private copies, which are dropped once nothing calls them."""
-        own = {function.name for function in self._final_module.functions if not function.is_declaration}
+        own = {
+            function.name
+            for function in self._final_module.functions
+            if not function.is_declaration
+        }
         for code in callees:
             self._final_module.link_in(code._final_module, preserve=True)
         for function in self._final_module.functions:

@@ -45,14 +45,21 @@ def fit_stack(
     observed: bool,
     results: Floats,
     space: Workspace,
-) -> None:
-    """Fit each table of (2, n, K) counts. A row of `results` gets the parameters that it holds."""
+) -> int:
+    """Fit each table of (2, n, K) counts, and return how many fits failed.
+
+    A row of `results` gets the parameters that it holds.
+    """
     rooms, work, system = space
     for i in range(len(results)):
         results[i, STATUS] = shelf.UNSEEN
     reals = (as_reals(rooms), as_reals(work), as_reals(system))
     data = (counts, merge_runs, limit_of)
     shelf.fit_all(_load, fit_shelf, data, observed, results, PARAMS, reals)
+    failures = 0
+    for i in range(len(results)):
+        failures += results[i, STATUS] == FAILED
+    return failures
 
 
 @inline

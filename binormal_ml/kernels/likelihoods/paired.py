@@ -134,7 +134,10 @@ def _tabulate_corners(problem: Problem, group: int, r: Real, over_s: Real) -> No
     for i in range(1, problem.rows):
         x, x_density = edges[DEVIATE, i], edges[DENSITY, i]
         for j in range(1, problem.columns):
-            y, y_density = edges[DEVIATE, problem.rows + 1 + j], edges[DENSITY, problem.rows + 1 + j]
+            y, y_density = (
+                edges[DEVIATE, problem.rows + 1 + j],
+                edges[DENSITY, problem.rows + 1 + j],
+            )
             given_x, grid[Y_GIVEN_X, i, j] = density_and_tail((y - r * x) * over_s)
             # The joint density factors in two ways, which saves an exponential.
             joint, deviate = x_density * given_x, (x - r * y) * over_s

@@ -213,10 +213,8 @@ def _fit_shelf(tables_on: Shelf, observed: bool) -> int:
 
 
 @entry
-def fit(
-    counts: Floats, merge_runs: bool, observed: bool, results: Floats, space: Workspace
-) -> None:
-    stack.fit_stack(
+def fit(counts: Floats, merge_runs: bool, observed: bool, results: Floats, space: Workspace) -> int:
+    return stack.fit_stack(
         tables.proper_degeneracy, _fit_shelf, counts, merge_runs, observed, results, space
     )
 
