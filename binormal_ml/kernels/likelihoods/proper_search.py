@@ -152,14 +152,15 @@ def _set_out(problem: Problem, attempt: int) -> None:
 def _keep_if_better(room: Floats, size: int, attempt: int) -> None:
     result, climb = room[RESULT], room[CLIMB]
     ending, height = climb[shelf.ENDING], climb[shelf.HEIGHT]
-    settled = (ending == CONVERGED) | (room[BEST, 0] == 0.0)
+    d_a, c = room[BEST, 0], room[BEST, 1]
+    # The edge can be too flat to converge on. That counts against a climb only near chance.
+    settled = (ending == CONVERGED) | ((d_a == 0.0) & (abs(c) > 0.1 * REGULAR_FLOOR))
     merit = height - _TIE * attempt - where(settled, 0.0, _UNCONVERGED_TIE)
     better = merit > room[_MERIT, size]
     result[ITERATIONS] += climb[shelf.STEPS]
     if any_lane(better):
         for k in range(size + 1):
             room[KEPT, k] = where(better, room[BEST, k], room[KEPT, k])
-        d_a, c = room[BEST, 0], room[BEST, 1]
         at_edge = (d_a < REGULAR_RATIO * abs(c)) | (d_a < REGULAR_FLOOR)
         result[STATUS] = where(better, where(at_edge, BOUNDARY, ending), result[STATUS])
         result[LOG_LIKELIHOOD] = where(better, height, result[LOG_LIKELIHOOD])
