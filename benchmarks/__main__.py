@@ -5,7 +5,17 @@ import os
 import warnings
 from pathlib import Path
 
-from benchmarks import batches, commands, first_run, library, peers, planning, reader_studies, regression, resampling
+from benchmarks import (
+    batches,
+    commands,
+    first_run,
+    library,
+    peers,
+    planning,
+    reader_studies,
+    regression,
+    resampling,
+)
 from benchmarks.timing import Row
 
 GROUPS = {

@@ -63,10 +63,11 @@ def _simulated_studies(kind: str) -> dict[str, Tables]:
 
 def _within_legacy_limit(tables: Tables) -> Tables:
     """The tables with few enough categories, less the padding that the others needed."""
-    beyond = tables.copy()
-    beyond[(..., *[slice(_LEGACY_CATEGORIES)] * (tables.ndim - 2))] = 0
-    fitting = ~beyond.reshape(2, tables.shape[1], -1).any(axis=(0, 2))
-    return tables[:, fitting][(..., *[slice(_LEGACY_CATEGORIES)] * (tables.ndim - 2))]
+    kept = tables[:, :, :_LEGACY_CATEGORIES]
+    if tables.ndim == 4:
+        kept = kept[:, :, :, :_LEGACY_CATEGORIES]
+    cells = (0, *range(2, tables.ndim))
+    return kept[:, kept.sum(axis=cells) == tables.sum(axis=cells)]
 
 
 def _shuffled_copies(tables: Tables, count: int) -> Tables:

@@ -181,9 +181,8 @@ def _fit_chunk(
     totals = counts[:, lacking].sum(axis=tuple(range(2, counts.ndim)))
     if not totals.all():
         table = np.argmin(totals.min(axis=0))
-        checks.both_classes(
-            *totals[:, table], f"The counts of table {chunk.start + lacking[table]}"
-        )
+        name = f"The counts of table {chunk.start + lacking[table]}"
+        checks.both_classes(totals[0, table], totals[1, table], name)
     rows[chunk] = fits.rows[:, : rows.shape[1]]
 
 

@@ -56,7 +56,7 @@ class _Code(JITCodeLibrary):
 
     def _optimise(self) -> None:
         """Take in all that is called, except for kernels, and optimise the whole."""
-        callees = _callees(self, through=(_InlineCode,))
+        callees = _callees(self, through=_InlineCode)
         self._take_in([code for code in callees if isinstance(code, _InlineCode)])
         for code in callees:
             if not isinstance(code, _InnerCode):
@@ -103,14 +103,14 @@ class _KernelCode(_InnerCode):
 class _EntryCode(_Code):
     def finalize(self) -> None:
         self._optimise()
-        callees = _callees(self, through=(_InnerCode,))
+        callees = _callees(self, through=_InnerCode)
         self._take_in([code for code in callees if isinstance(code, _KernelCode)])
         self._final_module.verify()
         self._finalize_final_module()
 
 
-def _callees(caller: _Code, through: tuple[type, ...]) -> list[Any]:
-    """The code that is called directly, or by way of code of the given kinds."""
+def _callees(caller: _Code, through: type[_Code]) -> list[Any]:
+    """The code that is called directly, or by way of code of the given kind."""
     found = list(dict.fromkeys(caller._linking_libraries))
     for code in found:  # the list grows as it is read
         if isinstance(code, through):
@@ -145,7 +145,7 @@ def _remembered_operators() -> Iterator[None]:
             known[key] = look_up(function, context, args, named)
         return known[key]
 
-    BaseFunction.get_call_type = remembering  # type: ignore[method-assign]
+    BaseFunction.get_call_type = remembering  # type: ignore[method-assign, assignment]
     try:
         yield
     finally:
