@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks import (
     batches,
     commands,
+    costs,
     first_run,
     library,
     peers,
@@ -25,6 +26,7 @@ GROUPS = {
         library.calls, library.scores, library.readers, reader_studies.designs,
         commands.reading, commands.commands, planning.plans, resampling.resampling,
         regression.regressions,
+        costs.costs,
     )
 }  # fmt: skip
 

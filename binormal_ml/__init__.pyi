@@ -2,11 +2,14 @@
 from .comparison.compare import compare as compare
 from .comparison.overall import CurveComparison as CurveComparison
 from .comparison.overall import MultipleComparison as MultipleComparison
+from .costs.analyses import compare_oop as compare_oop
+from .costs.analyses import operating_costs as operating_costs
+from .costs.analyses import optimal_points as optimal_points
+from .costs.averaged import ReaderPoints as ReaderPoints
 from .costs.comparison import OOPComparison as OOPComparison
-from .costs.comparison import compare_oop as compare_oop
 from .costs.optimal_points import OptimalPoints as OptimalPoints
-from .costs.optimal_points import isocost_slope as isocost_slope
-from .costs.optimal_points import optimal_points as optimal_points
+from .costs.practice import OperatingCosts as OperatingCosts
+from .costs.ranking import OOPRanking as OOPRanking
 from .curves.indices import FPF as FPF
 from .curves.indices import TPF as TPF
 from .curves.indices import Area as Area
@@ -16,6 +19,7 @@ from .curves.indices import PartialArea as PartialArea
 from .curves.indices import Sensitivity as Sensitivity
 from .curves.indices import Specificity as Specificity
 from .curves.indices import WholeCurve as WholeCurve
+from .curves.stakes import isocost_slope as isocost_slope
 from .data.design import Design as Design
 from .data.paired import PairedRatings as PairedRatings
 from .data.ratings import Ratings as Ratings
@@ -46,6 +50,7 @@ from .inference.heterogeneity import Heterogeneity as Heterogeneity
 from .kernels.rows import Status as Status
 from .nonparametric.curves import Empirical as Empirical
 from .nonparametric.curves import empirical as empirical
+from .nonparametric.cutpoints import ChosenCutpoints as ChosenCutpoints
 from .nonparametric.cutpoints import Cutpoints as Cutpoints
 from .nonparametric.cutpoints import TwoByTwo as TwoByTwo
 from .planning.components import VarianceComponents as VarianceComponents
@@ -69,6 +74,7 @@ from .regression.hypotheses import TermTests as TermTests
 from .regression.model import Regression as Regression
 from .regression.model import regress as regress
 from .report.page import write_report as write_report
+from .report.plots.costs import plot_costs as plot_costs
 from .report.plots.costs import plot_oop as plot_oop
 from .report.plots.planning import plot_power as plot_power
 from .report.plots.readers import plot_forest as plot_forest

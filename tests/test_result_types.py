@@ -20,6 +20,7 @@ from tests.samples import BARNES, fit_counts, simulated, simulated_pair
 ESTIMATE = "condition index estimate standard_error low high"
 TEST = "condition versus index statistic df pvalue"
 DIFFERENCE = f"{TEST} difference standard_error low high"
+STAKES = {"prevalence": 0.2, "cost_false_positive": 1, "cost_false_negative": 4}
 #: Other words for the common columns, which no result may use.
 SYNONYMS = re.compile(
     r"name|value|modality|se|std_?err(or)?|p|p_value|z|diff|(ci_|.*_)?(lower|upper)"
@@ -67,6 +68,19 @@ EXAMPLES = {
     ),
     "OptimalPoints": (lambda: bml.optimal_points(pair(), slopes=[1, 2]), "condition slope fpf tpf"),
     "OOPComparison": (lambda: bml.compare_oop(pair(), slopes=[1, 2]), f"{DIFFERENCE} slope"),
+    "OOPRanking": (
+        lambda: bml.compare_oop(bml.fit(simulated_pair(1, names="ABC")), **STAKES),
+        "condition versus prevalence expected_cost difference low high adjusted_pvalue",
+    ),
+    "ReaderPoints": (
+        lambda: bml.optimal_points(study(), slopes=[1, 2]),
+        "condition reader fpf tpf",
+    ),
+    "OperatingCosts": (
+        lambda: bml.operating_costs(study(), at_rating=3, **STAKES),
+        "condition expected_cost low high saving",
+    ),
+    "ChosenCutpoints": (lambda: cutpoints().best(), "condition cutoff cutoff_low sensitivity"),
     "ThreePart": (lambda: ThreePart.of(pair()), DIFFERENCE),
     "MRMC": (lambda: bml.mrmc(study()), f"reader {ESTIMATE} {DIFFERENCE}"),
     "MRMCSweep": (lambda: bml.mrmc(study(), index=[bml.Area(), bml.Sensitivity(3)]), DIFFERENCE),

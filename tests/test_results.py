@@ -64,6 +64,9 @@ FURTHER = {
     "jackknife": bml.jackknife,
     "optimal points": partial(bml.optimal_points, slopes=SLOPES),
     "costs": partial(bml.compare_oop, slopes=SLOPES),
+    "costs a patient": partial(
+        bml.compare_oop, prevalence=0.2, cost_false_positive=1, cost_false_negative=3
+    ),
 }
 
 
@@ -72,10 +75,12 @@ def refusal(analysis, data, model):
     count = len(DATA[data].names)
     if analysis.startswith("compare") and count == 1:
         return "only one curve"
-    if analysis in ("compare curves", "optimal points", "costs") and model == "delong":
+    if analysis == "compare curves" and model == "delong":
         return "needs fitted curves"
-    if analysis == "costs" and count != 2:
-        return "between two curves"
+    if analysis.startswith(("optimal p", "costs")) and model == "delong" and data in CLASS_OF_ONE:
+        return "a class of one"
+    if analysis.startswith("costs") and count == 1:
+        return "two or more conditions"
     if analysis in ("bootstrap", "jackknife") and data in NO_CURVE[model]:
         return "has no fitted curve"
     if analysis in ("bootstrap", "jackknife") and data in CLASS_OF_ONE:
@@ -109,7 +114,9 @@ def test_every_analysis_is_presentable_or_refused_as_expected(data, model):
 
 @pytest.mark.parametrize("data", DATA)
 def test_cutpoints_and_hanley_and_mcneils_areas_are_presentable(data):
-    assert_presentable(bml.empirical(DATA[data]).cutpoints(0))
+    cutpoints = bml.empirical(DATA[data]).cutpoints(0)
+    for table in (cutpoints, cutpoints.best(), cutpoints.best(50), cutpoints.best(sensitivity=0.9)):
+        assert_presentable(table)
     if data in ("partly paired", "clustered", "one cluster"):
         with pytest.raises(bml.DataError, match="does not cover"):
             bml.empirical(DATA[data], variance="hanley-mcneil")

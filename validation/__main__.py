@@ -9,6 +9,7 @@ from pathlib import Path
 import binormal_ml as bml
 from validation import parity, planning, regression, resampling, stress
 from validation.calibration import study as calibration
+from validation.costs import study as costs
 from validation.formats import check_formats
 from validation.parity.check import HEADING, Check
 from validation.readers import study as readers
@@ -29,6 +30,7 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     parser.add_argument("--stress", action="store_true", help="also fit 145,000 random tables")
     parser.add_argument("--calibration", action="store_true", help="also run the simulations")
     parser.add_argument("--readers", action="store_true", help="also simulate reader studies")
+    parser.add_argument("--costs", action="store_true", help="also simulate costs and cutoffs")
     parser.add_argument("--quick", action="store_true", help="only a part of those simulations")
     parser.add_argument("--planning", action="store_true", help="also simulate planned studies")
     short_cuts = "also compare the quick jackknife and bootstrap with refitting in full"
@@ -66,6 +68,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     verdicts.append(options.readers and not readers.run(options.quick))
     verdicts.append(options.planning and not planning.run(options.corpus))
     verdicts.append(options.regression and not regression.run())
+    verdicts.append(options.costs and not costs.run(options.quick))
     return int(any(verdicts) or not sturdy or not calibrated)
 
 

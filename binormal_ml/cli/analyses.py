@@ -12,15 +12,12 @@ from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.models import EMPIRICAL
 from binormal_ml.report.document import Section, Source
-from binormal_ml.report.presenters.base import MAX_LISTED_ROWS
 
 Options = SimpleNamespace
 Outcome = tuple[list[Source], list[Section]]
-#: With no more slopes than this, `oop` lists the cutoffs to use without being asked.
-_FEW_SLOPES = 7
 
 
-def _indices(options: Options) -> list[Any]:
+def indices_of(options: Options) -> list[Any]:
     """Those that the options name, after checking that the options agree."""
     inputs.at_most_one("bootstrap", "jackknife")
     if not options.bootstrap:
@@ -44,12 +41,12 @@ def named_indices(options: Options) -> list[Any]:
     ]
 
 
-def _by_subgroup(command: Callable[[Options], Outcome]) -> Callable[[Options], Outcome]:
+def by_subgroup(command: Callable[[Options], Outcome]) -> Callable[[Options], Outcome]:
     def run(options: Options) -> Outcome:
         if options.by is None:
             return command(options)
         hypothesis = _hypothesis(options) if hasattr(options, "margin") else None
-        return subgroups.analyse(command, options, _indices(options), hypothesis)
+        return subgroups.analyse(command, options, indices_of(options), hypothesis)
 
     return run
 
@@ -74,7 +71,7 @@ def _resampled(curves: Any, index: Any, options: Options, stream: int = 0) -> An
         )  # fmt: skip
 
 
-def _estimates(curves: Any, indices: list[Any], options: Options) -> Iterator[bml.Estimate]:
+def estimates_of(curves: Any, indices: list[Any], options: Options) -> Iterator[bml.Estimate]:
     """Besides the area at 95%, which every summary has."""
     resample = _resamples(options)
     if not indices and (resample or options.confidence_level != 0.95):
@@ -84,7 +81,7 @@ def _estimates(curves: Any, indices: list[Any], options: Options) -> Iterator[bm
         yield estimate.at_level(options.confidence_level)
 
 
-def _each_reader(options: Options, analyse: Callable[[Any, Study], Iterator[Section]]) -> Outcome:
+def each_reader(options: Options, analyse: Callable[[Any, Study], Iterator[Section]]) -> Outcome:
     study, source = inputs.read_study(options.files[0], options)
     sections = []
     for reader in study.readers:
@@ -117,9 +114,9 @@ def _resamples(options: Options) -> bool:
     return bool(getattr(options, "bootstrap", None) or getattr(options, "jackknife", False))
 
 
-@_by_subgroup
+@by_subgroup
 def fit(options: Options) -> Outcome:
-    indices, level = _indices(options), options.confidence_level
+    indices, level = indices_of(options), options.confidence_level
 
     def analyse(curves: Any, study: Study) -> Iterator[Section]:
         yield Section(curves, options.full)
@@ -127,37 +124,16 @@ def fit(options: Options) -> Outcome:
         if options.goodness_of_fit:
             yield from (Section(_fit_test(each, options)) for each in alone)
         if _usable(curves, options):
-            yield from map(Section, _estimates(curves, indices, options))
+            yield from map(Section, estimates_of(curves, indices, options))
             for index in _requested(study, options.model):  # in full, to show CORROC2's own test
                 yield Section(bml.compare(curves, index=index, confidence_level=level), full=True)
         else:
             for each in (each for each in alone if each.complete):
-                yield from map(Section, _estimates(each, indices, options))
+                yield from map(Section, estimates_of(each, indices, options))
         if options.empirical:
             yield Section(bml.empirical(curves.ratings))
 
-    return _each_reader(options, analyse)
-
-
-@_by_subgroup
-def empirical(options: Options) -> Outcome:
-    indices = _indices(options)
-
-    def analyse(curves: Any, study: Study) -> Iterator[Section]:
-        yield Section(curves)
-        yield from map(Section, _estimates(curves, indices, options))
-        for name in curves.names:
-            table = curves.cutpoints(
-                name, prevalence=options.prevalence, confidence_level=options.confidence_level
-            )
-            if len(table) <= MAX_LISTED_ROWS or options.full or options.csv:
-                yield Section(table, options.full)
-            else:
-                terminal.say(f"{name!r} has {len(table):,} cutpoints; --csv PATH writes them all.")
-            yield from (Section(table.best(slope)) for slope in (None, *options.slope))
-            yield from (Section(table.two_by_two(cutpoint)) for cutpoint in options.cutpoint)
-
-    return _each_reader(options, analyse)
+    return each_reader(options, analyse)
 
 
 def _hypothesis(options: Options) -> dict[str, Any]:
@@ -165,9 +141,9 @@ def _hypothesis(options: Options) -> dict[str, Any]:
     return {name: getattr(options, name) for name in names}
 
 
-@_by_subgroup
+@by_subgroup
 def compare(options: Options) -> Outcome:
-    named, samples = _indices(options), inputs.gather(options)
+    named, samples = indices_of(options), inputs.gather(options)
     curves, resample = samples.curves, _resamples(options)
     if (count := sum(len(each.names) for each in curves)) < 2:
         raise DataError(
@@ -195,35 +171,5 @@ def compare(options: Options) -> Outcome:
     return samples.sources, sections
 
 
-def _slopes(options: Options) -> dict[str, Any]:
-    names = ("prevalence", "cost_false_positive", "cost_false_negative")
-    if not (flags := inputs.given(*names)):
-        return {"slopes": options.slope or None}
-    if len(flags) < 3 or options.slope:
-        raise DataError(
-            "Give either --slope, or all of --prevalence, --cost-false-positive and "
-            "--cost-false-negative."
-        )
-    costs = {name: getattr(options, name) for name in names}
-    return costs | ({"prevalence": options.prevalence[0]} if len(options.prevalence) == 1 else {})
-
-
-def oop(options: Options) -> Outcome:
-    slopes, samples = _slopes(options), inputs.gather(options)
-    sections = [Section(each, options.full) for each in samples.curves]
-    if not all(_usable(each, options) for each in samples.curves):
-        return samples.sources, sections
-    common = {"rule": options.rule, "confidence_level": options.confidence_level}
-    if sum(len(each.names) for each in samples.curves) == 2:
-        common |= {"study_cost_difference": options.study_cost_difference, "lam": options.lam}
-        result = bml.compare_oop(*samples.curves, **slopes, **common)
-        full = options.full or len(result.slopes) <= _FEW_SLOPES
-        return samples.sources, [*sections, Section(result, full)]
-    inputs.refuse("unless there are two curves (--condition)", "study_cost_difference", "lam")
-    chosen = slopes["slopes"] if "slopes" in slopes else bml.isocost_slope(**slopes)
-    points = bml.optimal_points(*samples.curves, slopes=chosen, **common)
-    return samples.sources, [*sections, Section(points, options.full)]
-
-
 def mrmc(options: Options) -> Outcome:
-    return readers.analyse(options, _indices(options), _hypothesis(options))
+    return readers.analyse(options, indices_of(options), _hypothesis(options))

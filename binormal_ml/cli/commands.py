@@ -8,9 +8,9 @@ from typing import Any
 import click
 
 from binormal_ml import __version__, output
+from binormal_ml.cli import cost_options, plan_options, regress_options, terminal
 from binormal_ml.cli import options as shared
-from binormal_ml.cli import plan_options, regress_options, terminal
-from binormal_ml.cli.options import choice, flag, numbers, option
+from binormal_ml.cli.options import choice, flag, option
 from binormal_ml.errors import DataError
 
 
@@ -98,48 +98,8 @@ Analysis(
     Tests=[*shared.TESTING, shared.BY],
     Resampling=[*shared.RESAMPLING, shared.INTERVAL],
 )
-Analysis(
-    "oop",
-    """Compare costs at the optimal operating points.
-
-    The slope is (1 - prevalence)/prevalence times the cost of a false positive over that of a
-    false negative. One curve, or more than two, get their optimal points and the cutoffs to use.
-    FILE is data or a fit saved with --json; several files are independent samples.""",
-    several=True,
-    Costs=[
-        numbers("--slope --slopes", "As 0.5,1,2 or FROM:TO:STEP.  [default: 0.1:3:0.1]"),
-        numbers("--prevalence", "With the two costs, in place of slopes."),
-        option("--cost-false-positive", "The cost of a false positive.", "X", type=float),
-        option("--cost-false-negative", "The cost of a false negative.", "X", type=float),
-        option(
-            "--study-cost-difference", "The first test's own cost less the second's.", "X",
-            type=float, default=0.0,
-        ),
-        option("--lambda lam", "Prevalence times the cost of a false negative.", "X", type=float),
-        shared.RULE,
-        shared.LEVEL,
-    ],
-    Model=[
-        choice("--model", "binormal proper", "The kind of curve."),
-        *shared.FITTING,
-        shared.INDEPENDENT,
-    ],
-    Parameters=shared.TYPED,
-)  # fmt: skip
-Analysis(
-    "empirical",
-    """Give empirical curves, their areas and their cutpoints.
-
-    Several readers are analysed in turn, and never pooled. To test a difference, use
-    compare --model empirical.""",
-    several=False,
-    Cutpoints=[
-        option("--cutpoint", "Give the 2 x 2 table at this rating.", "RATING", multiple=True),
-        option("--prevalence", "For predictive values.", "P", type=shared.FRACTION),
-    ],
-    Indices=[*shared.INDICES, *shared.RATING_INDICES, shared.VARIANCE, shared.LEVEL, shared.BY],
-    Resampling=[*shared.RESAMPLING, shared.INTERVAL],
-)
+Analysis("oop", cost_options.OOP_HELP, several=True, **cost_options.OOP_GROUPS)
+Analysis("empirical", cost_options.EMPIRICAL_HELP, several=False, **cost_options.EMPIRICAL_GROUPS)
 Analysis(
     "mrmc",
     """Compare modalities over several readers.
@@ -148,7 +108,12 @@ Analysis(
     method is Obuchowski and Rockette's, with Hillis's degrees of freedom.""",
     several=False,
     Model=[
-        choice("--model", "empirical binormal proper", "The kind of curve."),
+        choice(
+            "--model",
+            "empirical binormal proper",
+            "The kind of curve.  [default: empirical; for costs alone, binormal]",
+            optional=True,
+        ),
         choice("--method", "obuchowski-rockette marginal-mean u-statistic", "The analysis."),
         flag("--all-models", "Add the conclusion under all three, as --report does."),
         flag("--fixed-readers", "Conclude about these readers only."),
@@ -157,9 +122,7 @@ Analysis(
         shared.BY,
     ],
     Algorithm=[
-        option("--standalone", "The reader, condition or column that is an algorithm.", "NAME"),
-        option("--standalone-file", "A table of its scores, joined by case id.", "FILE"),
-        option("--standalone-sheet", "Their sheet, in that file or in FILE.", "NAME"),
+        *shared.ALGORITHM,
         flag("--matched", "Compare it with the readers at their own operating points."),
     ],
     Indices=[

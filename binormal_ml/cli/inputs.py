@@ -112,7 +112,7 @@ def samples_of(study: Study, apart: bool = False) -> list[Any]:
 def curves_of(ratings: Any, options: SimpleNamespace) -> Any:
     if getattr(options, "model", EMPIRICAL.name) == EMPIRICAL.name:
         refuse("with empirical curves", "information", "method", "large_sample")
-        return bml.empirical(ratings, variance=options.variance)
+        return bml.empirical(ratings, variance=getattr(options, "variance", "delong"))
     refuse("with fitted curves; add --model empirical", "variance")
     terminal.announce_compiling()
     return bml.fit(
@@ -124,7 +124,7 @@ def curves_of(ratings: Any, options: SimpleNamespace) -> Any:
     )
 
 
-def gather(options: SimpleNamespace) -> Inputs:
+def gather(options: SimpleNamespace, already_read: tuple[Study, Source] | None = None) -> Inputs:
     """What `compare` and `oop` work on: data, saved fits or typed parameters."""
     if not options.files:
         return Inputs([_chosen(_typed(options), options)])
@@ -135,7 +135,7 @@ def gather(options: SimpleNamespace) -> Inputs:
             curves, source = saved_curves(path, options)
             parts.append((path, curves))
         else:
-            samples.study, source = read_study(path, options)
+            samples.study, source = already_read or read_study(path, options)
             require_pairing(samples.study, options)
             for ratings in samples_of(samples.study, options.independent):
                 # With --independent, a wide table's columns are not of the same cases.

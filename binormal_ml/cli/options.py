@@ -106,6 +106,11 @@ FITTING = [
 ]
 VARIANCE = choice("--variance", "delong hanley-mcneil", "The variance of an empirical area.")
 INDEPENDENT = flag("--independent", "The conditions were read on different cases.")
+ALGORITHM = [
+    option("--standalone", "The reader, condition or column that is an algorithm.", "NAME"),
+    option("--standalone-file", "A table of its scores, joined by case id.", "FILE"),
+    option("--standalone-sheet", "Their sheet, in that file or in FILE.", "NAME"),
+]
 TYPED = [
     numbers("--a", "Each curve's a, in place of FILE: 0.97,1.58."),
     numbers("--b", "Each curve's b."),

@@ -14,6 +14,7 @@ from binormal_ml.errors import DataError
 from binormal_ml.fitting.models import EMPIRICAL
 from binormal_ml.readers.all_models import AllModels
 from binormal_ml.readers.endpoints import MatchedIndex
+from binormal_ml.readers.procedure import default_model
 from binormal_ml.readers.request import Panels
 from binormal_ml.report.document import Section, Source
 
@@ -29,10 +30,11 @@ def analyse(
     if not options.decision:
         inputs.refuse("without --decision", "decision_order")
     study, source = inputs.read_study(options.files[0], options)
-    standalone, sources = _standalone(options)
+    standalone, sources = standalone_of(options)
     endpoints = _with_margins(_endpoints(options, indices, study, standalone), options.margin_for)
     all_models = options.all_models or options.report
-    if options.model != EMPIRICAL.name or all_models:
+    model = options.model or default_model([endpoint.index for endpoint in endpoints])
+    if model != EMPIRICAL.name or all_models:
         terminal.announce_compiling()
     settings = {"n_resamples": options.bootstrap} if options.bootstrap else {}
     index: Any = endpoints if len(endpoints) > 1 else next(iter(endpoints), None)
@@ -41,7 +43,7 @@ def analyse(
             study,
             index=index,
             by=options.by,
-            model=options.model,
+            model=model,
             method=options.method,
             covariance=options.covariance or implied,
             readers="fixed" if options.fixed_readers else "random",
@@ -62,7 +64,7 @@ def analyse(
     return [source, *sources], sections
 
 
-def _standalone(options: SimpleNamespace) -> tuple[str | Study | None, list[Source]]:
+def standalone_of(options: SimpleNamespace) -> tuple[str | Study | None, list[Source]]:
     if not (options.standalone_file or options.standalone_sheet):
         return options.standalone, []
     path = options.standalone_file or options.files[0]

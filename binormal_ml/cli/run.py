@@ -4,14 +4,14 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from binormal_ml import output
-from binormal_ml.cli import analyses, plan, regress, terminal
+from binormal_ml.cli import analyses, empirical, oop, plan, regress, terminal
 from binormal_ml.report import spreadsheets
 from binormal_ml.report.document import Document
 
 _OTHER_INPUTS = ("truth_file", "standalone_file")
 _PLOTS = (".png", ".svg", ".pdf")
 #: The commands that have a module of their own.
-_MODULES = {"plan": plan, "regress": regress}
+_MODULES = {"empirical": empirical, "oop": oop, "plan": plan, "regress": regress}
 
 
 def run(command: str, options: SimpleNamespace) -> int:

@@ -14,6 +14,7 @@ from binormal_ml.fitting.given import GivenCurves
 from binormal_ml.inference.estimate import Estimate
 from binormal_ml.inference.intervals import side_by_side
 from binormal_ml.nonparametric.curves import Empirical
+from binormal_ml.refitting.uncertainty import on_new_cases
 from binormal_ml.results import joined
 
 Sample = CurveSet | Empirical | Estimate
@@ -94,6 +95,7 @@ class Samples:
         if any(part.index != (index or parts[0].index) for part in parts):
             labels = checks.listed(part.index.label for part in parts)
             raise DataError(f"The estimates are of {labels}; compare one index, the one resampled.")
+        parts = [on_new_cases(part) for part in parts]
         return Estimate(
             names=self.all_names,
             uncertainty=side_by_side([part.uncertainty for part in parts]),

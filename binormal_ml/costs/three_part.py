@@ -6,7 +6,8 @@ from typing import Any, Self
 import numpy as np
 
 from binormal_ml.comparison.compare import compare
-from binormal_ml.costs.comparison import OOPComparison, compare_oop
+from binormal_ml.costs.analyses import compare_oop
+from binormal_ml.costs.comparison import OOPComparison
 from binormal_ml.curves.indices import TPF, Area, Index
 from binormal_ml.fitting.curveset import CurveSet
 from binormal_ml.inference.contrasts import Comparison
@@ -35,6 +36,7 @@ class ThreePart(Result):
         oop = compare_oop(
             *curves, slopes=PAPER_SLOPES, rule=rule, confidence_level=confidence_level
         )
+        assert isinstance(oop, OOPComparison)
         return cls(by(Area()), tuple(by(TPF(float(fpf))) for fpf in PAPER_FPFS), oop)
 
     def columns(self) -> Columns:

@@ -30,6 +30,8 @@ class Index(ABC):
     tested_on_deviates: ClassVar[bool] = False
     #: Whether it averages over an empirical curve. The jackknife is unreliable for one point.
     smooth: ClassVar[bool] = True
+    #: Whether it picks the best of an empirical curve's points; see `optimism`.
+    chooses: ClassVar[bool] = False
     #: The paper that a methods paragraph cites for it.
     reference: ClassVar[str | None] = None
 
@@ -111,6 +113,23 @@ class Area(ProbitIndex):
         return a / spread, 1 / spread, -a * b / spread**3
 
 
+def _require_empirical(index: Index, curve: Curve) -> None:
+    if isinstance(curve, ModelCurve):
+        raise DataError(
+            f"The {index.label} is the same corner on every fitted curve. Use bml.empirical, or "
+            'model="empirical" (--model empirical).'
+        )
+
+
+def _at_the_edge(index: Index, kind: str) -> Note:
+    text = (
+        f"The {index.label} is set by the most extreme {kind} case, so it depends on the number of "
+        "cases. For what its cutoff would do on new ones, choose that cutoff by a required "
+        "sensitivity or specificity of 1."
+    )
+    return Note(NoteKind.SMALL_SAMPLE, text)
+
+
 @dataclass(frozen=True)
 class TPF(ProbitIndex):
     """Sensitivity at a given false-positive fraction, 1 − specificity."""
@@ -120,13 +139,19 @@ class TPF(ProbitIndex):
     smooth = False
 
     def __post_init__(self) -> None:
-        checks.fraction(self.at_fpf, "at_fpf")
+        if self.at_fpf != 0:
+            checks.fraction(self.at_fpf, "at_fpf")
+
+    def cautions(self, conditions: Sequence[Ratings]) -> list[Note]:
+        return [_at_the_edge(self, "negative")] if self.at_fpf == 0 else []
 
     @property
     def label(self) -> str:
         return f"TPF at FPF {self.at_fpf:g}"
 
     def value(self, curve: Curve) -> Floats:
+        if self.at_fpf == 0:
+            _require_empirical(self, curve)
         return curve.tpf_at(self.at_fpf)
 
     def deviate(self, a: Floats, b: Floats) -> tuple[Values, Values, Values]:
@@ -144,13 +169,19 @@ class FPF(ProbitIndex):
     smooth = False
 
     def __post_init__(self) -> None:
-        checks.fraction(self.at_tpf, "at_tpf")
+        if self.at_tpf != 1:
+            checks.fraction(self.at_tpf, "at_tpf")
+
+    def cautions(self, conditions: Sequence[Ratings]) -> list[Note]:
+        return [_at_the_edge(self, "positive")] if self.at_tpf == 1 else []
 
     @property
     def label(self) -> str:
         return f"FPF at TPF {self.at_tpf:g}"
 
     def value(self, curve: Curve) -> Floats:
+        if self.at_tpf == 1:
+            _require_empirical(self, curve)
         return curve.fpf_at(self.at_tpf)
 
     def deviate(self, a: Floats, b: Floats) -> tuple[Values, Values, Values]:
@@ -239,6 +270,7 @@ class OptimalCost(Index):
     slope: Values
     rule: str = "minimum"
     reference = "halpern"
+    chooses = True
     higher_is_better = False
     smooth = False
 

@@ -51,7 +51,7 @@ class Polyline(Curve):
 
     def cheapest(self, slope: Values) -> Values:
         """The place of the point at which slope·FPF − TPF is least."""
-        return np.argmin(slope * self.fpf - self.tpf, axis=-1)
+        return np.argmin(np.expand_dims(slope, -1) * self.fpf - self.tpf, axis=-1)
 
     def optimum(self, slope: Values, rule: str = "minimum") -> tuple[Floats, Floats]:
         best = self.cheapest(slope)
@@ -59,6 +59,7 @@ class Polyline(Curve):
 
 
 def _pick(points: Floats, place: Values) -> Floats:
+    points = np.broadcast_to(points, (*np.shape(place), points.shape[-1]))
     return np.take_along_axis(points, np.expand_dims(place, -1), axis=-1)[..., 0]
 
 

@@ -88,6 +88,16 @@ def fraction(value: Any, name: str) -> None:
         raise DataError(f"{name} is {value!r}; give a number above 0 and below 1.")
 
 
+def probability(value: Any, name: str) -> None:
+    """A fraction that people often give as a percentage."""
+    if isinstance(value, int | float | np.number) and 1 < value < 100:
+        raise DataError(
+            f"{name} is {value:g}; give a number above 0 and below 1. For {value:g}%, give "
+            f"{value / 100:g}."
+        )
+    fraction(value, name)
+
+
 def positive_numbers(values: ArrayLike, name: str) -> Floats:
     array = numbers(values, name)
     valid = (array > 0) & (array < np.inf)

@@ -33,6 +33,24 @@ class Scale:
     def label(self, category: int) -> str:
         return checks.label_text(self.levels[category])
 
+    def cutpoint(self, category: int) -> Any:
+        """The value or label in `rule`. Past either end of the scale it is infinite, or None."""
+        if self.levels.dtype.kind == "O":
+            return self.label(category) if 0 <= category < len(self.levels) else None
+        if 0 <= category < len(self.levels):
+            return float(self.label(category))
+        return np.inf if (category > 0) == self.higher_is_positive else -np.inf
+
+    def cutpoints_between(self, first: int, last: int) -> tuple[Any, Any]:
+        """The lowest and the highest cutpoint that part the cases at one of these categories.
+
+        On a marker, every cutpoint back to the value before parts them as the first does.
+        """
+        values = self.levels
+        is_rating = values.dtype.kind == "O" or (np.abs(np.diff(values)) == 1).all()
+        ends = self.cutpoint(first if is_rating else first - 1), self.cutpoint(last)
+        return ends if self.higher_is_positive else ends[::-1]
+
     def first_positive(self, cutpoint: Any) -> int:
         """The first category that a cutpoint calls positive."""
         if self.levels.dtype.kind == "O":

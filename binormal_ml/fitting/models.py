@@ -40,7 +40,8 @@ class Source(IntEnum):
 
 
 def index_values(indices: Sequence[Index], curves: Curve) -> Floats:
-    return np.stack([index.value(curves) for index in indices], axis=-1)
+    """A row a curve. An index that is a column of them, as over slopes, gives a column each."""
+    return np.column_stack([np.transpose(index.value(curves)) for index in indices])
 
 
 @dataclass(frozen=True)

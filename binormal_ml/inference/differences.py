@@ -42,7 +42,7 @@ class Difference(ABC):
     value: Values
     standard_error: Values
     #: Of the Student's t to which the statistic is referred; infinite for the normal.
-    df: float
+    df: Values
 
     @property
     def reference_df(self) -> float:

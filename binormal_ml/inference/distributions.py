@@ -44,6 +44,13 @@ def as_t(deviate: Values, df: Values) -> Values:
     return -np.sign(deviate) * quantile(ndtr(-np.abs(deviate)), df)
 
 
+def as_deviate(statistic: Values, df: Values) -> Values:
+    """The normal deviate with the same tail probability as a value of t."""
+    if np.all(np.isinf(df)):
+        return statistic
+    return -np.sign(statistic) * ndtri(np.maximum(stdtr(df, -np.abs(statistic)), 1e-300))
+
+
 def pvalue_of(statistic: Values, alternative: str, df: float = np.inf) -> Values:
     checks.one_of(alternative, ALTERNATIVES, "alternative")
     tail = {"two-sided": -np.abs(statistic), "greater": -statistic, "less": statistic}[alternative]

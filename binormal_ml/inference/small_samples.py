@@ -142,3 +142,52 @@ def for_squared_scores(covariance: Floats, spreads: Floats, df: float) -> Floats
     ratio = critical_value(0.95, max(df / 7, min(df, 4))) / critical_value(0.95, df)
     shared = covariance @ spreads.T
     return (ratio**2 - 1) * shared @ np.linalg.pinv(spreads @ shared, hermitian=True) @ shared.T
+
+
+def optimism(in_resamples: Floats) -> Floats:
+    """The optimism of a cutpoint chosen on the data, from Efron's (1983) estimate of it. Ours.
+
+    A resample's curve holds the sample's noise and as much again. The gain from picking the best
+    of many cutpoints grows as the variance to the power 2/3, and Efron's estimate counts the half
+    of it that is the resample's own. It so finds 2^(2/3)/2 of the optimism.
+    """
+    return 2 ** (1 / 3) * in_resamples
+
+
+def jackknife_df(deviations: Floats) -> Floats:
+    """`satterthwaite_df` for many sums of squares at once, each along the last axis."""
+    count, squares = deviations.shape[-1], deviations**2
+    total = squares.sum(axis=-1)
+    spread = np.sum(squares**2, axis=-1) - total**2 / count
+    return np.where(
+        spread > 1e-40, np.minimum(2 * total**2 / np.maximum(spread, 1e-40), count), count
+    )
+
+
+def one_case_of_cost(slopes: Floats, class_sizes: Floats) -> Floats:
+    """The least by which one case can move slope·FPF − TPF: (slopes, curves), from (curves, 2)."""
+    return np.minimum(slopes[:, np.newaxis] / class_sizes[:, 0], 1 / class_sizes[:, 1])
+
+
+def bias_of_cost(by_jackknife: Floats, standard_error: Floats) -> Floats:
+    """The jackknife's bias of an optimal cost, kept within half its standard error. Ours.
+
+    Where the optimum is about to jump to a corner, the cost has a kink, and the jackknife's figure
+    grows without bound. The bias that a kink really causes is at most 0.4 standard errors.
+    """
+    return np.clip(by_jackknife, -standard_error / 2, standard_error / 2)
+
+
+def for_mean_costs(
+    variance: Floats, from_cases: Floats, df: Floats, case_df: Values, bias: Values, least: Floats
+) -> tuple[Floats, Floats]:
+    """The error and the degrees of freedom for a t test of mean optimal costs. Ours.
+
+    A least cost is slightly optimistic even on a fitted curve, and that bias does not average out
+    over readers, so its square is added. Optima on corners have no variance, so the variance is at
+    least that of one case in each set of readings. Hillis's degrees of freedom take the cases'
+    part of the variance as known, but at extreme slopes it rests on a few cases.
+    """
+    share = from_cases / np.maximum(variance, least)
+    with np.errstate(divide="ignore"):
+        return np.sqrt(np.maximum(variance + bias**2, least)), 1 / (1 / df + share**2 / case_df)

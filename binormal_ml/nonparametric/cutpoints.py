@@ -1,38 +1,57 @@
 """The table of cutpoints: a case is called positive at the cutpoint or beyond it."""
 
-from dataclasses import dataclass, replace
+from bisect import bisect_left
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+from scipy.special import ndtr
 
-from binormal_ml.arrays import Floats, Integers
-from binormal_ml.curves.polyline import cases_at_or_above
+from binormal_ml.arrays import Booleans, Floats, Integers
+from binormal_ml.curves.polyline import Polyline, cases_at_or_above
+from binormal_ml.curves.stakes import Stakes
 from binormal_ml.data import checks
 from binormal_ml.data.ratings import Ratings
-from binormal_ml.inference.distributions import Interval
-from binormal_ml.results import Columns, Note, NoteKind, Result
+from binormal_ml.errors import DataError
+from binormal_ml.inference import small_samples
+from binormal_ml.inference.distributions import SIDES, Interval, critical_value, quantile
+from binormal_ml.nonparametric.choices import (
+    LeastCost,
+    Rechosen,
+    Required,
+    Youden,
+    not_clearly_worse,
+)
+from binormal_ml.nonparametric.proportions import FN, FP, TN, TP, Proportion, Tables, ratio_limits
+from binormal_ml.results import Columns, Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cutpoints(Result):
-    """Counts and their ratios, as arrays with an entry a cutpoint."""
+    """Counts and their ratios, as arrays with an entry a cutpoint.
+
+    The limits hold for a cutpoint that was fixed beforehand. To choose one, use `best`.
+    """
 
     kind = "cutpoints"
     ratings: Ratings
     categories: Integers  # the first that each cutpoint calls positive
     prevalence: float | None = None
     confidence_level: float = 0.95
-    #: What these are the best by, if they were chosen.
-    criterion: str | None = None
 
     def __post_init__(self) -> None:
         checks.fraction(self.confidence_level, "confidence_level")
         if self.prevalence is not None:
-            checks.fraction(self.prevalence, "The prevalence")
+            checks.probability(self.prevalence, "The prevalence")
 
     def __len__(self) -> int:
         return len(self.categories)
+
+    @property
+    def criterion(self) -> str | None:
+        """What these are the best by, if they were chosen."""
+        return None
 
     @property
     def rules(self) -> list[str]:
@@ -59,13 +78,18 @@ class Cutpoints(Result):
     def fn(self) -> Integers:
         return self.ratings.n_positive - self.tp
 
+    @cached_property
+    def _tables(self) -> Tables:
+        called = self._called.astype(np.float64)
+        return Tables(self.ratings, self.categories, called, self.confidence_level)
+
     @property
     def sensitivity(self) -> Floats:
-        return self.tp / self.ratings.n_positive
+        return self._tables.share(TP, FN)
 
     @property
     def specificity(self) -> Floats:
-        return self.tn / self.ratings.n_negative
+        return self._tables.share(TN, FP)
 
     @property
     def likelihood_ratios(self) -> tuple[Floats, Floats]:
@@ -74,70 +98,243 @@ class Cutpoints(Result):
             sensitivity, specificity = self.sensitivity, self.specificity
             return sensitivity / (1 - specificity), (1 - sensitivity) / specificity
 
-    @property
-    def predictive_values(self) -> tuple[Floats, Floats]:
-        """Positive and negative, at the given prevalence or else the sample's."""
+    def _predicted(self, positive: Any, negative: Any) -> tuple[Floats, Floats]:
+        """Bayes's rule, from the two likelihood ratios."""
         odds = self.ratings.n_positive / self.ratings.n_negative
         if self.prevalence is not None:
             odds = self.prevalence / (1 - self.prevalence)
-        positive, negative = self.likelihood_ratios
         return 1 - 1 / (1 + odds * positive), 1 / (1 + odds * negative)
 
-    def _limits(self, right: Integers, cases: int) -> Interval:
-        if self.ratings.clustered:
-            return Interval(*np.full((2, len(self)), np.nan))
-        from statsmodels.stats.proportion import proportion_confint
+    @property
+    def predictive_values(self) -> tuple[Floats, Floats]:
+        """Positive and negative, at the given prevalence or else the sample's."""
+        return self._predicted(*self.likelihood_ratios)
 
-        distinct, back = np.unique(right, return_inverse=True)
-        low, high = proportion_confint(distinct, cases, 1 - self.confidence_level, "beta")
-        return Interval(np.atleast_1d(low)[back], np.atleast_1d(high)[back])
+    @cached_property
+    def _accuracy(self) -> tuple[Proportion, Proportion]:
+        return self._tables.proportion(TP, FN), self._tables.proportion(TN, FP)
 
     @property
     def sensitivity_interval(self) -> Interval:
-        """Clopper and Pearson's; NaN for clustered cases, to which it does not apply."""
-        return self._limits(self.tp, self.ratings.n_positive)
+        """Clopper and Pearson's; for clustered cases, on their effective number."""
+        return self._accuracy[0].limits
 
     @property
     def specificity_interval(self) -> Interval:
-        return self._limits(self.tn, self.ratings.n_negative)
+        return self._accuracy[1].limits
+
+    @cached_property
+    def likelihood_ratio_intervals(self) -> tuple[Interval, Interval]:
+        sensitivity, specificity = self._accuracy
+        return (
+            ratio_limits(sensitivity, specificity.complement()),
+            ratio_limits(sensitivity.complement(), specificity),
+        )
+
+    @cached_property
+    def predictive_value_intervals(self) -> tuple[Interval, Interval]:
+        """A given prevalence is taken as exact. The sample's own is not."""
+        if self.prevalence is None:
+            return self._tables.proportion(TP, FP).limits, self._tables.proportion(TN, FN).limits
+        positive, negative = self._predicted(*map(np.array, self.likelihood_ratio_intervals))
+        return Interval(*positive), Interval(*negative[::-1])
 
     def at(self, cutpoint: Any) -> "Cutpoints":
         """The row for any cutpoint, whether or not a case has that value."""
-        return replace(self, categories=np.array([self.ratings.scale.first_positive(cutpoint)]))
+        categories = np.array([self.ratings.scale.first_positive(cutpoint)])
+        return Cutpoints(self.ratings, categories, self.prevalence, self.confidence_level)
 
     def two_by_two(self, cutpoint: Any) -> "TwoByTwo":
         return TwoByTwo(self.at(cutpoint), checks.label_text(cutpoint))
 
-    def best(self, slope: float | None = None) -> "Cutpoints":
-        """All the cutpoints with the highest Youden index, or the least slope·FPF − TPF."""
-        weight = 1.0 if slope is None else checks.positive_number(slope, "The slope")
-        every = replace(self, categories=np.r_[self.categories, self.ratings.counts.shape[1]])
-        cost = weight * (1 - every.specificity) - every.sensitivity
-        tied = cost <= cost.min() + 1e-14 * (1 + weight)
-        criterion = "Youden's index" if slope is None else f"cost at slope {weight:g}"
-        return replace(self, categories=every.categories[tied], criterion=criterion)
+    def best(
+        self,
+        slope: float | None = None,
+        *,
+        cost_false_positive: float | None = None,
+        cost_false_negative: float | None = None,
+        sensitivity: float | None = None,
+        specificity: float | None = None,
+    ) -> "ChosenCutpoints":
+        """Choose a cutpoint; by default, by Youden's index. Those that tie are all listed.
+
+        Parameters
+        ----------
+        slope
+            Choose the least slope·FPF − TPF.
+        cost_false_positive, cost_false_negative
+            Choose the least expected cost, at the table's prevalence.
+        sensitivity, specificity
+            Require at least so much of one, and choose the most of the other.
+        """
+        stakes = None
+        if cost_false_positive is not None or cost_false_negative is not None:
+            stakes = Stakes.checked(self.prevalence, cost_false_positive, cost_false_negative)
+        criteria: list[LeastCost | Required] = [LeastCost(float(stakes.slope))] if stakes else []
+        if slope is not None:
+            criteria.append(LeastCost(checks.positive_number(slope, "The slope")))
+        for measure, least in {"sensitivity": sensitivity, "specificity": specificity}.items():
+            if least is not None:
+                if least != 1:
+                    checks.probability(least, f"The required {measure}")
+                criteria.append(Required(measure, least))
+        if len(criteria) > 1:
+            raise DataError("Give one of a slope, the costs, a sensitivity and a specificity.")
+        rule, size = criteria[0] if criteria else Youden(), self.ratings.counts.shape[1]
+        used = np.flatnonzero(self.ratings.counts.any(axis=0))
+        places = rule.best(Polyline.from_counts(self.ratings.counts[:, used]))
+        categories = np.r_[used, size][-1 - places[::-1]]
+        return ChosenCutpoints(
+            self.ratings, categories, self.prevalence, self.confidence_level, rule, stakes
+        )
 
     def columns(self) -> Columns:
         columns: Columns = {"condition": self.ratings.name, "positive_if": self.rules}
         columns |= {"tp": self.tp, "fp": self.fp, "tn": self.tn, "fn": self.fn}
-        for name in ("sensitivity", "specificity"):
-            low, high = getattr(self, f"{name}_interval")
-            columns |= {name: getattr(self, name), f"{name}_low": low, f"{name}_high": high}
-        columns |= zip(("ppv", "npv"), self.predictive_values, strict=True)
-        return columns | dict(
-            zip(("lr_positive", "lr_negative"), self.likelihood_ratios, strict=True)
+        names = ("sensitivity", "specificity", "ppv", "npv", "lr_positive", "lr_negative")
+        values = (
+            self.sensitivity,
+            self.specificity,
+            *self.predictive_values,
+            *self.likelihood_ratios,
         )
+        limits = (
+            self.sensitivity_interval, self.specificity_interval,
+            *self.predictive_value_intervals, *self.likelihood_ratio_intervals,
+        )  # fmt: skip
+        for name, value, (low, high) in zip(names, values, limits, strict=True):
+            columns |= {name: value, f"{name}_low": low, f"{name}_high": high}
+        return columns
 
     def facts(self) -> dict[str, Any]:
         settings = ("criterion", "prevalence", "confidence_level")
         return self.columns() | {name: getattr(self, name) for name in settings}
 
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ChosenCutpoints(Cutpoints):
+    """Cutpoints that were chosen on the data, with figures that allow for that.
+
+    The counts are those observed. The sensitivity, the specificity and all that follows from them
+    are what to expect on new cases: the choice's optimism, from 2,000 resamples with seed 0, is
+    taken off. `observed` has them without that allowance.
+
+    References
+    ----------
+    Efron, J Am Stat Assoc 1983;78:316.
+    """
+
+    rule: LeastCost | Required = field(default_factory=Youden)
+    stakes: Stakes | None = None
+
     @property
-    def notes(self) -> tuple[Note, ...]:
-        if not self.ratings.clustered:
-            return ()
-        text = "Limits for clustered cases come from estimate(bml.Sensitivity(at_rating=...))."
-        return (Note(NoteKind.REMARK, text),)
+    def criterion(self) -> str:
+        return "expected cost" if self.stakes else self.rule.label
+
+    @cached_property
+    def observed(self) -> Cutpoints:
+        return Cutpoints(self.ratings, self.categories, self.prevalence, self.confidence_level)
+
+    @cached_property
+    def _rechosen(self) -> Rechosen:
+        return Rechosen.of(self.ratings, self.rule, self.categories.tolist())
+
+    @cached_property
+    def calls_all_alike(self) -> Booleans:
+        return np.isin(self.tp + self.fp, [0, self.ratings.counts.sum()])
+
+    @cached_property
+    def _tables(self) -> Tables:
+        sizes = self.ratings.class_sizes[:, np.newaxis]
+        expected = np.clip(self._called - sizes * self._rechosen.optimism[:, np.newaxis], 0, sizes)
+        called = np.where(self.calls_all_alike, self._called, expected)
+        return Tables(self.ratings, self.categories, called, self.confidence_level)
+
+    @cached_property
+    def _levels(self) -> Floats:
+        """Of the resamples' quantiles; taken at t in place of z (Hesterberg 2015)."""
+        df = small_samples.resampling_df([self.ratings])
+        return ndtr(SIDES * critical_value(self.confidence_level, df))
+
+    def _with_rechosen(self, limits: Interval, resampled: Floats) -> Interval:
+        low, high = np.quantile(resampled, self._levels)
+        return Interval(np.minimum(limits.low, low), np.maximum(limits.high, high))
+
+    @property
+    def sensitivity_interval(self) -> Interval:
+        """Holds this cutpoint's sensitivity, and takes in those of others that might be chosen."""
+        return self._with_rechosen(super().sensitivity_interval, self._rechosen.apparent[1])
+
+    @property
+    def specificity_interval(self) -> Interval:
+        return self._with_rechosen(super().specificity_interval, 1 - self._rechosen.apparent[0])
+
+    @property
+    def cutoff(self) -> list[Any]:
+        """In the marker's own units, or the rating's label."""
+        return [self.ratings.scale.cutpoint(k) for k in self.categories]
+
+    @cached_property
+    def cutoff_interval(self) -> Interval:
+        """For the cutoff that the criterion would choose in the population."""
+        rule = self.rule
+        allowed = self._meeting(rule) if isinstance(rule, Required) else self._rivals(rule)
+        ends = np.r_[allowed, self.categories]
+        return Interval(*self.ratings.scale.cutpoints_between(ends.min(), ends.max()))
+
+    def _rivals(self, rule: LeastCost) -> Integers:
+        """Resamples never choose past the last case of a class, so a test adds to their range."""
+        resampled = np.quantile(self._rechosen.categories, self._levels, method="inverted_cdf")
+        counts, one_sided = self.ratings.counts, float(quantile(self.confidence_level))
+        return np.r_[
+            resampled, not_clearly_worse(counts, self.categories[0], rule.slope, one_sided)
+        ]
+
+    def _meeting(self, rule: Required) -> Integers:
+        """The first and the last cutpoint whose own limits allow the required value."""
+        every = np.arange(self.ratings.counts.shape[1] + 1)
+
+        def limits(category: int) -> Interval:
+            row = Cutpoints(self.ratings, every[[category]], None, self.confidence_level)
+            return getattr(row, f"{rule.measure}_interval")
+
+        if rule.measure == "sensitivity":  # it falls as the cutpoint rises
+            first = bisect_left(every, True, key=lambda k: limits(k).low[0] < rule.least) - 1
+            last = bisect_left(every, True, key=lambda k: limits(k).high[0] < rule.least) - 1
+        else:
+            first = bisect_left(every, True, key=lambda k: limits(k).high[0] >= rule.least)
+            last = bisect_left(every, True, key=lambda k: limits(k).low[0] >= rule.least)
+        return np.clip([first, last], 0, every[-1])
+
+    @property
+    def slope(self) -> float:
+        """By which errors are weighed: 1, unless the criterion is a cost."""
+        return self.rule.slope if isinstance(self.rule, LeastCost) else 1.0
+
+    @property
+    def advised(self) -> Booleans:
+        """False where, on new cases, a cutoff is not expected to beat calling everyone alike."""
+        cost = self.slope * (1 - self.specificity) - self.sensitivity
+        return cost < min(self.slope - 1, 0) - 1e-12
+
+    def columns(self) -> Columns:
+        low, high = self.cutoff_interval
+        columns = super().columns() | {
+            "cutoff": self.cutoff,
+            "cutoff_low": low,
+            "cutoff_high": high,
+            "observed_sensitivity": self.observed.sensitivity,
+            "observed_specificity": self.observed.specificity,
+            "advised": self.advised,
+        }
+        if self.stakes:
+            point = 1 - self.specificity, self.sensitivity
+            columns |= self.stakes.errors(*point)
+            columns["expected_cost"] = self.stakes.expected_cost(*point)
+        return columns
+
+    def facts(self) -> dict[str, Any]:
+        return super().facts() | (vars(self.stakes) if self.stakes else {})
 
 
 @dataclass(frozen=True, eq=False, repr=False)

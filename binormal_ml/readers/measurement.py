@@ -20,6 +20,7 @@ from binormal_ml.readers.panel import Cell, Panel
 from binormal_ml.refitting import replicates
 from binormal_ml.refitting.chunks import Progress
 from binormal_ml.refitting.replicates import DEFAULT_RESAMPLES, MAX_RESAMPLES
+from binormal_ml.refitting.uncertainty import ON_NEW_CASES, is_optimistic, without_optimism
 from binormal_ml.refitting.variants import DEGENERATE_RULE, Analysis
 from binormal_ml.results import Note, NoteKind
 
@@ -36,6 +37,8 @@ class Measurement(NamedTuple):
     values: Floats  # (indices, cells)
     covariance: CaseCovariance
     notes: tuple[Note, ...] = ()
+    #: The jackknife's estimate, for curves; shaped as the values.
+    bias: Floats | None = None
 
 
 def scores_of(cell: Cell) -> Floats:
@@ -79,16 +82,20 @@ def of_curves(
 ) -> Measurement:
     """For any indices of any model, by the jackknife or the bootstrap."""
     analyses = [Analysis(cell.ratings, indices, model) for cell in panel.cells]
+    observed = [analysis.as_observed() for analysis in analyses]
+    values, bias = np.hstack([each.values[0] for each in observed]), None
     if method == "jackknife":
-        covariance, notes = _jackknife(panel, analyses, how)
+        covariance, notes, bias = _jackknife(panel, analyses, values, how)
     else:
         covariance, notes = _bootstrap(panel, indices, model, how)
-    observed = [analysis.as_observed() for analysis in analyses]
+    if is_optimistic(analyses[0]):
+        values = np.hstack([without_optimism(a, values[:, [i]]) for i, a in enumerate(analyses)])
+        notes.append(ON_NEW_CASES)
     pairs = zip(panel.cells, observed, strict=True)
     if lacking := [cell.name for cell, each in pairs if each.sources[0, 0] != Source.OWN_CURVE]:
         text = f"No curve could be fitted for {checks.listed(lacking)}. {DEGENERATE_RULE}"
         notes.insert(0, Note(NoteKind.DEGENERATE, text))
-    return Measurement(np.hstack([each.values[0] for each in observed]), covariance, tuple(notes))
+    return Measurement(values, covariance, tuple(notes), bias)
 
 
 def _centred(values: Floats) -> Floats:
@@ -96,11 +103,11 @@ def _centred(values: Floats) -> Floats:
 
 
 def _jackknife(
-    panel: Panel, analyses: list[Analysis], how: Resampling
-) -> tuple[CaseCovariance, list[Note]]:
+    panel: Panel, analyses: list[Analysis], values: Floats, how: Resampling
+) -> tuple[CaseCovariance, list[Note], Floats]:
     """Over the cases of both classes together, as OR-DBM MRMC and MRMCaov have it."""
     n_units, done = len(panel.units), 0
-    degenerate = np.zeros(n_units, dtype=bool)
+    degenerate, bias = np.zeros(n_units, dtype=bool), np.zeros_like(values)
 
     def deviations_of(place: int) -> Deviations:
         nonlocal done
@@ -112,13 +119,16 @@ def _jackknife(
             row[left_out.units.cases.cells(0, size)] = np.arange(len(variants.values))
             variants = variants[row[cell.table_places]]
         degenerate[units] |= variants.sources[:, 0] != Source.OWN_CURVE
+        bias[:, place] = (len(units) - 1) * (
+            variants.values[..., 0].mean(axis=0) - values[:, place]
+        )
         done += 1
         if how.progress:
             how.progress(done, len(panel.cells))
         return Deviations(units, -_centred(variants.values[..., 0].T) * np.sqrt(1 - 1 / n_units))
 
-    covariance = CaseCovariance.summed(panel, deviations_of, len(analyses[0].indices), n_units)
-    return covariance, [*_degenerate(degenerate), *replicates.jackknife_cautions(analyses[0])]
+    covariance = CaseCovariance.summed(panel, deviations_of, len(values), n_units)
+    return covariance, [*_degenerate(degenerate), *replicates.jackknife_cautions(analyses[0])], bias
 
 
 def _degenerate(degenerate: Booleans) -> list[Note]:

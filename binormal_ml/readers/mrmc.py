@@ -11,7 +11,7 @@ from binormal_ml.fitting.models import EMPIRICAL, curve_model
 from binormal_ml.inference.contrasts import Hypothesis
 from binormal_ml.readers.endpoints import Endpoint, MatchedIndex
 from binormal_ml.readers.measurement import Resampling
-from binormal_ml.readers.procedure import OBUCHOWSKI_ROCKETTE, U_STATISTIC, Procedure
+from binormal_ml.readers.procedure import OBUCHOWSKI_ROCKETTE, U_STATISTIC, Procedure, default_model
 from binormal_ml.readers.request import Panels, Request
 from binormal_ml.readers.results import MRMC
 from binormal_ml.readers.subgroups import MRMCSubgroups, in_subgroups
@@ -26,7 +26,7 @@ _WARNINGS = {NoteKind.DEGENERATE: DegenerateWarning, NoteKind.DIRECTION: Directi
 
 
 class Options(TypedDict, total=False):
-    model: str
+    model: str | None
     method: str
     covariance: str | None
     readers: str
@@ -66,7 +66,7 @@ def mrmc(
     *,
     index: One | Several = None,
     by: str | None = None,
-    model: str = "empirical",
+    model: str | None = None,
     method: str = OBUCHOWSKI_ROCKETTE,
     covariance: str | None = None,
     readers: str = "random",
@@ -94,7 +94,8 @@ def mrmc(
     by
         A variable of the cases or of the readers. Gives an `MRMCSubgroups`.
     model : "empirical", "binormal" or "proper"
-        For the indices of curves. Sensitivity and specificity are always counts.
+        For the indices of curves. By default the first; but the second if they are all optimal
+        costs. Sensitivity and specificity are always counts.
     method : "obuchowski-rockette", "marginal-mean" or "u-statistic"
         The second is Hillis's test for a split-plot study with equal groups. The third is iMRMC's,
         for the empirical area, sensitivity and specificity.
@@ -120,15 +121,16 @@ def mrmc(
     Obuchowski and Rockette, Commun Stat Simul Comput 1995;24:285. Hillis, Stat Med 2007;26:596
     and 2014;33:330. Obuchowski, Gallas and Hillis, Acad Radiol 2012;19:1508.
     """
+    panels = Panels(study, standalone, independent)
+    several = isinstance(index, Sequence) and not isinstance(index, str) and len(index) > 0
+    given: Any = index if several else [panels.default_endpoint() if index is None else index]
+    endpoints = tuple(each if isinstance(each, Endpoint) else Endpoint(each) for each in given)
+    model = model or default_model([endpoint.index for endpoint in endpoints])
     procedure = Procedure(
         model=curve_model(model), method=method, covariance=covariance, readers=readers,
         cases=cases, error_term=error_term, interval=interval, adjust=adjust,
         resampling=Resampling(n_resamples, rng, workers, progress),
     )  # fmt: skip
-    panels = Panels(study, standalone, independent)
-    several = isinstance(index, Sequence) and not isinstance(index, str) and len(index) > 0
-    given: Any = index if several else [panels.default_endpoint() if index is None else index]
-    endpoints = tuple(each if isinstance(each, Endpoint) else Endpoint(each) for each in given)
     _require_options_to_apply(endpoints, procedure)
     hypotheses = tuple(
         Hypothesis.checked(

@@ -134,7 +134,7 @@ class ObuchowskiRockette(ReaderAnalysis):
             shared = shared * m * (r - 1) / (r * (m - 1))
         part = among_readers.variance
         total = part + (0.0 if self.cases == "fixed" else np.maximum(shared, 0.0))
-        df = among_readers.df * (total / np.maximum(part, NO_VARIANCE)) ** 2
+        df = among_readers.df * np.maximum(total / np.maximum(part, NO_VARIANCE), 1) ** 2
         return ErrorTerm(total, np.where(part > NO_VARIANCE, df, np.inf)[()])
 
     def error(self, contrast: Floats) -> ErrorTerm:

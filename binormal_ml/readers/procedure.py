@@ -11,7 +11,7 @@ from binormal_ml.curves.indices import Area, Index, RatingIndex
 from binormal_ml.data import checks
 from binormal_ml.data.design import DesignKind
 from binormal_ml.errors import DataError
-from binormal_ml.fitting.models import EMPIRICAL, CurveModel
+from binormal_ml.fitting.models import BINORMAL, EMPIRICAL, CurveModel
 from binormal_ml.inference.multiplicity import ADJUSTMENTS
 from binormal_ml.readers import measurement
 from binormal_ml.readers.analysis import ReaderAnalysis
@@ -31,6 +31,16 @@ OBUCHOWSKI_ROCKETTE, MARGINAL_MEAN, U_STATISTIC = METHODS = (
     "u-statistic",
 )
 COVARIANCES = ("jackknife", "delong", "unbiased", "bootstrap")
+
+
+def default_model(indices: Sequence[Index]) -> str:
+    """The empirical curve, unless its best point is all that is wanted of it.
+
+    That point is flattered by a fine scale and missed by a coarse one. A fitted curve's is not.
+    """
+    of_curves = [index for index in indices if not isinstance(index, RatingIndex)]
+    only_costs = of_curves and all(index.chooses for index in of_curves)
+    return (BINORMAL if only_costs else EMPIRICAL).name
 
 
 class Analysed(NamedTuple):

@@ -88,7 +88,7 @@ class Request:
         results = []
         analysed = self.analysed()
         distinct = {id(each.ratings): each.ratings for each in self.readings}
-        directions = {key: _direction_notes(panel) for key, panel in distinct.items()}
+        directions = {key: panel_direction_notes(panel) for key, panel in distinct.items()}
         for endpoint, hypothesis, readings, done in zip(
             self.endpoints, self.hypotheses, self.readings, analysed, strict=True
         ):
@@ -183,7 +183,7 @@ def _mixes_yes_no(panel: Panel) -> bool:
     return bool(panel.yes_or_no.any() and not panel.yes_or_no.all())
 
 
-def _direction_notes(panel: Panel) -> list[Note]:
+def panel_direction_notes(panel: Panel) -> list[Note]:
     conditions = [cell.tallied for cell in panel.cells if cell.tallied.class_sizes.all()]
     below = direction_notes(conditions, [placements(each.counts)[0] for each in conditions])
     if len(below) < 2:

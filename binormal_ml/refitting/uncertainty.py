@@ -11,12 +11,15 @@ from binormal_ml.curves.geometry import Curve
 from binormal_ml.curves.indices import Index
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data import checks
+from binormal_ml.fitting.models import EMPIRICAL
 from binormal_ml.inference import small_samples
 from binormal_ml.inference.distributions import SIDES, Interval, as_t
+from binormal_ml.inference.estimate import Estimate
 from binormal_ml.inference.intervals import OverCases
 from binormal_ml.refitting import replicates
 from binormal_ml.refitting.replicates import DEFAULT_RESAMPLES, LeaveOneOut
 from binormal_ml.refitting.variants import Analysis, Variants
+from binormal_ml.results import Note, NoteKind
 
 BOOTSTRAP_INTERVALS = ("bca", "percentile", "probit", "wald")
 
@@ -136,6 +139,55 @@ class _Optimism(Index):
         return self.index.optimism(curve, observed) + np.zeros(len(curve.fpf))
 
 
+def _optimisms(analysis: Analysis) -> tuple[_Optimism, ...]:
+    observed = tuple(Polyline.from_counts(c.counts, c.scale) for c in analysis.ratings.conditions)
+    return tuple(_Optimism(index, observed) for index in analysis.indices)
+
+
+def is_optimistic(analysis: Analysis) -> bool:
+    """Whether it chooses a cutpoint on the data that then judge it."""
+    return analysis.model == EMPIRICAL and any(index.chooses for index in analysis.indices)
+
+
+def without_optimism(analysis: Analysis, values: Floats) -> Floats:
+    """What (indices, conditions) values would be on new cases, within each index's range."""
+    gaps = replace(analysis, indices=_optimisms(analysis))
+    variants = replicates.bootstrap(gaps, DEFAULT_RESAMPLES, rng=0)
+    optimism = small_samples.optimism(np.nanmean(variants.values, axis=0))
+    return np.minimum(values - optimism, [[index.ceiling] for index in analysis.indices])
+
+
+ON_NEW_CASES = Note(
+    NoteKind.REMARK,
+    "The least cost on an empirical curve is optimistic, and more so for finer scores. So these "
+    "are the costs that the cutoffs chosen here would have on new cases.",
+)
+
+
+def on_new_cases(estimate: Estimate) -> Estimate:
+    """For a fair comparison: without the optimism of any cutpoint that was chosen on the data."""
+    known = estimate.uncertainty
+    if not isinstance(known, Resampling) or not is_optimistic(known.analysis):
+        return estimate
+    uncertainty = _OnNewCases(known, without_optimism(known.analysis, known.values)[0])
+    return replace(estimate, uncertainty=uncertainty, notes=(*estimate.notes, ON_NEW_CASES))
+
+
+class _OnNewCases(OverCases):
+    description = (
+        "The optimism of each chosen cutpoint was estimated by the bootstrap, and taken off "
+        "[@efron_optimism]."
+    )
+
+    def __init__(self, apparent: Resampling, values: Floats) -> None:
+        super().__init__(apparent.index, values, apparent.units, apparent.df)
+        self._apparent = apparent
+
+    @property
+    def covariance(self) -> Floats:
+        return self._apparent.covariance
+
+
 class EmpiricalBootstrap(Resampling):
     """For an index of empirical curves that has no formula for its variance.
 
@@ -153,9 +205,7 @@ class EmpiricalBootstrap(Resampling):
 
     @cached_property
     def _variants(self) -> Variants:
-        conditions = self.analysis.ratings.conditions
-        observed = tuple(Polyline.from_counts(c.counts, c.scale) for c in conditions)
-        both = replace(self.analysis, indices=(self.index, _Optimism(self.index, observed)))
+        both = replace(self.analysis, indices=(self.index, *_optimisms(self.analysis)))
         return replicates.bootstrap(both, DEFAULT_RESAMPLES, rng=0)
 
     @cached_property

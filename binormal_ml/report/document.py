@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import groupby
 from typing import Any
 
 from binormal_ml.data.study import Study
@@ -67,10 +68,19 @@ class Document:
     #: Of the ROC figures: "roc" or "deviate".
     axes: str = "roc"
 
+    @property
+    def in_reading_order(self) -> list[Section]:
+        """For each subgroup and reader in turn, with the results that lead first."""
+        return [
+            section
+            for _, sections in groupby(self.sections, Section.whose)
+            for section in sorted(sections, key=lambda each: not each.presenter.leads)
+        ]
+
     def parts(self) -> dict[str, list[Section]]:
         """The sections of each subgroup and reader."""
         groups: dict[str, list[Section]] = {}
-        for section in self.sections:
+        for section in self.in_reading_order:
             groups.setdefault(section.whose(), []).append(section)
         return groups
 

@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from binormal_ml.report.document import Document, Section
+from binormal_ml.report.marks import captions_of, marks_of
 from binormal_ml.report.plots.roc import MAX_BANDS
 from binormal_ml.report.plots.style import PRINT_TYPE, height_for, literal, setting
 from binormal_ml.report.presenters.base import Picture
@@ -53,7 +54,7 @@ def _marked_slopes(sections: Sequence[Section]) -> tuple[Any, str]:
 def _roc_picture(curves: list[Any], sections: Sequence[Section], document: Document) -> Picture:
     level, first = document.confidence_level, sections[0]
     traces = traces_of(curves, level)
-    fitted = [trace for trace in traces if trace.band is not None]
+    fitted = [trace for trace in traces if trace.has_limits]
     slopes, rule = _marked_slopes(sections)
     crowded = len(slopes) * len(fitted) > _MAX_SLOPES  # more marks would hide the optimal points
     band = 0 < len(fitted) <= MAX_BANDS and not crowded
@@ -70,8 +71,10 @@ def _roc_picture(curves: list[Any], sections: Sequence[Section], document: Docum
         sentences.append("Where no curve could be fitted, the observed points are joined.")
     if len(slopes):
         sentences.append("Filled markers are the optimal points, each on its isocost line.")
+    cutoffs = [marked for section in sections if (marked := section.presenter.marked_cutoffs())]
+    sentences += captions_of(marks_of(cutoffs))
     options = {"band": band, "points": points, "slopes": slopes, "rule": rule}
-    options |= {"axes": document.axes, "confidence_level": level}
+    options |= {"axes": document.axes, "cutoffs": cutoffs, "confidence_level": level}
     return Picture(
         "plot_roc", curves, " ".join([*sentences, "The dotted diagonal is chance."]), options
     )

@@ -21,6 +21,15 @@ _HEADINGS = {
     "lr_positive": "LR+",
     "lr_negative": "LR−",
     "d_a": "d_a",
+    "misses": "misses/1,000",
+    "false_alarms": "false alarms/1,000",
+    "expected_cost_at_cutoff": "its cost",
+    "net_benefit_at_cutoff": "its net benefit",
+    **{
+        f"lr_{name}_{end}": f"LR{sign} {end}"
+        for name, sign in (("positive", "+"), ("negative", "−"))
+        for end in ("low", "high")
+    },
     "halpern_z": "Halpern's Z",
     "halpern_pvalue": "its p",
     **{
@@ -29,8 +38,8 @@ _HEADINGS = {
         for end in ("low", "high")
     },
     **{
-        f"{axis}{i}": f"{_WORDS.get(axis, axis)} {i}"
-        for axis in ("fpf", "tpf", "cost", "estimate")
+        f"{axis}{i}": f"{_WORDS.get(axis, axis.replace('_', ' '))} {i}"
+        for axis in ("fpf", "tpf", "cost", "estimate", "expected_cost", "net_benefit")
         for i in "12"
     },
 }

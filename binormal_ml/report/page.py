@@ -67,7 +67,7 @@ def _blocks(section: Section) -> list[Block]:
 def to_html(document: Document, title: str) -> bytes:
     chapters = [
         (heading, [block for section in sections for block in _blocks(section)])
-        for heading, sections in groupby(document.sections, _heading)
+        for heading, sections in groupby(document.in_reading_order, _heading)
     ]
     findings, cautions = [], []
     for name, sections in document.parts().items():

@@ -6,6 +6,8 @@ REFERENCES = {
     "delong": "DeLong ER, DeLong DM, Clarke-Pearson DL. Comparing the areas under two or more "
     "correlated receiver operating characteristic curves: a nonparametric approach. Biometrics "
     "1988;44:837–845.",
+    "donner_zou": "Donner A, Zou GY. Closed-form confidence intervals for functions of the normal "
+    "mean and standard deviation. Stat Methods Med Res 2012;21:347–359.",
     "dorfman": "Dorfman DD, Alf E. Maximum-likelihood estimation of parameters of signal-detection "
     "theory and determination of confidence intervals: rating-method data. J Math Psychol "
     "1969;6:487–496.",
@@ -32,6 +34,9 @@ REFERENCES = {
     "the covariate-adjusted receiver operating characteristic curve. Biometrika 2009;96:371–382.",
     "mackinnon": "MacKinnon JG, White H. Some heteroskedasticity-consistent covariance matrix "
     "estimators with improved finite sample properties. J Econom 1985;29:305–325.",
+    "korn_graubard": "Korn EL, Graubard BI. Confidence intervals for proportions with small "
+    "expected number of positive counts estimated from survey data. Surv Methodol "
+    "1998;24:193–201.",
     "mcclish": "McClish DK. Analyzing a portion of the ROC curve. Med Decis Making 1989;9:190–195.",
     "metz_continuous": "Metz CE, Herman BA, Shen JH. Maximum likelihood estimation of receiver "
     "operating characteristic (ROC) curves from continuously-distributed data. Stat Med "
@@ -63,4 +68,6 @@ REFERENCES = {
     "Med Decis Making 1988;8:204–215.",
     "venzon": "Venzon DJ, Moolgavkar SH. A method for computing profile-likelihood-based "
     "confidence intervals. Appl Stat 1988;37:87–94.",
+    "vickers": "Vickers AJ, Elkin EB. Decision curve analysis: a novel method for evaluating "
+    "prediction models. Med Decis Making 2006;26:565–574.",
 }

@@ -8,8 +8,9 @@ import numpy as np
 from scipy.special import ndtr
 
 from binormal_ml.arrays import Floats
-from binormal_ml.costs.comparison import OOPComparison
+from binormal_ml.costs.averaged import ReaderPoints
 from binormal_ml.costs.optimal_points import OptimalPoints
+from binormal_ml.costs.priced import PricedSweep
 from binormal_ml.curves.geometry import Curve
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data.ratings import Ratings
@@ -35,14 +36,18 @@ class Trace:
     band: Floats | None = None
 
     @property
+    def has_limits(self) -> bool:
+        return self.band is not None and len(self.band) > 1
+
+    @property
     def observed(self) -> Polyline | None:
         return Polyline.from_counts(self.ratings.counts) if self.ratings else None
 
 
 def curves_behind(result: Any) -> Any:
     """The curves that optimal points lie on; any other result as it is."""
-    points = result.points if isinstance(result, OOPComparison) else result
-    return points.curves if isinstance(points, OptimalPoints) else result
+    points = result.points if isinstance(result, PricedSweep) else result
+    return points.curves if isinstance(points, OptimalPoints) else points
 
 
 def traces_of(results: Sequence[Any], confidence_level: float = 0.95) -> list[Trace]:
@@ -53,6 +58,8 @@ def traces_of(results: Sequence[Any], confidence_level: float = 0.95) -> list[Tr
             traces += [
                 Trace(ratings.name, result.model, curve, ratings) for ratings, curve in pairs
             ]
+        elif isinstance(result, ReaderPoints):
+            traces += _of_optima(result)
         elif isinstance(result, CurveSet):
             traces += _fitted(result, confidence_level)
         else:
@@ -73,6 +80,23 @@ def _fitted(result: CurveSet, confidence_level: float) -> list[Trace]:
             Trace(name, result.model, None if np.isnan(curve.a) else curve, ratings, bands[..., i])
         )
     return traces
+
+
+def _of_optima(points: ReaderPoints) -> list[Trace]:
+    """Each condition's path of mean optimal points; or with no panel, its empirical curve."""
+    sweep, columns = points.sweep, points.sweep.group.columns
+    if not any(column.reader for column in columns):
+        return [
+            Trace(
+                name, sweep.model.name, Polyline.from_counts(column.ratings.counts), column.ratings
+            )
+            for name, column in zip(sweep.names, columns, strict=True)
+        ]
+    model = f"reader-averaged {sweep.model.name}"
+    return [
+        Trace(name, model, curve, None, np.interp(FPFS, curve.fpf, curve.tpf)[np.newaxis])
+        for name, curve in zip(sweep.names, sweep.mean_curves(), strict=True)
+    ]
 
 
 def mean_traces(result: MRMC) -> list[Trace]:

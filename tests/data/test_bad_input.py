@@ -72,7 +72,7 @@ MISTAKES = {
     ),
     "workers is 0": lambda: bml.fit_many(ONES, ONES, workers=0),
     "at_fpf is 10": lambda: bml.TPF(at_fpf=10),
-    "at_tpf is 1": lambda: bml.FPF(at_tpf=1),
+    "at_tpf is 0": lambda: bml.FPF(at_tpf=0),
     "0 ≤ low < high ≤ 1": lambda: bml.PartialArea(fpf=(0.3, 0.1)),
     "Give one range": lambda: bml.PartialArea(),
     "index is 'auc'": lambda: both().estimate("auc"),
@@ -104,7 +104,7 @@ MISTAKES = {
     ),
     "Give either slopes": lambda: bml.compare_oop(typed(), prevalence=0.2),
     "needs λ": lambda: bml.compare_oop(typed(), study_cost_difference=5),
-    "between two curves": lambda: bml.compare_oop(both(names="ABC")),
+    "two or more conditions": lambda: bml.compare_oop(both(), conditions=[0]),
     "no classical test": lambda: bml.compare_oop(
         fit_counts([9, 1], [1, 9]).classical, fit_counts(*BARNES).classical
     ),

@@ -72,7 +72,7 @@ def test_the_best_cutpoints_have_the_least_cost():
     for slope in (0.4, 1, 3):
         best = every.best(slope)
         least = np.min(slope * (1 - every.specificity) - every.sensitivity)
-        assert slope * (1 - best.specificity) - best.sensitivity == approx(least)
+        assert slope * (1 - best.observed.specificity) - best.observed.sensitivity == approx(least)
 
 
 @pytest.mark.filterwarnings("ignore::binormal_ml.DirectionWarning")

@@ -48,7 +48,7 @@ def test_every_kind_of_result_is_reported(tmp_path, example, paired_fit):
     ]
     bml.write_report(tmp_path / "r.html", *results, title="A & B", full=True)
     page = (tmp_path / "r.html").read_text("utf-8")
-    assert "<h1>A &amp; B</h1>" in page and page.count("<h2>") == 9
+    assert "<h1>A &amp; B</h1>" in page and page.count("<h2>") == 8
 
 
 def test_multi_reader_report_is_whole_and_self_contained(tmp_path, example):

@@ -110,8 +110,8 @@ def fitted(scenario: Any, pair: Any, rng: np.random.Generator) -> Outcomes:
     if rng.integers(_BAND_EVERY) == 0:
         sweep = bml.compare_oop(fit, slopes=SLOPES, conditions=(0, 1)).sweep
         truth = _true_cost_differences(scenario, tuple(sweep.fine_slopes))
-        largest = np.abs(sweep.fine_difference.statistic(truth)).max()
-        yield f"{model} band over slopes", Measure.NULL_P, sweep.tube.pvalue(largest)
+        largest = np.abs(sweep.statistic_at(sweep.fine_slopes, 0, 1, truth)).max()
+        yield f"{model} band over slopes", Measure.NULL_P, sweep.tube(0, 1).pvalue(largest)
 
 
 def empirical(scenario: Any, pair: Any, rng: np.random.Generator) -> Outcomes:

@@ -80,6 +80,7 @@ def halpern(tables: list[Record]) -> Iterator[Check]:
         area, name = curves.estimate(), f"Table {table['table']}"
         tpfs: list[Any] = [bml.compare(curves, index=bml.TPF(at_fpf=fpf)) for fpf in table["fpf"]]
         oop = bml.compare_oop(curves, slopes=table["slopes"], rule="tangent")
+        assert isinstance(oop, bml.OOPComparison)
         figures = {
             "areas": (area.value, table["area"]),
             "TPFs": (np.transpose([test.values for test in tpfs]), table["tpf"]),

@@ -1,5 +1,6 @@
 """ROC curves with their bands, observed points and optimal points."""
 
+from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
@@ -12,6 +13,8 @@ from binormal_ml.arrays import Floats
 from binormal_ml.curves.indices import OptimalCost
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.errors import DataError
+from binormal_ml.report.marks import marks_of, scenario_at
+from binormal_ml.report.plots.marks import draw_marks
 from binormal_ml.report.plots.style import (
     GREY,
     Colours,
@@ -28,6 +31,7 @@ from binormal_ml.report.plots.style import (
     styles,
 )
 from binormal_ml.report.traces import FPFS, Trace, closed, traces_of
+from binormal_ml.results import Result
 from binormal_ml.text import titled
 
 #: With more observed points than this, a line through them takes the place of markers.
@@ -43,6 +47,7 @@ def plot_roc(
     points: bool = True,
     slopes: ArrayLike | None = None,
     rule: str = "minimum",
+    cutoffs: Result | Sequence[Result] = (),
     axes: str = "roc",
     confidence_level: float = 0.95,
     color: Colours = None,
@@ -61,6 +66,8 @@ def plot_roc(
         Show the observed operating points of fitted curves.
     slopes, rule
         Mark the optimal point and its isocost line at each slope, as in `compare_oop`.
+    cutoffs
+        Mark the cutoffs of these results, as from `Cutpoints.best` or `optimal_points`.
     axes : "roc" or "deviate"
         On normal-deviate axes a binormal curve is straight.
     color
@@ -72,6 +79,10 @@ def plot_roc(
     if not (traces := traces_of(results, confidence_level)):
         raise DataError("Give a result to draw, as from bml.fit or bml.empirical.")
     chosen = np.atleast_1d(OptimalCost([] if slopes is None else slopes, rule).slope).astype(float)
+    marked = [cutoffs] if isinstance(cutoffs, Result) else cutoffs
+    marks = marks_of(marked)
+    if unknown := {mark.condition for mark in marks} - {trace.name for trace in traces}:
+        raise DataError(f"There is a cutoff of {min(unknown)!r}, but no such curve. Give that too.")
     ax = roc_axes(ax, axes)
     fitted = [trace for trace in traces if trace.band is not None]
     band = len(fitted) <= MAX_BANDS if band is None else band
@@ -93,12 +104,15 @@ def plot_roc(
                 _band(ax, trace, pen)
         else:
             show = points and trace not in partners.values()
-            _fitted(ax, trace, pen, entry, band, show)
+            _fitted(ax, trace, pen, entry, band and trace.has_limits, show)
             _observed(ax, trace.observed if show else None, pen, axes, None, faint=True)
         if trace.curve and trace in leaders:
             _optima(ax, trace, pen, chosen, rule)
+        if trace in leaders:
+            draw_marks(ax, [m for m in marks if m.condition == trace.name], pen, len(marks))
     for slope, marker in zip(chosen, _optimum_markers(), strict=False):
-        ax.plot([], [], linestyle="", color=GREY, label=f"Optimum at slope {slope:.3g}", **marker)
+        entry = f"Optimum {scenario_at(slope, marked)}"
+        ax.plot([], [], linestyle="", color=GREY, label=entry, **marker)
     areas = [float(curve.area()) for trace in traces if (curve := trace.curve or trace.observed)]
     legend(ax, loc="upper left" if max(areas) < 0.5 else "lower right")
     return ax
@@ -117,6 +131,8 @@ def _same_ratings(first: Trace, second: Trace) -> bool:
 def _label(trace: Trace, with_model: bool) -> str:
     outcome = f"area {float(trace.curve.area()):.3f}" if trace.curve else "no fitted curve"
     name = literal(titled(trace.name, "Condition"), 30)
+    if trace.band is not None and not trace.has_limits:  # its area is not the mean of the areas
+        return name
     return f"{name}, {trace.model} ({outcome})" if with_model else f"{name} ({outcome})"
 
 

@@ -3,9 +3,11 @@
 from binormal_ml.report.presenters import (
     comparisons,
     costs,
+    cutpoints,
     empirical,
     estimates,
     fits,
+    optima,
     planning,
     readers,
     regression,
@@ -16,9 +18,11 @@ from binormal_ml.report.presenters.base import presenter_of
 __all__ = [
     "comparisons",
     "costs",
+    "cutpoints",
     "empirical",
     "estimates",
     "fits",
+    "optima",
     "planning",
     "presenter_of",
     "readers",

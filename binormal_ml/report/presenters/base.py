@@ -43,6 +43,8 @@ class Presenter(Generic[R]):
     heading: ClassVar[str]
     #: Whether its findings answer a question, and so come before those that describe a curve.
     answers: ClassVar[bool] = False
+    #: Whether its tables come before those of the results that it was made from.
+    leads: ClassVar[bool] = False
     #: Whether a report page, which has room, shows the whole listing.
     full_on_page: ClassVar[bool] = False
 
@@ -76,6 +78,10 @@ class Presenter(Generic[R]):
 
     def marked_slopes(self) -> tuple[Sequence[float], str] | None:
         """Slopes whose optimal points belong on the ROC figure, and their rule."""
+        return None
+
+    def marked_cutoffs(self) -> Result | None:
+        """The result, if its cutoffs belong on the ROC figure."""
         return None
 
     def pictures(self, axes: str) -> list[Picture]:

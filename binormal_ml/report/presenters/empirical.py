@@ -1,12 +1,11 @@
-"""Empirical curves and their cutpoints."""
+"""Empirical curves."""
 
 from binormal_ml.nonparametric.curves import Empirical
-from binormal_ml.nonparametric.cutpoints import Cutpoints, TwoByTwo
 from binormal_ml.report.layout import Block, Table, without
-from binormal_ml.report.presenters.base import MAX_LISTED_ROWS, Presenter, Sentences
+from binormal_ml.report.presenters.base import Presenter, Sentences
+from binormal_ml.report.presenters.cutpoints import ChosenPresenter, CutpointsPresenter
 from binormal_ml.report.presenters.estimates import estimate_sentence
 from binormal_ml.report.traces import Trace, traces_of
-from binormal_ml.text import percent
 
 EMPIRICAL_CURVES = "Empirical ROC curves joined the observed points, and areas were trapezoidal."
 
@@ -27,8 +26,8 @@ class EmpiricalPresenter(Presenter[Empirical]):
         ]
         for name in curves.names if full else ():
             cutpoints = curves.cutpoints(name)
-            for table in (cutpoints, cutpoints.best()):
-                blocks += CutpointsPresenter(table).blocks(full)
+            blocks += CutpointsPresenter(cutpoints).blocks(full)
+            blocks += ChosenPresenter(cutpoints.best()).blocks(full)
         return blocks
 
     def methods(self) -> Sentences:
@@ -50,49 +49,3 @@ class EmpiricalPresenter(Presenter[Empirical]):
 
     def traces(self, confidence_level: float) -> list[Trace]:
         return traces_of([self.result], confidence_level)
-
-
-class CutpointsPresenter(Presenter[Cutpoints]):
-    heading = "Cutpoints"
-
-    def _prevalence(self) -> str:
-        prevalence = self.result.prevalence
-        return (
-            "the sample's prevalence" if prevalence is None else f"a prevalence of {prevalence:g}"
-        )
-
-    def tables(self, full: bool, title: str = "Cutpoints") -> list[Table]:
-        """However many rows it has."""
-        table = self.result
-        if table.criterion:
-            title = f"Best by {table.criterion}"
-        how = f"{percent(table.confidence_level)} limits; {self._prevalence()}"
-        columns = without(table.columns(), "condition")
-        return [Table(f"{title}: {table.ratings.name!r} ({how})", columns, digits=3)]
-
-    def blocks(self, full: bool) -> list[Block]:
-        table = self.result
-        if len(table) > MAX_LISTED_ROWS * (10 if full else 1):
-            return [f"{table.ratings.name!r} has {len(table):,} cutpoints: too many to list."]
-        return [*self.tables(full)]
-
-    def methods(self) -> Sentences:
-        limits = "" if self.result.ratings.clustered else ", with Clopper-Pearson intervals"
-        yield f"Sensitivity and specificity were counted at each cutpoint [@grzybowski]{limits}."
-        yield f"Predictive values are for {self._prevalence()}."
-        if self.result.criterion:
-            yield f"The best cutpoints were chosen by {self.result.criterion}."
-
-
-class TwoByTwoPresenter(Presenter[TwoByTwo]):
-    heading = "Cutpoints"
-
-    def blocks(self, full: bool) -> list[Block]:
-        row = self.result.row
-        sign = "≥" if row.ratings.scale.higher_is_positive else "≤"
-        title = f"{row.ratings.name!r}, positive if {sign} {self.result.cutpoint}"
-        figures = CutpointsPresenter(row).tables(full, "At that cutpoint")
-        return [Table(title, self.result.columns()), *figures]
-
-    def methods(self) -> Sentences:
-        return CutpointsPresenter(self.result.row).methods()

@@ -1,0 +1,45 @@
+"""What the `empirical` command asks of the library."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import binormal_ml as bml
+from binormal_ml.cli import analyses, terminal
+from binormal_ml.cli.analyses import Options, Outcome
+from binormal_ml.data.study import Study
+from binormal_ml.report.document import Section
+from binormal_ml.report.presenters.base import MAX_LISTED_ROWS
+
+
+def _criteria(options: Options) -> Iterator[dict[str, Any]]:
+    """As arguments of `Cutpoints.best`. Youden's index needs none."""
+    yield {}
+    yield from ({"slope": slope} for slope in options.slope)
+    costs = {
+        name: getattr(options, name) for name in ("cost_false_positive", "cost_false_negative")
+    }
+    if set(costs.values()) != {None}:
+        yield costs
+    yield from ({"sensitivity": least} for least in options.required_sensitivity)
+    yield from ({"specificity": least} for least in options.required_specificity)
+
+
+@analyses.by_subgroup
+def empirical(options: Options) -> Outcome:
+    indices = analyses.indices_of(options)
+
+    def analyse(curves: bml.Empirical, study: Study) -> Iterator[Section]:
+        yield Section(curves)
+        yield from map(Section, analyses.estimates_of(curves, indices, options))
+        for name in curves.names:
+            table = curves.cutpoints(
+                name, prevalence=options.prevalence, confidence_level=options.confidence_level
+            )
+            if len(table) <= MAX_LISTED_ROWS or options.full or options.csv:
+                yield Section(table, options.full)
+            else:
+                terminal.say(f"{name!r} has {len(table):,} cutpoints; --csv PATH writes them all.")
+            yield from (Section(table.best(**criterion)) for criterion in _criteria(options))
+            yield from (Section(table.two_by_two(cutpoint)) for cutpoint in options.cutpoint)
+
+    return analyses.each_reader(options, analyse)

@@ -1,0 +1,182 @@
+"""The settings in which tests are compared. Each has an isocost slope, and units of cost."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from binormal_ml.arrays import Floats, Values
+from binormal_ml.curves.stakes import Stakes, probabilities
+from binormal_ml.data import checks
+from binormal_ml.errors import DataError
+from binormal_ml.results import Columns
+
+DEFAULT_SLOPES = np.arange(1, 31) / 10
+MAX_SCENARIOS = 10_000
+#: The neighbourhood of one scenario reaches to slopes so many times as large, and as small.
+_NEIGHBOURHOOD = 4.0
+
+
+@dataclass(frozen=True, eq=False)
+class Scenarios(ABC):
+    """Settings that differ in one thing, the `axis`, whose values are the `positions`."""
+
+    #: As a column is named.
+    axis: ClassVar[str]
+    #: The column by which tests are judged.
+    measure: ClassVar[str]
+    #: 1 if that is a cost, and −1 if it is a benefit.
+    sign: ClassVar[int] = 1
+    slopes: Floats
+    positions: Floats
+
+    @abstractmethod
+    def position_at(self, slopes: Values) -> Values: ...
+
+    @property
+    @abstractmethod
+    def stakes(self) -> Stakes | None:
+        """With an entry a scenario; None where only the slopes are known."""
+
+    @property
+    def scale(self) -> Floats:
+        """λ, which turns slope·FPF − TPF into a cost a patient."""
+        assert self.stakes is not None
+        return np.asarray(self.stakes.all_negative)
+
+    @property
+    def has_range(self) -> bool:
+        return bool(np.ptp(self.slopes))
+
+    def at(self, slopes: Floats) -> Self:
+        return replace(self, slopes=slopes, positions=np.asarray(self.position_at(slopes)))
+
+    def neighbourhood(self) -> Self:
+        return self.at(self.slopes[0] * np.array([1 / _NEIGHBOURHOOD, 1, _NEIGHBOURHOOD]))
+
+    def columns(self) -> Columns:
+        return {self.axis: self.positions, "slope": self.slopes}
+
+    def facts(self) -> Columns:
+        return {"axis": self.axis} | (vars(self.stakes) if self.stakes else {})
+
+    def measured(self, cost: Values, study_cost: float = 0.0) -> Floats:
+        """From Halpern's cost, slope·FPF − TPF, to the `measure`."""
+        return self.scale * (1 + cost) + study_cost
+
+    def outcomes(self, fpf: Values, tpf: Values, study_cost: float = 0.0) -> Columns:
+        """What an operating point in each scenario means for patients."""
+        errors = self.stakes.errors(fpf, tpf) if self.stakes else {}
+        return errors | {self.measure: self.measured(self.slopes * fpf - tpf, study_cost)}
+
+
+@dataclass(frozen=True, eq=False)
+class BySlope(Scenarios):
+    axis, measure = "slope", "cost"
+    lam: float = 1.0
+
+    def position_at(self, slopes: Values) -> Values:
+        return slopes
+
+    @property
+    def stakes(self) -> None:
+        return None
+
+    @property
+    def scale(self) -> Floats:
+        return np.full(len(self.slopes), self.lam)
+
+    def measured(self, cost: Values, study_cost: float = 0.0) -> Floats:
+        return self.scale * cost + study_cost
+
+
+@dataclass(frozen=True, eq=False)
+class ByPrevalence(Scenarios):
+    axis, measure = "prevalence", "expected_cost"
+    cost_false_positive: float
+    cost_false_negative: float
+
+    def position_at(self, slopes: Values) -> Values:
+        return 1 / (1 + slopes * self.cost_false_negative / self.cost_false_positive)
+
+    @property
+    def stakes(self) -> Stakes:
+        return Stakes(self.positions, self.cost_false_positive, self.cost_false_negative)
+
+
+@dataclass(frozen=True, eq=False)
+class ByThreshold(Scenarios):
+    """As in decision curves (Vickers and Elkin 2006). A miss costs 1, and a false alarm the odds
+    of the threshold probability, so that costs are in the units of net benefit."""
+
+    axis, measure, sign = "threshold_probability", "net_benefit", -1
+    prevalence: float
+
+    def position_at(self, slopes: Values) -> Values:
+        odds = slopes * self.prevalence / (1 - self.prevalence)
+        return odds / (1 + odds)
+
+    @property
+    def stakes(self) -> Stakes:
+        prevalence = np.full(len(self.positions), self.prevalence)
+        return Stakes(prevalence, self.positions / (1 - self.positions), 1.0)
+
+    def measured(self, cost: Values, study_cost: float = 0.0) -> Floats:
+        return -self.scale * cost - study_cost
+
+
+def scenarios_of(
+    slopes: ArrayLike | None = None,
+    prevalence: ArrayLike | None = None,
+    cost_false_positive: float | None = None,
+    cost_false_negative: float | None = None,
+    threshold_probability: ArrayLike | None = None,
+    lam: float | None = None,
+) -> Scenarios:
+    """From the options of `compare_oop`."""
+    parts = (slopes, prevalence, cost_false_positive, cost_false_negative, threshold_probability)
+    scale = 1.0 if lam is None else checks.positive_number(lam, "λ")
+    scenarios: Scenarios
+    match [part is not None for part in parts]:
+        case [_, False, False, False, False]:
+            given = DEFAULT_SLOPES if slopes is None else slopes
+            values = _listed(checks.positive_numbers(given, "The slope"), "slopes")
+            return BySlope(values, values, scale)
+        case [False, True, True, True, False]:
+            costs = (
+                checks.positive_number(cost_false_positive, "The cost of a false positive"),
+                checks.positive_number(cost_false_negative, "The cost of a false negative"),
+            )
+            values = _listed(probabilities(prevalence, "The prevalence"), "prevalence")
+            scenarios = ByPrevalence(np.asarray(Stakes(values, *costs).slope), values, *costs)
+        case [False, True, False, False, True]:
+            share = probabilities(prevalence, "The prevalence")
+            if share.size != 1:
+                raise DataError("Threshold probabilities go with one prevalence, not a list.")
+            name = "The threshold probability"
+            values = _listed(probabilities(threshold_probability, name), "threshold_probability")
+            stakes = Stakes(share.item(), values / (1 - values), 1.0)
+            scenarios = ByThreshold(np.asarray(stakes.slope), values, share.item())
+        case _:
+            raise DataError(
+                "Give either slopes (--slope); or the prevalence and the costs of both errors "
+                "(--prevalence, --cost-false-positive, --cost-false-negative); or the prevalence "
+                "and threshold probabilities (--prevalence, --threshold-probability)."
+            )
+    checks.positive_numbers(scenarios.slopes, "The slope")
+    if lam is not None and not np.allclose(scenarios.scale, scale, rtol=1e-3, atol=0):
+        raise DataError(
+            f"λ is {scale:g}, but the prevalence and costs make it "
+            f"{checks.listed(f'{each:g}' for each in scenarios.scale)}. Leave it out "
+            "(lam=, --lambda)."
+        )
+    return scenarios
+
+
+def _listed(values: Floats, name: str) -> Floats:
+    values = np.atleast_1d(values)
+    if values.ndim != 1 or not 0 < len(values) <= MAX_SCENARIOS:
+        raise DataError(f"{name} has shape {values.shape}; give a list of 1 to {MAX_SCENARIOS:,}.")
+    return values

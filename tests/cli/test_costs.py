@@ -1,0 +1,95 @@
+"""`oop` and `empirical`, from the options to the report."""
+
+import pandas as pd
+import pytest
+from pytest import approx
+
+import binormal_ml as bml
+
+COSTS = "--cost-false-positive 500 --cost-false-negative 10000"
+STAKES = {"prevalence": 0.1, "cost_false_positive": 500, "cost_false_negative": 10_000}
+PANEL = "oop simulated_readers.csv"
+
+
+@pytest.fixture
+def wide(folder):
+    """Four yes/no readers in columns, and a fifth reader's ratings as an algorithm's scores."""
+    readings = pd.read_csv("simulated_readers.csv").query("modality == 'MR'")
+    table = readings.pivot(index=["case", "truth"], columns="reader", values="rating")
+    table = (table.drop(columns="R5") >= 4).astype(int).assign(AI=table.R5 / 10)
+    table.reset_index().to_csv("wide.csv", index=False)
+    return "wide.csv " + " ".join(f"--rating {name}" for name in table)
+
+
+def test_a_panel_gives_what_the_library_does(results):
+    options = "--study-costs 10,40 --fixed-readers --operated-at 3 --operated-at MR=4"
+    oop, practice = results(f"{PANEL} --prevalence 0.1 {COSTS} {options}")
+    study = bml.read("simulated_readers.csv")
+    settings = STAKES | {"study_costs": [10, 40], "readers": "fixed"}
+    assert oop["pvalue"] == approx(bml.compare_oop(study, **settings).pvalue)
+    assert (oop["prevalence"], oop["cost_false_negative"]) == ([0.1], 10_000)
+    direct = bml.operating_costs(study, at_rating={"CT": 3, "MR": 4}, **settings)
+    assert direct.to_dict().items() <= practice.items()
+
+
+def test_the_answer_and_its_assumptions_come_before_the_fit(run, folder):
+    text = run(f"{PANEL} --reader R1 --prevalence 0.1 {COSTS} --report r.html").stdout
+    assert text.startswith("'MR' saves") and text.index("misses/1,000") < text.index("V (expected")
+    page = (folder / "r.html").read_text("utf-8")
+    assert "prevalence of 0.1, where a false positive costs 500 and a false negative 10,000" in page
+
+
+def test_yes_no_readers_are_costed_where_they_operated(results, wide):
+    oop, practice = results(f"oop {wide} --standalone AI --prevalence 0.1 {COSTS}")
+    assert oop["names"] == ["AI", "readers"] and practice["positive_if"] == ["its best", "≥ 1"]
+
+
+@pytest.mark.parametrize(
+    ("line", "kinds"),
+    [
+        (f"{PANEL} --condition MR --slope 1", "reader_points"),
+        (f"{PANEL} --model empirical --slope 0.5,2", "oop"),
+        (f"{PANEL} --model proper --prevalence 0.1 --threshold-probability 0.05,0.2", "oop"),
+        (
+            f"oop paired.csv counts.csv --prevalence 0.1 {COSTS}",
+            "fit fit oop_ranking optimal_points",
+        ),
+        (f"oop appendicitis.csv --model empirical --prevalence 0.1 {COSTS}", "empirical oop"),
+        ("oop counts.csv --operated-at 3 --slope 1,2", "fit optimal_points operating_costs"),
+    ],
+)
+def test_each_kind_of_source_is_analysed_drawn_and_reported(results, folder, line, kinds):
+    found = results(f"{line} --report r.html --csv t.csv --curves c.csv")
+    assert [result["kind"] for result in found] == kinds.split()
+    assert "<img" in (folder / "r.html").read_text("utf-8")
+    assert len(pd.read_csv("c.csv")) > 10
+
+
+def test_cutoffs_are_chosen_by_each_criterion_and_marked(results, folder):
+    criteria = f"--prevalence 0.1 {COSTS} --required-sensitivity 0.9 --required-specificity 0.9"
+    _, _, *chosen = results(f"empirical appendicitis.csv --rating wbc {criteria}")
+    assert [each["criterion"] for each in chosen] == [
+        "Youden's index",
+        "expected cost",
+        "a required sensitivity of 0.9",
+        "a required specificity of 0.9",
+    ]
+    assert all(each["cutoff"] and each["lr_positive_low"] for each in chosen)
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        (f"{PANEL} --prevalence 10 {COSTS}", "For 10%, give 0.1"),
+        ("empirical counts.csv --prevalence 10", "For 10%, give 0.1"),
+        (f"empirical counts.csv {COSTS}", "--prevalence"),
+        (f"{PANEL} --prevalence 0.1 --cost-false-positive -5 --cost-false-negative 1", "positive"),
+        (f"{PANEL} --method joint", "with several readers"),
+        (f"{PANEL} --operated-at 3 --operated-at 4", "NAME=RATING"),
+        ("oop paired.csv --fixed-readers", "several readers"),
+        ("oop paired.csv --model empirical --rule tangent", "no tangent"),
+        ("oop --a 1,2 --b 1,1 --V 1,0,0,0,0,1,0,0,0,0,1,0,0,0,0,1 --operated-at 3", "the data"),
+    ],
+)
+def test_a_mistake_is_named(run, line, message):
+    assert message in " ".join(run(line, 2).stderr.split())

@@ -1,0 +1,183 @@
+"""Costs over a panel of readers, with a model and without."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from pytest import approx
+from scipy.special import ndtr
+
+import binormal_ml as bml
+from tests import samples
+from validation.costs import panels
+from validation.costs.study import simulate
+
+pytestmark = pytest.mark.filterwarnings("ignore::binormal_ml.DegenerateWarning")
+CELLS = [(modality, reader) for modality in "XY" for reader in "pqrs"]
+TRUTH, READINGS = samples.simulated(3, (60, 50), CELLS)
+STAKES = {"prevalence": 0.2, "cost_false_positive": 1, "cost_false_negative": 4}
+
+
+def only(readings, keep):
+    """`keep` says, for a modality, a reader's number and the case numbers, which were read."""
+    cases = np.arange(len(TRUTH))
+    return {
+        (m, r): np.where(keep(m, "pqrs".index(r), cases), scores, np.nan)
+        for (m, r), scores in readings.items()
+    }
+
+
+DESIGNS = {
+    "fully crossed": READINGS,
+    "split-plot": only(READINGS, lambda m, j, cases: cases % 2 == j % 2),
+    "readers within modalities": only(READINGS, lambda m, j, cases: (m == "X") == (j < 2)),
+    "incomplete": only(READINGS, lambda m, j, cases: (m, j) != ("X", 0)),
+}
+
+
+@pytest.fixture(scope="module")
+def study():
+    return samples.study(TRUTH, READINGS)
+
+
+def test_the_difference_is_the_mean_of_the_readers_own_fitted_costs(study):
+    oop = bml.compare_oop(study, slopes=[0.5, 2])
+    for row, slope in enumerate(oop.slopes):
+        costs = [
+            bml.fit(TRUTH, READINGS[cell]).estimate(bml.OptimalCost(slope)).value for cell in CELLS
+        ]
+        assert oop.cost[row] == approx(np.reshape(costs, (2, 4)).mean(axis=1))
+        assert oop.points.to_frame().query("slope == @slope").cost.tolist() == approx(costs)
+    assert oop.difference == approx(oop.cost[:, 0] - oop.cost[:, 1])
+
+
+@pytest.mark.parametrize("readers", ["random", "fixed"])
+@pytest.mark.parametrize("design", DESIGNS)
+def test_in_any_design_the_classical_test_is_mrmcs_and_ours_is_no_bolder(design, readers):
+    study = samples.study(TRUTH, DESIGNS[design])
+    oop = bml.compare_oop(study, slopes=[0.5, 1, 2], readers=readers)
+    [test] = bml.mrmc(study, index=bml.OptimalCost(1), readers=readers).differences
+    plain = oop.classical
+    assert design in oop.design
+    assert (oop.difference[1], oop.standard_error[1]) == approx(
+        (test.difference, test.standard_error)
+    )
+    assert (plain.pvalue[1], plain.df[1]) == approx((test.pvalue, test.df))
+    assert (oop.pvalue >= plain.pvalue).all() and (oop.simultaneous_pvalue > oop.pvalue).all()
+
+
+def test_intervals_bands_and_ranges_agree_with_their_tests():
+    modalities = [bml.Population(area, 0.8, 5) for area in (0.8, 0.9)]
+    study = bml.simulate_study(*modalities, n_readers=5, n_negative=60, n_positive=60, rng=2)
+    oop = bml.compare_oop(study, slopes=np.geomspace(0.03, 3, 20))
+    assert 0 < np.sum(oop.simultaneous_pvalue < 0.05) < 20
+    assert_allclose(oop.confidence_interval().low > 0, oop.pvalue < 0.05)
+    assert_allclose(oop.simultaneous_band.low > 0, oop.simultaneous_pvalue < 0.05)
+    [shown] = oop.significant_ranges(simultaneous=False)
+    assert bml.compare_oop(study, slopes=shown.low).pvalue == approx(0.05, abs=2e-3)
+
+
+@pytest.mark.parametrize("model", ["binormal", "proper", "empirical"])
+def test_order_and_monotone_transforms_change_nothing(study, model):
+    oop = bml.compare_oop(study, slopes=[0.5, 2], model=model)
+    stretched = samples.study(TRUTH, {cell: np.exp(READINGS[cell]) for cell in CELLS[::-1]})
+    assert_allclose(bml.compare_oop(stretched, slopes=[0.5, 2], model=model).pvalue, oop.pvalue)
+    other = bml.compare_oop(study, slopes=[0.5, 2], model=model, conditions=["Y", "X"])
+    assert other.difference == approx(-oop.difference, abs=3e-3 if model == "empirical" else 1e-9)
+
+
+def test_optima_on_corners_still_have_an_interval(study):
+    oop = bml.compare_oop(study, prevalence=0.9999, cost_false_positive=1, cost_false_negative=1)
+    low, high = oop.confidence_interval()
+    assert oop.standard_error < 1e-9 * high and low < 0 < high and oop.pvalue > 0.99
+
+
+def test_a_degenerate_reader_is_kept_and_named():
+    study = samples.study(TRUTH, READINGS | {("Y", "p"): 1.0 + TRUTH * np.arange(110) % 3})
+    oop = bml.compare_oop(study, **STAKES)
+    assert np.isfinite([oop.difference, oop.pvalue]).all() and oop.complete
+    assert any(n.kind == bml.NoteKind.DEGENERATE and "Y, reader p" in n.text for n in oop.notes)
+
+
+def test_one_readers_study_is_that_readers_fit(study):
+    alone = study.select("p")
+    assert bml.compare_oop(alone).to_frame().equals(bml.compare_oop(bml.fit(alone)).to_frame())
+
+
+def test_an_empirical_cost_is_that_of_the_chosen_cutoff_on_new_cases():
+    rng, truth, errors = np.random.default_rng(0), np.repeat([0, 1], [70, 40]), []
+    for _ in range(30):
+        scores = {name: rng.normal(size=110) + 1.2 * truth for name in "ABCDEFGH"}
+        curves = bml.empirical(truth, scores)
+        cutoffs = np.array([curves.cutpoints(name).best().cutoff[-1] for name in scores])
+        true = ndtr(-cutoffs) - ndtr(1.2 - cutoffs)
+        apparent = [bml.OptimalCost(1).value(curve) for curve in curves.curves]
+        errors.append([apparent - true, bml.compare_oop(curves, slopes=1).cost[0] - true])
+    apparent, ours = np.mean(errors, axis=(0, 2))
+    assert apparent < -0.06 and abs(ours) < 0.025
+
+
+def test_every_empirical_comparison_of_costs_is_of_new_cases():
+    truth, scores = samples.simulated(5, (60, 50), CELLS, cutoffs=None)
+    study = samples.study(truth, {c: np.round(s) if "Y" in c else s for c, s in scores.items()})
+    oop, cost = bml.compare_oop(study, slopes=1, model="empirical"), bml.OptimalCost(1)
+    over_readers = bml.mrmc(study, index=cost, model="empirical").differences[0]
+    assert over_readers.difference == approx(oop.difference[0], abs=0.005)
+    curves = bml.empirical(study.select("p"))
+    test, apparent = bml.compare(curves, index=cost), curves.estimate(cost).value
+    assert test.difference == approx(bml.compare_oop(curves, slopes=1).difference[0], abs=0.008)
+    assert test.difference > apparent[0] - apparent[1] + 0.02
+
+
+def test_an_algorithm_gains_nothing_from_its_finer_scale():
+    scenario = panels.PanelScenario("vandyke", panels.ALGORITHM)
+
+    def differences(generator):
+        study, cost = scenario.draw(generator), bml.OptimalCost(1)
+        [test] = bml.mrmc(study, index=cost, standalone="A").differences
+        yield from {"difference": test.difference, "rejected": test.pvalue < 0.05}.items()
+        apparent = [float(cost.value(c)) for c in bml.empirical(study.readings()[0]).curves]
+        yield "apparent", apparent[0] - np.mean(apparent[1:])
+
+    percent = {name: v.mean() for name, v in simulate(differences, 150, [0]).items()}
+    assert percent["apparent"] < -2 and abs(percent["difference"]) < 1.5
+    assert percent["rejected"] < 10
+
+
+def test_the_cutoffs_that_were_used_are_counted(study):
+    practice = bml.operating_costs(study, at_rating={"X": 5, "Y": 3, "s": 4}, **STAKES)
+    used = [4 if reader == "s" else {"X": 5, "Y": 3}[modality] for modality, reader in CELLS]
+    called = np.array([READINGS[cell] >= rating for cell, rating in zip(CELLS, used, strict=True)])
+    costs = 0.8 * (1 - called[:, TRUTH == 1].mean(axis=1)) + 0.8 * called[:, TRUTH == 0].mean(
+        axis=1
+    )
+    frame = practice.to_frame()
+    assert practice.reader_columns()["expected_cost"] == approx(costs)
+    assert frame.expected_cost.tolist() == approx(costs.reshape(2, 4).mean(axis=1))
+    best = bml.compare_oop(study, model="empirical", **STAKES).expected_cost[0]
+    assert frame.saving.tolist() == approx(frame.expected_cost - best)
+    # The upper limit reaches on to what the chosen cutoffs seem to save.
+    assert (frame.saving_high - frame.saving > frame.saving - frame.saving_low).all()
+
+
+def test_one_readers_cost_at_a_cutoff_has_the_binomial_error(study):
+    frame = bml.operating_costs(study.select("p", "X"), at_rating=3, slopes=2).to_frame().iloc[0]
+    shares = np.array([frame.sensitivity, frame.specificity])
+    error = np.sqrt(shares * (1 - shares) @ [1 / 50, 4 / 60])
+    assert frame.high - frame.low == approx(2 * 2.01 * error, rel=0.05)
+
+
+def test_yes_no_readers_need_no_rating_and_an_algorithm_takes_its_best():
+    readings = {("X", reader): 1.0 * (READINGS["X", reader] >= 3) for reader in "pqrs"}
+    score = samples.simulated(3, (60, 50), "A", cutoffs=None)[1]["A"]
+    study = samples.study(TRUTH, readings | {("X", "AI"): score})
+    practice = bml.operating_costs(study, standalone="AI", **STAKES)
+    assert practice.rules == [None, "≥ 1"] and practice.saving[0, 0] == 0
+
+
+@pytest.mark.parametrize(
+    ("message", "at_rating"),
+    [("Say which rating", None), ("called alike", 50), ("A name in at_rating", {"Z": 3})],
+)
+def test_a_cutoff_that_cannot_have_been_used_is_refused(study, message, at_rating):
+    with pytest.raises(bml.DataError, match=message):
+        bml.operating_costs(study, at_rating=at_rating, slopes=1)
