@@ -30,6 +30,7 @@ class Variable:
         Numbers, with NaN for a missing one; or text in an array of objects, with None.
     order : tuple of str
         The labels of a text variable: sorted, or as a categorical column of a frame has them.
+        Numbers have labels only if they came in a categorical column.
     """
 
     belongs_to: Literal["case", "reader", "reading"]

@@ -27,6 +27,7 @@ from binormal_ml.kernels.rows import TableFits
 _MAX_CUTOFFS, _STAND_IN_CUTOFFS = 100, 40
 #: A degenerate table's best curves are those within this deviate of the highest likelihood.
 _FLAT_TOP = 0.05
+_MODELLED_RESOLUTION = 0.02
 _POINTS = 2 * CONTOUR_SLICES
 
 
@@ -259,6 +260,9 @@ class ProfileLikelihood(FromLadders):
         super().__init__(index, values)
         self._covariance, self._regions = covariance, regions
         self._curve_covariance = curve_covariance
+        if any(region.modelled for region in regions):
+            # Many curves may rest on few coefficients, and differ otherwise only by curvature.
+            self.resolution = _MODELLED_RESOLUTION
         if all(region.thresholds is None for region in regions):
             self.name = "ellipse"
             self.description = (

@@ -45,6 +45,8 @@ class Uncertainty(ABC):
     description: str
     #: Of the Student's t that tests use; infinite for the normal.
     df: float = np.inf
+    #: A joint test ignores directions with less than this share of the largest variance.
+    resolution: float = 0.0
 
     def __init__(self, index: Index, values: Floats) -> None:
         self.index, self.values = index, values
@@ -246,7 +248,11 @@ def joint_test(indices: Sequence[Uncertainty], places: Sequence[int]) -> ChiSqua
     loadings = np.array([index.loadings(i, j) for index, i, j in pairs])
     lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
     units = loadings / np.where(lengths > 1e-7 * lengths.max() + 1e-9, lengths, np.inf)
-    test = quadratic_test(statistics, units @ units.T, 1e-9, np.inf)
+    correlation, resolution = units @ units.T, max(index.resolution for index in indices)
+    floor = 1e-9
+    if resolution and np.isfinite(correlation).all():
+        floor += resolution * np.linalg.eigvalsh(correlation)[-1]
+    test = quadratic_test(statistics, correlation, floor, np.inf)
     return test._replace(df=min(test.df, len(indices) * (len(places) - 1)))
 
 

@@ -26,6 +26,8 @@ class Covariate:
     levels: tuple[str, ...] = ()
     #: The place of the level against which the others are set.
     reference: int = 0
+    #: Whether it is a factor even without `C(…)`: text, true and false, or categorical.
+    is_categorical: bool = True
 
     @classmethod
     def of(cls, name: str, variable: Variable, as_factor: bool) -> "Covariate":
@@ -34,15 +36,16 @@ class Covariate:
 
         values = variable.values
         numbers = values.astype(np.float64) if variable.is_numeric else None
-        if variable.is_numeric and not as_factor and values.dtype != bool:
-            return cls(name, variable.belongs_to, numbers)
+        is_categorical = not variable.is_numeric or values.dtype == bool or bool(variable.order)
+        if not (is_categorical or as_factor):
+            return cls(name, variable.belongs_to, numbers, is_categorical=False)
         codes, found = pd.factorize(values, sort=variable.is_numeric)
         levels = tuple(map(checks.label_text, found.tolist()))
         if not variable.is_numeric:
             place = {label: i for i, label in enumerate(variable.order)}
             codes = np.array([*(place[label] for label in levels), -1])[codes]
             levels = variable.order
-        return cls(name, variable.belongs_to, numbers, codes, levels)
+        return cls(name, variable.belongs_to, numbers, codes, levels, is_categorical=is_categorical)
 
     @property
     def is_factor(self) -> bool:
@@ -64,7 +67,7 @@ class Covariate:
     def take(self, rows: Any) -> "Covariate":
         numbers = None if self.numbers is None else self.numbers[rows]
         codes = None if self.codes is None else self.codes[rows]
-        return Covariate(self.name, self.belongs_to, numbers, codes, self.levels, self.reference)
+        return replace(self, numbers=numbers, codes=codes)
 
     def without_unused_levels(self) -> "Covariate":
         if self.codes is None:

@@ -187,7 +187,8 @@ def curves_at(
         jacobian = rows.jacobian.reshape(2 * count, -1)
         covariance = jacobian @ maximum.covariance @ jacobian.T
         widened = rows.jacobian @ allowance.covariance @ rows.jacobian.swapaxes(1, 2)
-    if maximum.exists and not (np.abs(np.log(rows.curves.b + 1e-300)) < 30).all():
+        sensible = (np.abs(np.log(rows.curves.b)) < 30) & (np.abs(rows.curves.d_a) < 1e6)
+    if maximum.exists and not sensible.all():
         raise DataError("Some values are too far outside the data to give a curve. Check them.")
     covariance = frozen((covariance + covariance.T) / 2)
     regions = tuple(

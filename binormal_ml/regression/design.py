@@ -40,8 +40,7 @@ def factor_of(part: Part, covariates: Covariates) -> Covariate | None:
     if not part.is_variable:
         return None
     covariate = covariates[part.spelling]
-    is_number = covariate.numbers is not None and covariate.levels != ("False", "True")
-    return covariate if covariate.is_factor and (part.makes_factor or not is_number) else None
+    return covariate if covariate.is_categorical or part.makes_factor else None
 
 
 def _label(part: Part, covariates: Covariates) -> str:

@@ -41,6 +41,7 @@ def test_rows_may_come_in_any_form(model):
         ({"age": np.nan, "site": "east"}, "finite numbers"),
         ({"age": [1, 2, 3], "site": ["east", "west"]}, "one a curve"),
         ({"age": np.arange(2000), "site": "east"}, "1,000 at a time"),
+        ({"age": 1e300, "site": "east"}, "too far outside"),
         ({"age": [], "site": "east"}, "0 curves"),
     ],
 )
@@ -71,6 +72,12 @@ def test_comparisons_use_the_joint_covariance(model):
 def test_curves_that_share_b_differ_on_one_degree_of_freedom():
     curves = regress(TABLE, "age").at(age=[50, 70])
     assert bml.compare(curves, index=bml.WholeCurve()).df == 1
+
+
+@pytest.mark.parametrize("ages", [[60, 60.01], [50, 70], [50, 60, 70], [59, 60, 61, 62]])
+def test_curves_that_rest_on_one_coefficient_give_its_test(ages):
+    model = regress(TABLE, "age")
+    assert bml.compare(model.at(age=ages)).pvalue == pytest.approx(model.tests.pvalue[0], rel=0.3)
 
 
 def test_each_kind_of_patient_gets_the_cutoff_of_least_cost(model):

@@ -105,6 +105,11 @@ def test_codes_taken_as_a_number_are_pointed_out():
     assert "write C(grade)" not in " ".join(regress(TABLE, "C(grade)").summary().split())
 
 
+def test_a_categorical_column_of_numbers_is_a_factor():
+    model = regress(TABLE.astype({"grade": "category"}), "grade")
+    assert model.param_names == regress(TABLE, "C(grade)").param_names
+
+
 def test_a_level_with_one_class_is_named():
     with pytest.raises(bml.DataError, match="site = 'west' has no positive case"):
         regress(TABLE.query("site != 'west' or truth == 0"), "site")

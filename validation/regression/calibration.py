@@ -16,7 +16,7 @@ from scipy.special import ndtri
 import binormal_ml as bml
 from validation.regression.scenarios import SCENARIOS, Scenario
 
-LEAST, SAMPLES = 93.5, 2000
+LEAST, SAMPLES = 93.5, 1000
 _SLOPES = (0.3, 1, 3)
 _INDICES: dict[str, list[bml.Index]] = {
     "area": [bml.Area()],

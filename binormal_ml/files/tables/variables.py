@@ -18,7 +18,15 @@ _MOST_SORTED = 10_000  # more labels than this are ids, whose order is of no use
 
 def parsed(table: Table, names: Sequence[str], codes: Sequence[str]) -> dict[str, Variable]:
     """Each column that is not empty: as numbers if each of its cells is one, or else as text."""
-    return {name: _parsed(table[name], codes) for name in names if len(table[name].labels)}
+    columns = {name: table[name] for name in names if len(table[name].labels)}
+    return {name: _declared(_parsed(column, codes), column) for name, column in columns.items()}
+
+
+def _declared(variable: Variable, column: Column) -> Variable:
+    """Numbers that a frame declares to be categories keep that mark, as their `order`."""
+    if variable.is_numeric and hasattr(column.cells.dtype, "categories"):
+        return replace(variable, order=tuple(map(text_of, variable.levels)))
+    return variable
 
 
 def _parsed(column: Column, codes: Sequence[str]) -> Variable:
