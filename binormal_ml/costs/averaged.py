@@ -191,7 +191,7 @@ class EmpiricalSweep(AveragedSweep):
     @cached_property
     def mean_costs(self) -> MeanCosts:
         new = self._new_cases
-        return new.mean_costs(new.costs_of(new.points), new.least_costs)
+        return new.mean_costs(new.costs_of(new.points), new.least_costs, new.variance_of_choice)
 
     def curve_optima(self, slopes: Floats) -> Floats:
         curves = [Polyline.from_counts(column.ratings.counts) for column in self.group.columns]

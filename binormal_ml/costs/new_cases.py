@@ -8,10 +8,12 @@ import numpy as np
 
 from binormal_ml.arrays import Floats
 from binormal_ml.costs.groups import Block, Group, MeanCosts
+from binormal_ml.curves.indices import OptimalCost
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data import checks
 from binormal_ml.fitting import threads
 from binormal_ml.inference import small_samples
+from binormal_ml.inference.distributions import NEGLIGIBLE
 from binormal_ml.nonparametric.choices import Resamples
 from binormal_ml.readers.covariance import Deviations
 from binormal_ml.readers.measurement import from_replicates, require_resamples
@@ -66,16 +68,29 @@ class NewCases:
     def costs_of(self, points: Floats) -> Floats:
         return self.slopes[:, np.newaxis] * points[0] - points[1]
 
-    def mean_costs(self, values: Floats, replicates: Sequence[Floats]) -> MeanCosts:
-        """Of some figure: its (slopes, columns) values, and each column's on the resamples."""
+    @property
+    def variance_of_choice(self) -> Floats:
+        """What the least costs' resamples do not show: (slopes, columns)."""
+        cost = OptimalCost(self.slopes[:, np.newaxis])
+        sizes = np.array([column.ratings.class_sizes for column in self.group.columns])
+        inside = [np.mean(least < cost.ceiling - NEGLIGIBLE, axis=1) for least in self.least_costs]
+        return small_samples.variance_of_choice(
+            self.costs_of(self.optimism), cost.case_effects(sizes), np.transpose(inside)
+        )
+
+    def mean_costs(self, values: Floats, replicates: Sequence[Floats], added: Floats) -> MeanCosts:
+        """Of some figure: its (slopes, columns) values, each column's on the resamples, and any
+        variance that those do not show."""
         blocks = self.group.blocks
+        n_resamples = len(blocks) * DEFAULT_RESAMPLES
         block_of = {place: i for i, block in enumerate(blocks) for place in block.places}
 
         def deviations_of(place: int) -> Deviations:
             units = block_of[place] * DEFAULT_RESAMPLES + np.arange(replicates[place].shape[1])
-            return Deviations(units, from_replicates(replicates[place]))
+            deviations = Deviations(units, from_replicates(replicates[place]))
+            return deviations.with_variance(added[:, place], n_resamples + place)
 
-        n_units = len(blocks) * DEFAULT_RESAMPLES
+        n_units = n_resamples + len(self.group.columns)
         covariance = self.group.covariance(deviations_of, len(self.slopes), n_units)
         return MeanCosts(self.group, self.slopes, self.group.analysis(values, covariance))
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from binormal_ml.arrays import Floats
+from binormal_ml.arrays import Booleans, Floats
 from binormal_ml.costs.groups import Group, MeanContrast, MeanCosts
 from binormal_ml.costs.new_cases import NewCases
 from binormal_ml.costs.scenarios import Scenarios
@@ -91,6 +91,10 @@ class OperatingCosts(Result):
             for column, rating in zip(self.group.columns, self.cutoffs, strict=True)
         ]
 
+    @property
+    def _is_fixed(self) -> Booleans:
+        return np.array([rating is not None for rating in self.cutoffs])
+
     @cached_property
     def _new_cases(self) -> NewCases:
         return NewCases.of(self.group, self.scenarios.slopes, [k or 0 for k in self.categories])
@@ -118,13 +122,16 @@ class OperatingCosts(Result):
 
     @cached_property
     def _operated(self) -> MeanCosts:
-        return self._new_cases.mean_costs(self._new_cases.costs_of(self._points), self._replicates)
+        new = self._new_cases
+        added = new.variance_of_choice * ~self._is_fixed
+        return new.mean_costs(new.costs_of(self._points), self._replicates, added)
 
     @cached_property
     def _saved(self) -> MeanCosts:
         new = self._new_cases
         replicates = [a - b for a, b in zip(self._replicates, new.least_costs, strict=True)]
-        return new.mean_costs(new.costs_of(self._points - new.points), replicates)
+        added = new.variance_of_choice * self._is_fixed
+        return new.mean_costs(new.costs_of(self._points - new.points), replicates, added)
 
     @property
     def sensitivity(self) -> Floats:
@@ -145,8 +152,7 @@ class OperatingCosts(Result):
         one seems to. So the interval reaches from the one figure to the other."""
         new, conditions = self._new_cases, range(len(self.names))
         low, high = np.stack([self._limits(self._saved.contrast(i)) for i in conditions], axis=-1)
-        is_fixed = np.array([category is not None for category in self.categories])
-        optimism = self.group.means(new.costs_of(new.points - new.apparent) * is_fixed)
+        optimism = self.group.means(new.costs_of(new.points - new.apparent) * self._is_fixed)
         return Interval(*self.scenarios.scale[:, np.newaxis] * [low, high + optimism])
 
     def _limits(self, contrast: MeanContrast) -> Floats:

@@ -63,6 +63,10 @@ class Index(ABC):
         """
         return 0.0
 
+    def case_effects(self, class_sizes: Floats) -> Floats:
+        """If it `chooses`: by how much one error in each class moves it, along a last axis."""
+        return np.zeros_like(class_sizes)
+
     def gradient(self, curve: ModelCurve) -> Floats:
         """The derivatives by the curve's two parameters, along a last axis."""
         if isinstance(curve, BinormalCurve):
@@ -298,6 +302,9 @@ class OptimalCost(Index):
     def optimism(self, resampled: Polyline, observed: Polyline) -> Values:
         chosen = resampled.cheapest(self.slope)
         return self.value(resampled) - (self.slope * observed.fpf - observed.tpf)[chosen]
+
+    def case_effects(self, class_sizes: Floats) -> Floats:
+        return np.stack(np.broadcast_arrays(self.slope, 1.0), axis=-1) / class_sizes
 
     def binormal_gradient(self, curve: BinormalCurve) -> Floats:
         x = curve.optimal_cutoff(self.slope, self.rule)

@@ -154,6 +154,17 @@ def optimism(in_resamples: Floats) -> Floats:
     return 2 ** (1 / 3) * in_resamples
 
 
+def variance_of_choice(optimism: Floats, case_effects: Floats, share_inside: Floats) -> Floats:
+    """What the bootstrap's variance of a least empirical cost lacks, for new cases. Ours.
+
+    The optimism that is taken off is itself uncertain. And a chosen cutoff often has no error of
+    one kind, and so no variance from that class: each class gets the variance of two more errors.
+    `case_effects` has what one error costs, along a last axis of classes. A corner is certain, so
+    that part counts only for the share of resamples that choose another point.
+    """
+    return optimism**2 / 2 + 2 * share_inside * np.sum(case_effects**2, axis=-1)
+
+
 def jackknife_df(deviations: Floats) -> Floats:
     """`satterthwaite_df` for many sums of squares at once, each along the last axis."""
     count, squares = deviations.shape[-1], deviations**2

@@ -26,6 +26,10 @@ class Deviations(NamedTuple):
     units: Integers  # sorted
     values: Floats  # (indices, units)
 
+    def with_variance(self, variance: Floats, unit: int) -> "Deviations":
+        """And an error that no other cell shares, as a last unit of its own."""
+        return Deviations(np.r_[self.units, unit], np.c_[self.values, np.sqrt(variance)])
+
 
 @dataclass(frozen=True, eq=False)
 class CaseCovariance:

@@ -84,13 +84,15 @@ def of_curves(
     analyses = [Analysis(cell.ratings, indices, model) for cell in panel.cells]
     observed = [analysis.as_observed() for analysis in analyses]
     values, bias = np.hstack([each.values[0] for each in observed]), None
+    added, remarks = np.zeros_like(values), []
+    if is_optimistic(analyses[0]):
+        fair = [without_optimism(each, values[:, [i]]) for i, each in enumerate(analyses)]
+        (values, added), remarks = np.concatenate(fair, axis=-1), [ON_NEW_CASES]
     if method == "jackknife":
         covariance, notes, bias = _jackknife(panel, analyses, values, how)
     else:
-        covariance, notes = _bootstrap(panel, indices, model, how)
-    if is_optimistic(analyses[0]):
-        values = np.hstack([without_optimism(a, values[:, [i]]) for i, a in enumerate(analyses)])
-        notes.append(ON_NEW_CASES)
+        covariance, notes = _bootstrap(panel, indices, model, how, added)
+    notes += remarks
     pairs = zip(panel.cells, observed, strict=True)
     if lacking := [cell.name for cell, each in pairs if each.sources[0, 0] != Source.OWN_CURVE]:
         text = f"No curve could be fitted for {checks.listed(lacking)}. {DEGENERATE_RULE}"
@@ -171,9 +173,12 @@ def from_replicates(values: Floats) -> Floats:
 
 
 def _bootstrap(
-    panel: Panel, indices: tuple[Index, ...], model: CurveModel, how: Resampling
+    panel: Panel, indices: tuple[Index, ...], model: CurveModel, how: Resampling, added: Floats
 ) -> tuple[CaseCovariance, list[Note]]:
-    """Blocks of cells that share no case are separate samples, and are resampled apart."""
+    """Blocks of cells that share no case are separate samples, and are resampled apart.
+
+    `added` is a variance of each index in each cell that resamples do not show.
+    """
     size, blocks = how.n_resamples, panel.blocks
     require_resamples(size, len(indices) * len(panel.cells))
     seeds = checks.generators(how.rng, len(blocks)) if len(blocks) > 1 else [how.rng]
@@ -192,10 +197,12 @@ def _bootstrap(
 
     def deviations_of(place: int) -> Deviations:
         block, values = drawn[place]
-        return Deviations(block * size + np.arange(size), from_replicates(values))
+        deviations = Deviations(block * size + np.arange(size), from_replicates(values))
+        return deviations.with_variance(added[:, place], len(blocks) * size + place)
 
     notes = _degenerate(degenerate)
     if unusable.any():
         text = f"In {unusable.sum()} of {size} replicates a reader lacked a class, and is left out."
         notes.append(Note(NoteKind.REPLICATES, text))
-    return CaseCovariance.summed(panel, deviations_of, len(indices), len(blocks) * size), notes
+    n_units = len(blocks) * size + len(panel.cells)
+    return CaseCovariance.summed(panel, deviations_of, len(indices), n_units), notes

@@ -13,7 +13,7 @@ from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data import checks
 from binormal_ml.fitting.models import EMPIRICAL
 from binormal_ml.inference import small_samples
-from binormal_ml.inference.distributions import SIDES, Interval, as_t
+from binormal_ml.inference.distributions import NEGLIGIBLE, SIDES, Interval, as_t
 from binormal_ml.inference.estimate import Estimate
 from binormal_ml.inference.intervals import OverCases
 from binormal_ml.refitting import replicates
@@ -149,12 +149,19 @@ def is_optimistic(analysis: Analysis) -> bool:
     return analysis.model == EMPIRICAL and any(index.chooses for index in analysis.indices)
 
 
-def without_optimism(analysis: Analysis, values: Floats) -> Floats:
-    """What (indices, conditions) values would be on new cases, within each index's range."""
-    gaps = replace(analysis, indices=_optimisms(analysis))
-    variants = replicates.bootstrap(gaps, DEFAULT_RESAMPLES, rng=0)
-    optimism = small_samples.optimism(np.nanmean(variants.values, axis=0))
-    return np.minimum(values - optimism, [[index.ceiling] for index in analysis.indices])
+def without_optimism(analysis: Analysis, values: Floats) -> tuple[Floats, Floats]:
+    """What (indices, conditions) values would be on new cases, within each index's range; and the
+    variance to add to that of their resamples."""
+    indices = analysis.indices
+    both = replace(analysis, indices=(*indices, *_optimisms(analysis)))
+    resampled, gaps = np.split(replicates.bootstrap(both, DEFAULT_RESAMPLES, rng=0).values, 2, 1)
+    optimism = small_samples.optimism(np.nanmean(gaps, axis=0))
+    ceilings = np.array([[index.ceiling] for index in indices])
+    sizes = np.array([ratings.class_sizes for ratings in analysis.ratings.conditions])
+    effects = np.array([index.case_effects(sizes) for index in indices])
+    inside = np.mean(resampled < ceilings - NEGLIGIBLE, axis=0)
+    added = small_samples.variance_of_choice(optimism, effects, inside)
+    return np.minimum(values - optimism, ceilings), added
 
 
 ON_NEW_CASES = Note(
@@ -169,7 +176,8 @@ def on_new_cases(estimate: Estimate) -> Estimate:
     known = estimate.uncertainty
     if not isinstance(known, Resampling) or not is_optimistic(known.analysis):
         return estimate
-    uncertainty = _OnNewCases(known, without_optimism(known.analysis, known.values)[0])
+    (values,), (added,) = without_optimism(known.analysis, known.values)
+    uncertainty = _OnNewCases(known, values, added)
     return replace(estimate, uncertainty=uncertainty, notes=(*estimate.notes, ON_NEW_CASES))
 
 
@@ -179,13 +187,13 @@ class _OnNewCases(OverCases):
         "[@efron_optimism]."
     )
 
-    def __init__(self, apparent: Resampling, values: Floats) -> None:
+    def __init__(self, apparent: Resampling, values: Floats, added: Floats) -> None:
         super().__init__(apparent.index, values, apparent.units, apparent.df)
-        self._apparent = apparent
+        self._covariance = apparent.covariance + np.diag(added)
 
     @property
     def covariance(self) -> Floats:
-        return self._apparent.covariance
+        return self._covariance
 
 
 class EmpiricalBootstrap(Resampling):

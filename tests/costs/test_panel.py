@@ -116,6 +116,16 @@ def test_an_empirical_cost_is_that_of_the_chosen_cutoff_on_new_cases():
     assert apparent < -0.06 and abs(ours) < 0.025
 
 
+def test_a_cutoff_with_no_false_positive_is_not_taken_as_free_of_them():
+    curves = bml.empirical(
+        TRUTH, {name: np.arange(110) + k * TRUTH for name, k in (("A", 0), ("B", -30))}
+    )
+    oop, test = bml.compare_oop(curves, slopes=10), bml.compare(curves, index=bml.OptimalCost(10))
+    one_false_positive = 10 / 60
+    assert oop.standard_error > 1.9 * one_false_positive
+    assert test.standard_error == approx(oop.standard_error[0], rel=0.03)
+
+
 def test_every_empirical_comparison_of_costs_is_of_new_cases():
     truth, scores = samples.simulated(5, (60, 50), CELLS, cutoffs=None)
     study = samples.study(truth, {c: np.round(s) if "Y" in c else s for c, s in scores.items()})

@@ -1,153 +1,19 @@
 """The comparison of costs at the optimal operating points."""
 
-from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
 
 import numpy as np
 
-from binormal_ml.costs.averaged import AveragedSweep
 from binormal_ml.costs.comparison import OOPComparison
-from binormal_ml.costs.groups import Readers
-from binormal_ml.costs.priced import PricedSweep
-from binormal_ml.costs.ranking import OOPRanking
-from binormal_ml.costs.scenarios import ByPrevalence, BySlope, ByThreshold
+from binormal_ml.costs.scenarios import ByPrevalence, ByThreshold
 from binormal_ml.costs.sweep import CurveSweep
 from binormal_ml.costs.three_part import PAPER_FPFS, ThreePart
-from binormal_ml.data import checks
 from binormal_ml.inference.contrasts import Comparison
-from binormal_ml.report.cost_words import CostWords
 from binormal_ml.report.layout import Block, Table, without
 from binormal_ml.report.presenters.base import Picture, Presenter, Sentences
 from binormal_ml.report.presenters.comparisons import ComparisonPresenter, differences_table, shown
-from binormal_ml.report.presenters.optima import PointsPresenter, constant_columns
-from binormal_ml.report.traces import Trace
-from binormal_ml.text import capitalised, number, p_text, percent
-
-P = TypeVar("P", bound=PricedSweep)
-#: With more scenarios than this, a panel's tables of each reader's optimum are left to CSV.
-_MAX_READER_SCENARIOS = 7
-
-
-class PricedPresenter(Presenter[P]):
-    """What two conditions and more have in common."""
-
-    heading = "Costs at the optimal operating points"
-    answers = leads = full_on_page = True
-
-    def __init__(self, result: P) -> None:
-        super().__init__(result)
-        self.words, self.level = CostWords(result.scenarios), percent(result.confidence_level)
-        sweep = result.sweep
-        group = sweep.group if isinstance(sweep, AveragedSweep) else None
-        self.panel = group if isinstance(group, Readers) else None
-
-    @property
-    def _shows_points(self) -> bool:
-        """Three or more curves' own points are a result apart."""
-        return len(self.result.names) == 2 or self.panel is not None
-
-    def _main_table(self) -> Table:
-        raise NotImplementedError
-
-    def _setting(self) -> Sentences:
-        oop = self.result
-        if oop.scenarios.stakes:
-            yield f"This is for {self.words.setting()}, with each test at its best cutoff."
-        yield from self.words.study_costs(oop.names, oop.study_costs)
-        if self._shows_points:
-            yield from PointsPresenter(oop.points).advice()
-
-    def _paragraphs(self, answer: Iterable[str]) -> list[str]:
-        """The answer, then what it assumes and how to act on it."""
-        return [text for text in (" ".join(answer), " ".join(self._setting())) if text]
-
-    def _remarks(self) -> Sentences:
-        oop, sweep = self.result, self.result.sweep
-        if isinstance(oop.scenarios, BySlope):
-            if oop.lam != 1:
-                yield f"Costs are scaled by λ = {oop.lam:g}."
-            else:
-                yield (
-                    "A cost is slope × FPF − TPF, so 0.01 is worth one point of sensitivity. For "
-                    "costs a patient, give the prevalence and the costs of the two errors."
-                )
-        if self.panel:
-            others = (
-                "readers like them" if self.panel.readers == "random" else "these readers alone"
-            )
-            yield f"Figures are means of the readers' own optima, and hold for {others}."
-        if isinstance(sweep, AveragedSweep) and not sweep.is_fitted:
-            yield "With no model, a cost is that of a cutoff chosen here, on new cases."
-
-    def _outcomes(self) -> Table:
-        oop = self.result
-        columns = without(oop.outcome_columns(), *constant_columns(oop.scenarios))
-        return self.words.table(
-            "What each choice means for patients", columns, oop.confidence_level
-        )
-
-    def _blocks(self, full: bool, every_reader: bool) -> list[Block]:
-        oop = self.result
-        blocks: list[Block] = [self._main_table()]
-        if oop.scenarios.stakes and (full or not oop.scenarios.has_range):
-            blocks.insert(1 if oop.scenarios.has_range else 0, self._outcomes())
-        if remarks := " ".join(self._remarks()):
-            blocks.append(remarks)
-        if (full or not oop.scenarios.has_range) and every_reader and self._shows_points:
-            blocks += PointsPresenter(oop.points).blocks(False)
-        return blocks
-
-    def blocks(self, full: bool) -> list[Block]:
-        few = len(self.result.slopes) <= _MAX_READER_SCENARIOS
-        return self._blocks(full, few or not self.panel)
-
-    def tables(self, full: bool) -> list[Table]:
-        blocks = self._blocks(full or bool(self.panel), True)
-        return [block for block in blocks if isinstance(block, Table)]
-
-    def methods(self) -> Sentences:
-        oop, sweep = self.result, self.result.sweep
-        yield from PointsPresenter(oop.points).methods()
-        yield from self.words.study_costs(oop.names, oop.study_costs)
-        if self.panel and isinstance(sweep, AveragedSweep):
-            yield (
-                f"Costs were averaged over readers ({oop.design}) and compared, two-sided, by the "
-                f"Obuchowski-Rockette method [@obuchowski_rockette], with {self.panel.readers} "
-                f"readers, random cases, {'jackknife' if sweep.is_fitted else 'bootstrap'} "
-                "covariances and Hillis's degrees of freedom [@hillis]."
-            )
-            if sweep.is_fitted and sweep.small_sample:
-                yield (
-                    "The test also allowed for the jackknife's estimate of bias, and for the "
-                    "uncertainty of the variance between cases."
-                )
-        else:
-            how = sweep.difference_at(oop.slopes, 0, 1).name
-            yield f"Those points' costs were compared, two-sided, by {how} ({oop.design})."
-        if oop.scenarios.has_range:
-            yield (
-                f"A simultaneous {self.level} band allowed for all the {self.words.axes} at once "
-                "[@naiman]."
-            )
-
-    def curves(self) -> Any:
-        return PointsPresenter(self.result.points).curves()
-
-    def marked_slopes(self) -> tuple[Sequence[float], str]:
-        return PointsPresenter(self.result.points).marked_slopes()
-
-    def marked_cutoffs(self) -> PricedSweep:
-        return self.result
-
-    def traces(self, confidence_level: float) -> list[Trace]:
-        return PointsPresenter(self.result.points).traces(confidence_level)
-
-    def _costs_picture(self) -> Picture:
-        caption = (
-            f"The {self.words.measure} of each test at its optimal point, and of calling everyone "
-            "alike."
-        )
-        return Picture("plot_costs", [self.result], caption)
+from binormal_ml.report.presenters.priced import PricedPresenter
+from binormal_ml.text import capitalised, number, p_text
 
 
 class CostsPresenter(PricedPresenter[OOPComparison]):
@@ -162,7 +28,7 @@ class CostsPresenter(PricedPresenter[OOPComparison]):
         """The difference in one scenario, as what the better test saves."""
         oop, amount = self.result, self.words.amount
         difference, limits = oop.difference[row], np.array(oop.confidence_interval())[:, row]
-        step = 1 if difference > 0 else -1
+        step = 1 if np.nan_to_num(difference, nan=limits.sum()) > 0 else -1
         (worse, better), (low, high) = oop.names[::step], (step * limits)[::step]
         verb, unit = (
             ("saves", "a patient") if oop.scenarios.sign > 0 else ("gains", "in net benefit")
@@ -285,92 +151,6 @@ class CostsPresenter(PricedPresenter[OOPComparison]):
             caption += f" The dot is for {self.words.setting()}."
         decision_curves = [self._costs_picture()] if isinstance(scenarios, ByThreshold) else []
         return [Picture("plot_oop", [self.result], caption), *decision_curves]
-
-
-class RankingPresenter(PricedPresenter[OOPRanking]):
-    def _in_one_scenario(self) -> Sentences:
-        ranking, words = self.result, self.words
-        table, best = ranking.columns(), ranking.cheapest[0]
-        value = table[ranking.scenarios.measure][ranking.names.index(best)]
-        where = "" if ranking.scenarios.stakes else f" {words.stretch(*ranking.slopes[[0, 0]])}"
-        yield f"{best!r} {words.is_best}{where}, with a {words.measure} of {words.amount(value)}."
-        savings = [
-            f"{words.amount(table['difference'][i])} over {name!r} "
-            f"({words.amount(table['low'][i])} to {words.amount(table['high'][i])})"
-            for i, name in enumerate(ranking.names)
-            if name != best
-        ]
-        verb = "saves" if ranking.scenarios.sign > 0 else "gains"
-        yield f"It {verb} {'; '.join(savings)}. These {self.level} intervals hold together."
-        if rivals := ranking.contenders[0]:
-            yield f"{checks.listed(rivals, len(rivals))} cannot be told from it."
-        else:
-            yield "It is significantly better than every other."
-
-    def _along_the_range(self) -> Sentences:
-        ranking, words = self.result, self.words
-        for name, low, high in words.in_order(ranking.cheapest_ranges):
-            yield f"{name!r} {words.is_best} {words.stretch(low, high)}."
-        dearer = ranking.dearer_ranges()
-        for name, stretches in dearer.items():
-            if stretches:
-                where = " and ".join(words.stretch(*ends) for ends in words.in_order(stretches))
-                yield f"{name!r} is significantly worse than the best {where}."
-        if not any(dearer.values()):
-            yield f"No other can be told from the best at any {words.axis} listed."
-        elif any(ranking.contenders):
-            yield "Apart from that, none can be told from the best."
-
-    def findings(self) -> list[str]:
-        swept = self.result.scenarios.has_range
-        sentences = self._along_the_range() if swept else self._in_one_scenario()
-        return self._paragraphs(sentences)
-
-    def _main_table(self) -> Table:
-        ranking, scenarios = self.result, self.result.scenarios
-        how = f"{ranking.design}; allowing for all {len(ranking.pairwise)} pairs"
-        if not scenarios.has_range:
-            kept = (
-                "condition",
-                "versus",
-                "cost",
-                "difference",
-                "low",
-                "high",
-                "adjusted_pvalue",
-                "verdict",
-            )
-            columns = {name: values for name, values in ranking.columns().items() if name in kept}
-            title = f"Excess cost over the best ({how})"
-            return self.words.table(title, columns, ranking.confidence_level)
-        measures = {
-            f"{name!r}": ranking.outcomes_of(i)[scenarios.measure]
-            for i, name in enumerate(ranking.names)
-        }
-        columns = {scenarios.axis.replace("_", " "): scenarios.positions} | measures
-        columns["best"] = ranking.cheapest
-        columns["cannot be told from it"] = [", ".join(names) for names in ranking.contenders]
-        title = f"{capitalised(self.words.measure)} at the optimal points ({how})"
-        digits = dict.fromkeys(measures, self.words.decimals)
-        return Table(
-            title, columns, digits=self.words.axis_decimals, other_digits=digits, verbatim=True
-        )
-
-    def _blocks(self, full: bool, every_reader: bool) -> list[Block]:
-        blocks, ranking = super()._blocks(full, every_reader), self.result
-        if full and ranking.scenarios.has_range:
-            table = self.words.table(
-                "Excess cost over the best", ranking.columns(), ranking.confidence_level
-            )
-            blocks.append(table)
-        return blocks
-
-    def methods(self) -> Sentences:
-        yield from super().methods()
-        yield "Each condition was set against the best, with Bonferroni's allowance for all pairs."
-
-    def pictures(self, axes: str) -> list[Picture]:
-        return [self._costs_picture()]
 
 
 class ThreePartPresenter(Presenter[ThreePart]):
