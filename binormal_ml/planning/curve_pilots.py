@@ -8,11 +8,14 @@ import numpy as np
 from binormal_ml.arrays import Floats
 from binormal_ml.comparison.samples import Sample, Samples
 from binormal_ml.curves import indices
+from binormal_ml.curves.indices import Index
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.curveset import CurveSet
+from binormal_ml.fitting.models import BINORMAL
 from binormal_ml.inference.distributions import critical_value, root
 from binormal_ml.inference.estimate import Estimate
+from binormal_ml.planning.corners import LikelyEstimates
 from binormal_ml.planning.formula import Variances
 from binormal_ml.planning.measured import (
     CLASSES_ALIKE,
@@ -53,6 +56,13 @@ def of_curves(parts: Sequence[Sample], request: Request) -> Measured:
             "its range. The widths of its intervals stand in, so this plan is rough."
         )
         notes.append(Note(NoteKind.BOUNDARY, text))
+    elif model == BINORMAL and _near_a_corner(parts, chosen, index):
+        text = (
+            f"In studies like the pilot, the {index.label} will at times fall on a corner, where "
+            "the test is cautious. Unless the new study is much larger, the formula may promise "
+            "too much. Check it by simulation (n_simulations=, --simulate)."
+        )
+        notes.append(Note(NoteKind.BOUNDARY, text))
 
     per_case, ends = np.zeros(2), np.cumsum([0, *(len(part.names) for part in parts)])
     for part, start, end in zip(parts, ends, ends[1:], strict=False):
@@ -85,6 +95,11 @@ def of_curves(parts: Sequence[Sample], request: Request) -> Measured:
         components={"standard_error": float(root(weights @ covariance @ weights))},
         notes=tuple(dict.fromkeys(notes)),
     )
+
+
+def _near_a_corner(parts: Sequence[Sample], chosen: list[int], index: Index) -> bool:
+    curves = Samples.of(parts, chosen).curves("A plan")
+    return LikelyEstimates(curves, index).on_corners
 
 
 def _covariance_from_limits(estimate: Estimate) -> Floats:

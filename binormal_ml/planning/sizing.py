@@ -245,15 +245,20 @@ def _require_effect(basis: Basis, goal: Goal) -> None:
     quantity = "difference, first minus second," if len(basis.values) == 2 else basis.index.label
     side = {"two-sided": "other than", "greater": "above", "less": "below"}
     raise DataError(
-        f"The true {quantity} is {goal.true_value:z.4g}, so no study can show that it is "
-        f"{side[goal.hypothesis.alternative]} {goal.null_value:g}. Check the values and their "
-        "order; to show that two conditions are alike, give a margin."
+        f"The true {quantity} is {round(goal.true_value, 9):z.4g}, so no study can show "
+        f"that it is {side[goal.hypothesis.alternative]} {goal.null_value:g}. Check the values and "
+        "their order; to show that two conditions are alike, give a margin."
     )
 
 
 def _formula(basis: Basis, goal: Goal) -> Formula:
     parts = basis.variances
-    if not np.sum(parts.unshared + parts.shared) > 1e-20:
+    if not np.isfinite(from_cases := np.sum(parts.unshared + parts.shared)):
+        raise DataError(
+            f"The {basis.index.label} has no usable variance, as a curve is all but degenerate. "
+            'Plan for model="empirical" (--model empirical), or for more categories.'
+        )
+    if from_cases < 1e-20:
         raise DataError(
             f"The {basis.index.label} would not vary from one sample of cases to another, so there "
             "is nothing to size a study by. The conditions may be identical or perfect, or the "

@@ -229,3 +229,11 @@ def test_mistakes_are_refused(crossed, pair):
     ]:
         with pytest.raises(bml.DataError, match=words):
             replace(PAPER, **change)
+
+
+def test_a_pilot_whose_optimum_is_near_a_corner_is_remarked_on(pair):
+    def notes(slope):
+        plan = bml.power(bml.fit(pair), index=bml.OptimalCost(slope), difference=0.05, n_cases=300)
+        return [note.kind for note in plan.notes]
+
+    assert (notes(1), notes(0.3)) == ([], [bml.NoteKind.BOUNDARY])
