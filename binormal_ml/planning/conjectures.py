@@ -39,6 +39,12 @@ _SURVEYED_STATISTICS, _SURVEYED_POWER = (0.7, 1.2, 1.7, 2.2, 2.7, 3.3, 4.0, 5.0,
 _USUAL_READERS = 10
 #: So many tables are drawn, and a note is made if this share of them is degenerate.
 _TRIED_TABLES, _OFTEN = 200, 0.15
+_BOOTSTRAP_IS_CAUTIOUS = Note(
+    NoteKind.SMALL_SAMPLE,
+    "One point of an empirical curve is tested with the bootstrap, whose errors run large, so the "
+    "formula can promise some ten points of power too much. Check it by simulation "
+    '(n_simulations=, --simulate), or plan for model="binormal" (--model binormal).',
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -65,7 +71,7 @@ class Conjectures(Basis):
 
     def cautions(self, n_negative: int, n_positive: int) -> list[Note]:
         if not isinstance(self.model, Model):
-            return []
+            return [] if self.index.smooth else [_BOOTSTRAP_IS_CAUTIOUS]
         sizes, generator, regular = [[n_negative], [n_positive]], np.random.default_rng(0), 1.0
         for condition in self.truth.conditions:
             shares = condition.shares(np.zeros(1))

@@ -168,6 +168,14 @@ def test_tables_that_will_often_be_degenerate_are_remarked_on():
     assert bml.NoteKind.DEGENERATE in kinds(0.985) - kinds(0.8)
 
 
+def test_a_test_by_the_bootstrap_is_remarked_on():
+    def notes(index):
+        return bml.power(*PAIR, correlation=0.5, model="empirical", index=index, **SIZE).notes
+
+    assert not notes(bml.Area())
+    assert [note.kind for note in notes(bml.TPF(0.1))] == [bml.NoteKind.SMALL_SAMPLE]
+
+
 @pytest.mark.parametrize(
     ("populations", "options", "words"),
     [
