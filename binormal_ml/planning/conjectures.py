@@ -30,6 +30,7 @@ from binormal_ml.planning.variability import (
     Response,
     checked_correlation,
 )
+from binormal_ml.readers.procedure import default_model
 from binormal_ml.results import Note, NoteKind
 
 #: The statistic at which a 5% test has 80% power.
@@ -175,9 +176,10 @@ def from_conjectures(populations: Sequence[Population], request: Request) -> Con
 
 def _model(request: Request, index: Index, has_readers: bool) -> CurveModel:
     """By default, that which `fit` or `mrmc` would use."""
-    model: CurveModel = EMPIRICAL if has_readers or isinstance(index, RatingIndex) else BINORMAL
-    if request.model is not None:
-        model = curve_model(request.model)
+    usual = (
+        default_model([index]) if has_readers or isinstance(index, RatingIndex) else BINORMAL.name
+    )
+    model = curve_model(request.model or usual)
     if has_readers or not isinstance(model, Model):
         request.refuse("but for one reader's fitted curves", "small_sample")
     return model

@@ -18,7 +18,7 @@ PAIR = bml.Population(0.87, categories=5), bml.Population(0.80, categories=5)
         {"correlation": 0.5, "n_groups": 2, "readers": "fixed"},
         {"independent": True},
         {"index": bml.Specificity(3), "margin": 0.1},
-        {"model": "binormal", "index": bml.OptimalCost(1)},
+        {"index": bml.OptimalCost(1)},
     ],
     ids=str,
 )

@@ -44,6 +44,9 @@ def _one_reader() -> Iterator[Case]:
     yield "Paired, cost at slope 8, near a corner", (rated(0.88), rated(0.74)), paired | steep
     yield "Paired, non-inferior area", (rated(0.85), rated(0.85)), paired | {"margin": 0.05}
     yield "Paired, logistic scores", (rated(0.87, latent="logistic"), rated(0.8)), paired
+    unequal = {"correlation": (0.4, 0.5), "negatives_per_positive": 1.5, "power": 0.9}
+    curves = Population(0.8483, 0.6), Population(0.8942, 0.8)
+    yield "Paired, a 1.2 and 1.6, as for pROC", curves, unequal
     yield "Paired, width", PAIR, paired | {"width": 0.1}
     yield "Independent, area", PAIR, {"independent": True, "alternative": "greater"}
     yield "One curve, against 0.9", (rated(0.95, 0.7),), {"against": 0.9}
@@ -62,7 +65,7 @@ def _readers() -> Iterator[Case]:
     yield "12 readers in 3 groups", PAIR, ten | {"n_readers": 12, "n_groups": 3}
     yield "6 readers, binormal", WIDE, ten | {"n_readers": 6, "model": "binormal"}
     cost = {"n_readers": 6, "index": bml.OptimalCost(1)}
-    yield "6 readers, cost, binormal", PAIR, ten | cost | {"model": "binormal"}
+    yield "6 readers, cost at slope 1", PAIR, ten | cost
     yield "10 readers, sensitivity", PAIR, ten | {"index": bml.Sensitivity(4), "power": 0.6}
     yield "10 readers, non-inferior", (rated(0.85), rated(0.85)), ten | {"margin": 0.05}
     yield "6 readers, separate cases", PAIR, {"n_readers": 6, "independent": True}
