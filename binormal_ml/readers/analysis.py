@@ -58,6 +58,11 @@ class ReaderAnalysis(ABC):
     def same_reader(self) -> Floats:
         """The (…, r, t, t) covariance of each reader's values over cases."""
 
+    @property
+    @abstractmethod
+    def of_means(self) -> Floats:
+        """The (…, t, t) covariance of the modalities' means over cases, for these very readers."""
+
     def reference_df(self, df: Values) -> Values:
         """The degrees of freedom at which Student's t is looked up."""
         return df

@@ -88,6 +88,8 @@ def _values(cells: list[Cell], cases: Cases, weights: Floats, group: int) -> Flo
 
 def of_matched(panel: Panel, index: MatchedIndex, how: Resampling) -> Measurement:
     size, blocks = how.n_resamples, panel.blocks
+    if (panel.present[::2] != panel.present[1::2]).any():
+        raise DataError("The algorithm scored none of one reader's cases. Leave that reader out.")
     require_resamples(size, len(panel.cells))
     values, drawn = np.empty(len(panel.cells)), np.empty((len(panel.cells), size))
     first_unit = np.empty(len(panel.cells), dtype=np.intp)

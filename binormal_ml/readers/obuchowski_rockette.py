@@ -95,6 +95,10 @@ class ObuchowskiRockette(ReaderAnalysis):
     def same_reader(self) -> Floats:
         return self.covariance.same_reader
 
+    @property
+    def of_means(self) -> Floats:
+        return self.covariance.of_means
+
     @cached_property
     def readers_nested(self) -> bool:
         return len(self.sizes) > 1 and bool((self.present.sum(axis=0) == 1).all())

@@ -1,12 +1,12 @@
 """A study's endpoints, ready to be analysed whole or in subgroups."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from binormal_ml.curves.indices import Area, RatingIndex
+from binormal_ml.curves.indices import Area, Index, RatingIndex
 from binormal_ml.curves.polyline import placements
 from binormal_ml.data import checks
 from binormal_ml.data.description import SOLE_READER
@@ -119,12 +119,14 @@ class Panels:
         self.main = panel_of(study, self.algorithm)
         if not independent:
             require_matched_ids(study, self.main)
-        self._columns: dict[str | None, Readings] = {None: Readings(self.main)}
+        self._columns: dict[object, Readings] = {None: Readings(self.main)}
 
     def readings_for(self, endpoint: Endpoint) -> Readings:
-        if endpoint.rating not in self._columns:
-            self._columns[endpoint.rating] = Readings(self._of_column(endpoint))
-        readings, index = self._columns[endpoint.rating], endpoint.index
+        index, scored = endpoint.index, self._needs_scores(endpoint.index)
+        key = None if endpoint.rating is None else (endpoint.rating, repr(endpoint.order), scored)
+        if key not in self._columns:
+            self._columns[key] = Readings(self._of_column(endpoint, scored))
+        readings = self._columns[key]
         if not isinstance(index, RatingIndex):
             return readings
         if not isinstance(index, MatchedIndex):
@@ -135,7 +137,13 @@ class Panels:
         decisions = decided(readings.ratings, index.at_rating, with_algorithm=False)
         return Readings(readings.ratings, decisions, beside_each_reader(decisions))
 
-    def _of_column(self, endpoint: Endpoint) -> Panel:
+    def _needs_scores(self, index: Index) -> bool:
+        """Whether the algorithm's score is wanted, even if a column has its own decisions."""
+        own = getattr(index, "at_rating", None)
+        has_threshold = isinstance(own, Mapping) and self.main.standalone in own
+        return has_threshold or isinstance(index, MatchedIndex)
+
+    def _of_column(self, endpoint: Endpoint, scored: bool) -> Panel:
         study = self.study.with_rating(str(endpoint.rating), order=endpoint.order)
         algorithm: Algorithm | None = self.algorithm
         keys = algorithm.keys if algorithm else ()
@@ -144,8 +152,6 @@ class Panels:
                 f"The column {endpoint.rating!r} has nothing for {checks.listed(sorted(lost))}. It "
                 "needs a row a reading, with a column that names the condition."
             )
-        # An algorithm has its own decisions in that column, or else keeps its score.
-        scored = isinstance(endpoint.index, MatchedIndex)
         if algorithm and keys and keys[0] in study.cells and not scored:
             algorithm = algorithm_of(study, algorithm.name)
         return panel_of(study, algorithm)

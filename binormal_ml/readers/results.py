@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from binormal_ml.arrays import Floats, Values
-from binormal_ml.curves.indices import Index, RatingIndex
+from binormal_ml.curves.indices import Index
 from binormal_ml.curves.polyline import Polyline
-from binormal_ml.data.design import Design, cases_in
+from binormal_ml.data.design import Design
 from binormal_ml.data.paired import PairedRatings
 from binormal_ml.fitting.fit import fit_one
 from binormal_ml.fitting.models import CurveModel, Model
@@ -20,12 +20,13 @@ from binormal_ml.inference.distributions import Interval, critical_value, errors
 from binormal_ml.inference.estimate import Estimate
 from binormal_ml.inference.multiplicity import adjusted
 from binormal_ml.readers.analysis import ErrorTerm, FTest, ReaderAnalysis
+from binormal_ml.readers.counts import counts_of, fewest_units
 from binormal_ml.readers.decisions import where_yes_or_no
 from binormal_ml.readers.endpoints import Endpoint, MatchedIndex
 from binormal_ml.readers.intervals import OverReaders
 from binormal_ml.readers.measurement import cases_of
 from binormal_ml.readers.obuchowski_rockette import Components, ObuchowskiRockette
-from binormal_ml.readers.panel import ALGORITHM, Cell, Panel
+from binormal_ml.readers.panel import ALGORITHM, Panel
 from binormal_ml.readers.procedure import Procedure, unbiased_table
 from binormal_ml.readers.ustatistics import UStatistics
 from binormal_ml.results import Columns, Note, NoteKind, Result, stacked
@@ -157,27 +158,13 @@ class MRMC(Result):
     def pvalue(self) -> float:
         return self._overall._replace(df=self.analysis.reference_df(self._overall.df)).pvalue
 
-    def _units(self, cells: list[Cell]) -> float:
-        """The cases or clusters in the smallest class that these cells rest on."""
-        counts = []
-        for group in np.flatnonzero(cells[0].tallied.class_sizes):
-            units = [
-                (c.cases if c.clusters is None else c.clusters)[c.truth == group] for c in cells
-            ]
-            counts.append(
-                len(
-                    cases_in([np.unique(each) for each in units] if self.panel.clustered else units)
-                )
-            )
-        return min(counts)
-
     @cached_property
     def _modality_units(self) -> Floats:
         modalities = range(len(self.panel.modalities))
         if self.cases == "fixed":  # no other kind of case matters
             return np.full(len(modalities), np.inf)
-        units = np.array([self._units(self.panel.cells_of(i)) for i in modalities], dtype=float)
-        of_means = np.diagonal(self.table.covariance.of_means)
+        units = np.array([fewest_units(self.panel.cells_of(i)) for i in modalities], dtype=float)
+        of_means = np.diagonal(self.analysis.of_means)
         return units * small_samples.gain_from_averaging(self.standard_errors**2, of_means)
 
     def _estimate(self, names: Any, method: str, *figures: Values, **options: Any) -> Estimate:
@@ -231,7 +218,7 @@ class MRMC(Result):
 
     @cached_property
     def _cell_units(self) -> Floats:
-        return np.array([self._units([cell]) for cell in self.panel.cells], dtype=float)
+        return np.array([fewest_units([cell]) for cell in self.panel.cells], dtype=float)
 
     @cached_property
     def _cell_errors(self) -> Floats:
@@ -288,37 +275,16 @@ class MRMC(Result):
     @cached_property
     def notes(self) -> tuple[Note, ...]:
         if isinstance(self.analysis, UStatistics):
-            return (*self.data_notes, *self._negative_variances(self.analysis))
+            return (
+                *self.data_notes,
+                *self.analysis.notes(self.panel.modalities, self.pairs, self.label),
+            )
         remarks, parts = [], self.components
         if len(self.pairs) == 1 and parts.truncated and self.readers == self.cases:
             remarks.append(
                 f"For the {self.label}, Cov2 − Cov3 was negative, and is truncated to 0."
             )
         return (*self.data_notes, *(Note(NoteKind.REMARK, text) for text in remarks))
-
-    def _negative_variances(self, analysis: UStatistics) -> list[Note]:
-        names = self.panel.modalities
-        contrasts = dict(zip(map(repr, names), np.eye(len(names)), strict=True))
-        contrasts |= {f"{names[a]!r} − {names[b]!r}": analysis.pair(a, b) for a, b in self.pairs}
-        return [
-            Note(
-                NoteKind.SMALL_SAMPLE,
-                f"The unbiased variance of {name} in {self.label} is negative "
-                f"({analysis.unbiased_variance(weights):.3g}). Its error, interval and test use "
-                f"the maximum-likelihood variance, {analysis.error(weights).variance:.3g}.",
-            )
-            for name, weights in contrasts.items()
-            if analysis.is_negative(weights)
-        ]
-
-    def _counts(self, cells: list[Cell]) -> dict[str, int | None]:
-        """Readings of each class; for a sensitivity or a specificity, those that were right."""
-        counts = np.sum([cell.tallied.class_sizes for cell in cells], axis=0).astype(int).tolist()
-        if not isinstance(self.index, RatingIndex) or isinstance(self.index, MatchedIndex):
-            return {"n_negative": counts[0], "n_positive": counts[1]}
-        group = self.index.group
-        correct = sum(int(cell.tallied.counts[group, group]) for cell in cells)
-        return {"n_correct": correct, "n_readings": counts[group]}
 
     def reader_columns(self) -> Columns:
         """A row for each reader in each modality. An algorithm has one, with no reader."""
@@ -333,7 +299,7 @@ class MRMC(Result):
             "standard_error": self._cell_errors,
             "low": self.column_limits.low,
             "high": self.column_limits.high,
-            **stacked(self._counts([cell]) for cell in panel.cells),
+            **stacked(counts_of(self.index, [cell]) for cell in panel.cells),
         }
         if self.fits:
             columns["status"] = [fit.status for fit in self.fits]
@@ -342,7 +308,9 @@ class MRMC(Result):
 
     def mean_columns(self) -> Columns:
         """A row for each modality's mean, with its readings counted over all its readers."""
-        counts = (self._counts(self.panel.cells_of(i)) for i in range(len(self.panel.modalities)))
+        counts = (
+            counts_of(self.index, self.panel.cells_of(i)) for i in range(len(self.panel.modalities))
+        )
         return self.means.columns() | {"df": self.mean_errors.df} | stacked(counts)
 
     def columns(self) -> Columns:

@@ -122,8 +122,9 @@ def in_subgroups(request: Request, study: Study, by: str, overall: R) -> MRMCSub
             f"Subgroups × modalities come to {count}, past the limit of {MAX_ARMS}. Select fewer "
             "(--condition, --where)."
         )
+    repeats = 1 if study.weights is None else study.weights.astype(np.intp)
     selections: dict[str, Selection] = {
-        level: partial(Panel.of_cases, kept=kept)
+        level: partial(Panel.of_cases, kept=np.repeat(kept, repeats))
         if grouping.belongs_to == "case"
         else partial(Panel.of_readers, names=np.array(study.readers, dtype=object)[kept])
         for level, kept in grouping.members.items()

@@ -15,6 +15,7 @@ from binormal_ml.arrays import Floats, Values
 from binormal_ml.readers.analysis import NO_VARIANCE, ErrorTerm, ReaderAnalysis
 from binormal_ml.readers.concordance import PairSums, blocks_of, scores_by_reader
 from binormal_ml.readers.panel import Panel
+from binormal_ml.results import Note, NoteKind
 
 #: From these degrees of freedom on, iMRMC takes the normal distribution.
 _NORMAL_DF = 50
@@ -29,6 +30,7 @@ class UStatistics(ReaderAnalysis):
     #: (factors…, t, t); a factor at 0 may be the same or different.
     products: Floats
     pairs: Floats
+    any_readers: PairSums
     within_readers: PairSums
 
     @classmethod
@@ -50,7 +52,7 @@ class UStatistics(ReaderAnalysis):
         truth = panel.truth[panel.units]
         if truth.all() or not truth.any():  # the absent class is no factor
             sums = sums[:, :, 0] if truth.all() else sums[:, :, :, 0]
-        return cls(totals, sums[0], sums[1], PairSums(*within))
+        return cls(totals, sums[0], sums[1], PairSums(*between), PairSums(*within))
 
     @property
     def means(self) -> Floats:
@@ -59,6 +61,10 @@ class UStatistics(ReaderAnalysis):
     @cached_property
     def same_reader(self) -> Floats:
         return self.within_readers.unbiased_covariance()
+
+    @property
+    def of_means(self) -> Floats:
+        return self.any_readers.unbiased_covariance()
 
     @property
     def _factors(self) -> int:
@@ -124,6 +130,23 @@ class UStatistics(ReaderAnalysis):
             spread += float(contrast @ component @ contrast) ** 2 / df**3
             fewest = min(fewest, df)
         return float(max(variance**2 / spread, fewest)) if spread > NO_VARIANCE else np.inf
+
+    def notes(
+        self, names: Sequence[str], pairs: Sequence[tuple[int, int]], label: str
+    ) -> list[Note]:
+        """For each mean or difference whose unbiased variance is negative."""
+        contrasts = dict(zip(map(repr, names), np.eye(len(names)), strict=True))
+        contrasts |= {f"{names[a]!r} − {names[b]!r}": self.pair(a, b) for a, b in pairs}
+        return [
+            Note(
+                NoteKind.SMALL_SAMPLE,
+                f"The unbiased variance of {name} in {label} is negative "
+                f"({self.unbiased_variance(weights):.3g}). Its error, interval and test use "
+                f"the maximum-likelihood variance, {self.error(weights).variance:.3g}.",
+            )
+            for name, weights in contrasts.items()
+            if self.is_negative(weights)
+        ]
 
     def reference_df(self, df: Values) -> Values:
         return np.where(df < _NORMAL_DF, np.floor(df), np.inf)[()]

@@ -25,8 +25,10 @@ _Draw = tuple[slice, np.random.Generator]
 
 
 def _chunks(analysis: Analysis, count: int, width: int) -> list[slice]:
-    """About 0.1 s each at most. They depend on the data alone, never on the workers."""
-    width = max(width, sum(c.counts.shape[1] for c in analysis.ratings.conditions))
+    """About 0.1 s for each 50 conditions. They depend on the data alone, never on the workers."""
+    sizes = [condition.counts.shape[1] for condition in analysis.ratings.conditions]
+    # Each chunk visits every condition, so with thousands of readers it must not keep shrinking.
+    width = max(width, min(sum(sizes), 50 * max(sizes)))
     return threads.slices(count, min(5 * analysis.model.chunk_cells // (2 * width), 1000))
 
 

@@ -7,6 +7,7 @@ from binormal_ml.errors import DataError
 from binormal_ml.inference.contrasts import Comparison
 from binormal_ml.inference.estimate import Estimate
 from binormal_ml.inference.heterogeneity import AcrossSubgroups
+from binormal_ml.readers.endpoints import MatchedIndex
 from binormal_ml.readers.panel import ALGORITHM
 from binormal_ml.readers.results import MRMC
 from binormal_ml.readers.subgroups import MRMCSubgroups
@@ -128,7 +129,10 @@ def _reader_rows(
                 by_reader[name].add(test)
     else:
         spans = zip(result.column_values, *result.column_limits, strict=True)
-        for cell, span in zip(panel.cells, spans, strict=True):
+        cells = list(zip(panel.cells, spans, strict=True))
+        if isinstance(result.index, MatchedIndex):  # the algorithm last, as in every other figure
+            cells.sort(key=lambda pair: pair[0].modality % 2 == 0)
+        for cell, span in cells:
             name = panel.modalities[cell.modality]
             if cell.reader == ALGORITHM:
                 alone.append(Row(name, "summary", {name: mean.spans.pop(name)}))

@@ -147,3 +147,27 @@ def test_decisions_are_points_with_arrows_from_the_second_modality_to_the_first(
     points = np.stack([1 - result[1].values, result[0].values], axis=-1)
     arrows = {(*np.round(arrow.xyann, 9), *np.round(arrow.xy, 9)) for arrow in ax.texts}
     assert {tuple(row) for row in np.hstack([points[1], points[0]]).round(9)} <= arrows
+
+
+def test_an_algorithms_own_decisions_do_not_replace_its_curve():
+    frame = with_algorithm()
+    frame["recall"] = np.where(frame.rating > np.where(frame.reader == "AI", 0.7, 45), "yes", "no")
+    study = bml.read(frame, rating="rating")
+    endpoints = [
+        bml.Endpoint(i, rating="recall") for i in (bml.Sensitivity(), bml.MatchedSensitivity())
+    ]
+    decided, matched = bml.mrmc(study, standalone="AI", index=endpoints, n_resamples=20)
+    assert decided.means.values[0] == approx(
+        np.mean(frame.query("reader == 'AI' and truth == 1").rating > 0.7)
+    )
+    alone = bml.mrmc(study, standalone="AI", index=bml.MatchedSensitivity(45.5), n_resamples=20)
+    assert_allclose(matched.values, alone.values)
+
+
+@pytest.mark.parametrize(
+    ("index", "message"),
+    [(bml.Area(), "no positive case"), (bml.Sensitivity(3), "no reading of positive")],
+)
+def test_an_index_of_a_class_that_is_absent_is_refused(index, message):
+    with pytest.raises(bml.DataError, match=message):
+        bml.mrmc(bml.read(crossed(3).query("truth == 0")), index=index)
