@@ -101,6 +101,10 @@ def scores(setting: Setting) -> Iterator[Row]:
     def delong() -> Any:
         return bml.compare(bml.empirical(pair())).pvalue
 
+    def interval() -> Any:
+        return bml.fit(truth, first).estimate().confidence_interval()
+
+    yield Row("The same, with the area's interval", best_time(interval), "the fit alone", single)
     yield Row("The same, paired", best_time(fit_pair), "4 single fits", 4 * single, _peak(fit_pair))
     yield Row(
         "The same, single, proper model", best_time(partial(_fit_scores, truth, first, "proper"))

@@ -53,7 +53,7 @@ def _scales(scales: Mapping[str, Mapping[str, Any]]) -> str:
         low, high = (end if isinstance(end, str) else f"{end:.8g}" for end in ends)
         size = scale["n_categories"]
         part = f"{low} to {high}, {size:,} {'category' if size == 1 else 'categories'}"
-        parts.append(f"{condition} {part}" if len(scales) > 1 else part)
+        parts.append(f"{condition!r} {part}" if len(scales) > 1 else part)
     return "; ".join(parts[:40]) + ("; …" if len(parts) > 40 else "")
 
 

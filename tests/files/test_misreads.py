@@ -162,7 +162,7 @@ def test_the_column_that_explains_the_faults_is_named():
 
 def test_the_description_gives_each_scale():
     frame = pd.DataFrame({"truth": [0, 0, 1, 1], "A": [1, 2, 2, 5], "B": [0.1, 0.2, 0.3, 0.9]})
-    line = "Ratings: A 1 to 5, 3 categories; B 0.1 to 0.9, 4 categories"
+    line = "Ratings: 'A' 1 to 5, 3 categories; 'B' 0.1 to 0.9, 4 categories"
     assert line in bml.read(frame, rating=["A", "B"]).describe()
 
 
