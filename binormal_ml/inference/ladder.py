@@ -39,11 +39,11 @@ class Ladder:
 
     def at(self, deviates: Floats) -> Floats:
         """The limit at each signed deviate, along a last axis."""
-        deviates = np.broadcast_to(deviates, (*self.ends.shape[:-1], deviates.shape[-1]))
-        below = np.clip(np.searchsorted(_KNOTS, deviates, side="right") - 1, 0, len(_KNOTS) - 2)
-        share = (deviates - _KNOTS[below]) / np.diff(_KNOTS)[below]
-        rise = np.take_along_axis(np.diff(self.ends), below, axis=-1)
-        return np.take_along_axis(self.ends, below, axis=-1) + share * rise
+        below = _KNOTS[1:-1].searchsorted(deviates, side="right")
+        share = (deviates - _KNOTS[below]) / (_KNOTS[below + 1] - _KNOTS[below])
+        starts = np.arange(0, self.ends.size, len(_KNOTS)).reshape(*self.ends.shape[:-1], 1)
+        low, high = self.ends.take(starts + below), self.ends.take(starts + below + 1)
+        return low + share * (high - low)
 
     def limits(self, deviate: float) -> Interval:
         ends = self.at(np.array([-deviate, deviate]))

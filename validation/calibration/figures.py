@@ -77,14 +77,14 @@ def widths(scenario: Any, samples: Samples) -> Iterator[Figure]:
         if measure in pairs and (theirs := samples.get((CLASSICAL + subject, measure))) is not None:
             covers, kind = pairs[measure]
             holds = 100 * samples[CLASSICAL + subject, covers].mean() >= Kind.COVERAGE.target
-            if holds and np.nanmedian(theirs) > 0:
+            if holds and min(np.nanmedian(theirs[k::5]) for k in range(5)) > 0:
                 ratios = [_median_ratio(ours[k::5], theirs[k::5]) for k in range(5)]
                 error = float(np.std(ratios, ddof=1) / np.sqrt(5))
                 yield Figure(subject, kind, scenario, _median_ratio(ours, theirs), error)
 
 
 def _median_ratio(ours: np.ndarray, theirs: np.ndarray) -> float:
-    return float(100 * (np.median(ours) / max(np.nanmedian(theirs), 1e-300) - 1))
+    return float(100 * (np.median(ours) / np.nanmedian(theirs) - 1))
 
 
 def power(scenario: Any, samples: Samples, under_null: Samples) -> Iterator[Figure]:

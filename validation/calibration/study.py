@@ -101,8 +101,13 @@ def _table(found: Sequence[Figure], kinds: Sequence[Kind]) -> str:
     return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
+def _typical_prices(found: Sequence[Figure]) -> dict[Kind, float]:
+    prices = {kind: [f.percent for f in found if f.kind is kind] for kind in _PRICES}
+    return {kind: float(np.median(percents)) for kind, percents in prices.items() if percents}
+
+
 def report(results: Sequence[tuple[Any, Samples]]) -> bool:
-    """Print the figures, and say whether every level holds."""
+    """Print the figures. Say whether every level holds, and the median width and power."""
     found = figures_of(results)
     for group in dict.fromkeys(scenario.group for scenario, _ in results):
         count = sum(scenario.group == group for scenario, _ in results)
@@ -120,7 +125,11 @@ def report(results: Sequence[tuple[Any, Samples]]) -> bool:
         missed = [figure for figure in misses if figure.kind in kinds]
         print(f"\n{len(missed)} of {sum(f.kind in kinds for f in judged)} {name} miss their target")
         print("\n".join(f"{mark} {figure}" for figure in missed))
-    return not any(figure.kind in _LEVELS for figure in misses)
+    typical = _typical_prices(judged)
+    print("\nThe median over all subjects and scenarios:")
+    print("\n".join(f"{kind.heading} {percent:.1f}%" for kind, percent in typical.items()))
+    too_dear = any(percent > kind.target for kind, percent in typical.items())
+    return not (too_dear or any(figure.kind in _LEVELS for figure in misses))
 
 
 def run(quick: bool = False) -> bool:
