@@ -20,7 +20,7 @@ Every public name, from its docstring (`make reference` rebuilds this page).
 [The Python interface](interface.md) shows how they fit together.
 """
 #: Each heading, and the modules whose public names go under it.
-SECTIONS = {
+SECTIONS: dict[str, tuple[str, ...]] = {
     "Data": ("data", "files.reading"),
     "Fits": ("fitting", "nonparametric", "files.saved", "kernels"),
     "Indices": ("curves",),
