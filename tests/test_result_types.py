@@ -43,6 +43,12 @@ def subgroups():
     return bml.mrmc(bml.read(frame.assign(site=pd.factorize(frame.case)[0] % 2)), by="site")
 
 
+@cache
+def regression():
+    path = Path(__file__).parents[1] / "examples" / "simulated_screening.csv"
+    return bml.regress(bml.read(path), location="age")
+
+
 def cutpoints():
     return bml.empirical(pair().ratings).cutpoints("A")
 
@@ -87,6 +93,10 @@ EXAMPLES = {
     "AllModels": (lambda: AllModels.of(bml.mrmc(study())), f"model {DIFFERENCE}"),
     "MRMCSubgroups": (subgroups, f"subgroup {ESTIMATE} {DIFFERENCE}"),
     "Heterogeneity": (lambda: subgroups().interactions[0], f"variable {TEST}"),
+    "Regression": (regression, "term estimate standard_error low high pvalue"),
+    "TermTests": (lambda: regression().tests, "term statistic df pvalue"),
+    "AdjustedCurve": (lambda: regression().adjusted, ESTIMATE),
+    "CovariateCurves": (lambda: regression().at({"age": [50, 70]}), ESTIMATE),
     "Plan": (
         lambda: bml.power(bml.mrmc(study()), difference=0.05, n_readers=6, n_cases=200),
         "power",
@@ -99,6 +109,12 @@ def result(request):
     result = EXAMPLES[request.param][0]()
     assert type(result).__name__ == request.param
     return result
+
+
+def test_every_exported_type_has_an_example():
+    exported = (getattr(bml, name) for name in bml.__all__)
+    kinds = {k.__name__ for k in exported if isinstance(k, type) and issubclass(k, bml.Result)}
+    assert kinds - {"Result", "CurveSet"} <= set(EXAMPLES)
 
 
 def test_the_frame_is_tidy_and_in_the_common_vocabulary(result):

@@ -28,7 +28,8 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     formats = "also read the older programs' files in DIR (needs --corpus)"
     parser.add_argument("--formats", type=_folder, metavar="DIR", help=formats)
     parser.add_argument("--stress", action="store_true", help="also fit 145,000 random tables")
-    parser.add_argument("--calibration", action="store_true", help="also run the simulations")
+    levels = "also simulate intervals and tests, those of --readers and --costs included"
+    parser.add_argument("--calibration", action="store_true", help=levels)
     parser.add_argument("--readers", action="store_true", help="also simulate reader studies")
     parser.add_argument("--costs", action="store_true", help="also simulate costs and cutoffs")
     parser.add_argument("--quick", action="store_true", help="only a part of those simulations")
@@ -39,6 +40,8 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     options = parser.parse_args(arguments)
     if options.formats and not options.corpus:
         parser.error("--formats compares its files with the studies, so it needs --corpus")
+    options.readers |= options.calibration
+    options.costs |= options.calibration
     return options
 
 

@@ -169,3 +169,32 @@ def test_the_description_gives_each_scale():
 def test_yes_and_no_need_no_order(read_text):
     study = read_text("truth,Recall\n0,No\n0,Yes\n1,yes\n1,Yes", rating="Recall")
     assert areas(study) == [area([0, 0, 1, 1], [0, 1, 1, 1])]
+
+
+def stacked(truth, shared):
+    """Three blocks with one list of truths and no ids; `shared` is the cases' own spread."""
+    generator = np.random.default_rng(0)
+    common = 3 + truth + shared * generator.standard_normal(len(truth))
+    ratings = np.clip(np.round(common + generator.standard_normal((3, len(truth)))), 1, 6)
+    columns = {"truth": np.tile(truth, 3), "rating": ratings.ravel()}
+    return pd.DataFrame(columns | {"okuyucu": np.repeat(["p", "q", "r"], len(truth))})
+
+
+@pytest.mark.parametrize("interleaved", [False, True])
+@pytest.mark.parametrize(
+    ("truth", "shared"),
+    [(np.random.default_rng(1).integers(0, 2, 60), 0), (np.repeat([0, 1], 30), 1)],
+)
+def test_readers_stacked_without_ids_are_not_pooled(truth, shared, interleaved):
+    frame = stacked(truth, shared)
+    if interleaved:
+        frame = frame.iloc[np.arange(180).reshape(3, 60).T.ravel()]
+    with pytest.raises(DataError, match="once for each value of 'okuyucu'") as refusal:
+        bml.read(frame)
+    studies = [bml.read(frame, **offer) for offer, _ in offers(str(refusal.value))]
+    assert [(len(s.conditions), len(s.readers)) for s in studies] == [(3, 1), (1, 3), (1, 1)]
+
+
+@pytest.mark.parametrize("truth", [np.repeat([0, 1], 30), np.tile([0, 0, 1], 20)])
+def test_sites_with_equal_quotas_are_one_sample(truth):
+    assert len(bml.read(stacked(truth, shared=0)).truth) == 180

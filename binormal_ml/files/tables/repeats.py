@@ -1,10 +1,11 @@
 """Cases that come more than once, and the columns that tell their rows apart."""
 
+from collections.abc import Sequence
 from itertools import combinations
 
 import numpy as np
 
-from binormal_ml.arrays import Integers
+from binormal_ml.arrays import Floats, Integers
 from binormal_ml.data.checks import listed
 from binormal_ml.errors import DataError
 from binormal_ml.files.tables.evidence import combined, constant_within, first_rows, n_distinct
@@ -42,6 +43,40 @@ def refuse_unnamed(table: Table, roles: Roles, options: Options) -> None:
             f"{message} If it names patients with several lesions, give {option('cluster', name)}."
             f" If the rows are independent, give {option(role, '')}."
         )
+    if "case" not in roles:
+        _refuse_stacked(table, roles, unused)
+
+
+def _refuse_stacked(table: Table, roles: Roles, unused: Sequence[str]) -> None:
+    """With no ids, cases that were read again show as one list of truths for each value."""
+    classes, cell = table[roles["truth"][0]].classes, table.cells(roles)
+    ratings = np.nan_to_num(table[roles["rating"][0]].numbers, posinf=0, neginf=0)
+    for name in unused:
+        codes, n_values = table[name].codes, len(table[name].labels)
+        if codes.min() < 0 or not 2 <= n_values <= len(table) / 10:
+            continue
+        if np.ptp(np.bincount(codes, minlength=n_values)) or constant_within(codes, cell):
+            continue
+        rows = np.argsort(codes, kind="stable").reshape(n_values, -1)
+        truths = classes[rows[0]]
+        if (classes[rows] == truths).all() and _same_cases(truths, ratings[rows]):
+            raise DataError(
+                f"The same cases seem to come once for each value of {name!r}, and such rows are "
+                f"never pooled. Give {_naming([name], roles)}; to compare them, add a column of "
+                f"case ids too. If the rows are independent, give {option('case', '')}."
+            )
+
+
+def _same_cases(classes: Integers, ratings: Floats) -> bool:
+    """Equal quotas repeat a list of truths too, but a regular one, and with unrelated ratings."""
+    runs = np.diff(np.flatnonzero(np.diff(classes, prepend=-2, append=-2)))
+    if len(runs) > 6 and len(set(runs)) > 2:
+        return True
+    centred = ratings.copy()
+    for group in np.unique(classes):
+        centred[:, classes == group] -= centred[:, classes == group].mean(axis=1, keepdims=True)
+    products = centred[:-1] * centred[1:]
+    return bool(products.sum() > 3 * np.sqrt(np.sum(products**2)))
 
 
 def _repeats_as_ids(
