@@ -98,7 +98,11 @@ class CurveComparison(ChiSquareTest):
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MultipleComparison(ChiSquareTest):
-    """The overall test that three or more conditions are equal, then each pair's."""
+    """The overall test that three or more conditions are equal, then each pair's.
+
+    `statistic`, `df` and `pvalue` are the overall test's. `pairwise` has a `Comparison` a pair,
+    each with its `adjusted_pvalue`.
+    """
 
     pairwise: tuple[Comparison, ...] | tuple[CurveComparison, ...]
     adjust: str

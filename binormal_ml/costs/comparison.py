@@ -63,6 +63,7 @@ class OOPComparison(PricedSweep):
 
     @property
     def standard_error(self) -> Floats:
+        """Of the difference, in each scenario."""
         return self.scenarios.scale * self.basis.standard_error
 
     @property

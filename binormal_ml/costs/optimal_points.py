@@ -94,14 +94,17 @@ class OptimalPoints(Optima):
 
     @property
     def fpf(self) -> Floats:
+        """Of each optimum."""
         return self._points[0]
 
     @property
     def tpf(self) -> Floats:
+        """Of each optimum."""
         return self._points[1]
 
     @property
     def at_corner(self) -> Booleans:
+        """Where calling everyone alike costs least."""
         return (self.fpf == self.tpf) & (self.fpf * (1 - self.fpf) == 0)
 
     @property
@@ -112,10 +115,12 @@ class OptimalPoints(Optima):
 
     @property
     def fpf_interval(self) -> Interval:
+        """The optimum's range of FPF, over the curves that the likelihood allows."""
         return self._intervals[0]
 
     @property
     def tpf_interval(self) -> Interval:
+        """The same for its TPF."""
         return self._intervals[1]
 
     @cached_property

@@ -108,6 +108,7 @@ class Comparison(Result):
 
     @property
     def df(self) -> float:
+        """Of Student's t; infinite where the statistic is a normal deviate."""
         return float(self.basis.df)
 
     @property
@@ -124,6 +125,7 @@ class Comparison(Result):
 
     @property
     def verdict(self) -> str:
+        """The outcome in a word or two, as tables have it."""
         if np.isnan(self.pvalue):
             return "no test"
         if self.hypothesis.margin is None:

@@ -32,6 +32,8 @@ class Cutpoints(Result):
     """Counts and their ratios, as arrays with an entry a cutpoint.
 
     The limits hold for a cutpoint that was fixed beforehand. To choose one, use `best`.
+
+    They are `tp`, `fp`, `tn`, `fn`, `sensitivity` and `specificity`, and those listed below.
     """
 
     kind = "cutpoints"
@@ -121,10 +123,12 @@ class Cutpoints(Result):
 
     @property
     def specificity_interval(self) -> Interval:
+        """As `sensitivity_interval`."""
         return self._accuracy[1].limits
 
     @cached_property
     def likelihood_ratio_intervals(self) -> tuple[Interval, Interval]:
+        """For each of `likelihood_ratios`."""
         sensitivity, specificity = self._accuracy
         return (
             ratio_limits(sensitivity, specificity.complement()),
@@ -145,6 +149,7 @@ class Cutpoints(Result):
         return Cutpoints(self.ratings, categories, self.prevalence, self.confidence_level)
 
     def two_by_two(self, cutpoint: Any) -> "TwoByTwo":
+        """The 2 × 2 table at any cutpoint."""
         return TwoByTwo(self.at(cutpoint), checks.label_text(cutpoint))
 
     def best(
