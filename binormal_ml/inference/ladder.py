@@ -18,6 +18,8 @@ RUNGS = np.r_[1e-12, ndtri(0.975) * np.arange(1, 5) / 4, ndtri([0.995, 0.9995]),
 #: The place of the 95% limits among them.
 USUAL_RUNG = 4
 _KNOTS = np.r_[-RUNGS[::-1], RUNGS]
+#: At each count of knots, the deviate between so many and the rest.
+_HALF_WAY = np.r_[-np.inf, (_KNOTS[:-1] + _KNOTS[1:]) / 2, np.inf]
 _TURN = np.linspace(0, 2 * np.pi, 64, endpoint=False)
 _ROUNDING = 1e-12
 _LARGEST_DEVIATE = 37.0  # its tail is the least that a float holds
@@ -51,7 +53,16 @@ class Ladder:
 
     def stretched(self, factor: Floats) -> "Ladder":
         """As if the standard error were `factor` times as large."""
-        return Ladder(self.at(_KNOTS * factor[..., np.newaxis]))
+        deviates = _KNOTS * factor[..., np.newaxis]
+        ends = self.at(deviates)
+        # A limit that has stopped at a corner got there somewhere between two rungs, and a straight
+        # line would never quite reach it. Take it to be there from half way.
+        low, high = self.ends[..., :1], self.ends[..., -1:]
+        n_low, n_high = ((self.ends == end).sum(axis=-1, keepdims=True) for end in (low, high))
+        if max(n_low.max(), n_high.max()) > 1:
+            ends = np.where((n_low > 1) & (deviates <= _HALF_WAY[n_low]), low, ends)
+            ends = np.where((n_high > 1) & (deviates >= -_HALF_WAY[n_high]), high, ends)
+        return Ladder(ends)
 
     @property
     def scale(self) -> Floats:

@@ -47,3 +47,13 @@ def test_a_known_quantity_shifts_the_others_limits_exactly(r):
     low, high = np.exp([-RUNGS[4], RUNGS[4]])
     assert skewed.minus(known, np.array(r)).limits(RUNGS[4]) == approx((low, high), 1e-9)
     assert known.minus(skewed, np.array(r)).limits(RUNGS[4]) == approx((-high, -low), 1e-9)
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_limit_on_a_corner_stays_there_when_the_interval_shrinks_a_little(side):
+    limits = {-side: -side * RUNGS, side: side * np.minimum(RUNGS, 1.6)}
+    ladder = Ladder.of(limits[-1], limits[1])
+    usual = [ladder.stretched(np.array(factor)).limits(RUNGS[4]) for factor in (0.95, 0.7)]
+    assert side * usual[0][side > 0] == 1.6
+    assert side * usual[1][side > 0] == pytest.approx(0.7 * RUNGS[4])
+    assert side * usual[0][side < 0] == pytest.approx(-0.95 * RUNGS[4])
