@@ -10,6 +10,7 @@ from binormal_ml.arrays import Floats
 from binormal_ml.curves.geometry import Curve
 from binormal_ml.curves.indices import Index, WholeCurve
 from binormal_ml.fitting.curveset import CurveSet
+from binormal_ml.inference import small_samples
 from binormal_ml.inference.contrasts import Comparison, pairs_of
 from binormal_ml.inference.differences import Difference
 from binormal_ml.inference.distributions import ChiSquare, Interval, critical_value, wald_test
@@ -134,7 +135,12 @@ def _equality(curves: CurveSet, places: Sequence[int]) -> ChiSquare:
         shared = all(curves.curves.b[places] == curves.curves.b[places[0]])
         if shared and curves.regions[places[0]].modelled:
             coordinates = coordinates[:1]
-        return joint_test(coordinates, places)
+        test = joint_test(coordinates, places)
+        if curves.curve_model.regular:
+            return test
+        return small_samples.at_most_separately(
+            test, [joint_test([c], places) for c in coordinates]
+        )
     rows = [2 * i + k for i in places for k in range(2)]
     covariance = curves.propagate_pairs(curves.curves.jacobian("shape"))
     return wald_test(curves.curves.shape()[places], covariance[np.ix_(rows, rows)], np.inf)

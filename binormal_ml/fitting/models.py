@@ -97,6 +97,8 @@ class Model(CurveModel):
     passes_under_chance: ClassVar[bool] = False
     #: Whether a fitted curve's contours are as a rule smooth, so that few points need tracing.
     smooth_contours: ClassVar[bool] = False
+    #: Whether its information is of full rank at every curve, so that V tells a region's shape.
+    regular: ClassVar[bool] = False
     #: Ends the advice for a degenerate table.
     other_remedy: ClassVar[str] = ""
     boundary_message: ClassVar[str] = ""
@@ -251,6 +253,7 @@ class BinormalModel(Model):
     pairs_jointly = True
     passes_under_chance = True
     smooth_contours = True
+    regular = True
     other_remedy = ', or try the proper model (model="proper", --model proper)'
 
     @staticmethod

@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import chdtrc
 
 from binormal_ml.arrays import Floats, Values
 from binormal_ml.curves.indices import Index, RatingIndex
 from binormal_ml.data.ratings import Ratings
-from binormal_ml.inference.distributions import Interval, critical_value
+from binormal_ml.inference.distributions import ChiSquare, Interval, critical_value
 
 _MOST_LEVERAGE = 0.75
 
@@ -87,6 +88,18 @@ def at_corners(correlation: Floats, variances: Floats) -> Floats:
     the least favourable one: the two conditions then differ only if their own intervals are apart.
     """
     return np.where((variances == 0).any(axis=-1), -1.0, correlation)
+
+
+def at_most_separately(joint: ChiSquare, parts: Sequence[ChiSquare]) -> ChiSquare:
+    """A joint test that takes no more evidence than the sum of its parts' own. Ours.
+
+    Any excess comes from the parts' correlation alone. Near a model's edge, V puts that close to
+    ±1, and two unremarkable differences would pass for an overwhelming one.
+    """
+    total = sum(part.statistic for part in parts)
+    if not total < joint.statistic:
+        return joint
+    return ChiSquare(total, joint.df, float(chdtrc(joint.df, total)))
 
 
 def with_unseen_cases(

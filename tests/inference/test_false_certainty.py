@@ -9,6 +9,7 @@ from scipy import stats
 
 import binormal_ml as bml
 from binormal_ml.inference import small_samples
+from binormal_ml.inference.distributions import ChiSquare
 from tests import samples
 from tests.samples import INDICES, TRUTH, simulated, simulated_pair, twelve
 
@@ -162,3 +163,11 @@ def test_a_mean_over_readers_counts_for_as_many_readings_as_they_differ():
     of_readers = np.array([[4.0, 4, 4, np.nan], [2, 4, 6, 4], [1, 1, 1, 1], [0, 0, 0, 0]])
     gain = small_samples.gain_from_averaging(of_readers, np.array([1.0, 2, 1, 0]))
     assert gain == pytest.approx([3, 2, 1, 1])
+
+
+def test_a_correlation_alone_cannot_make_two_small_differences_a_large_one():
+    parts = [ChiSquare(3.7, 1, 0.054), ChiSquare(1.9, 1, 0.168)]
+    capped = small_samples.at_most_separately(ChiSquare(156.0, 2, 1e-34), parts)
+    assert capped == pytest.approx((5.6, 2, np.exp(-2.8)))
+    modest = ChiSquare(4.0, 2, np.exp(-2))
+    assert small_samples.at_most_separately(modest, parts) == modest
