@@ -32,7 +32,7 @@ SECTIONS: dict[str, tuple[str, ...]] = {
     "Figures and reports": ("report",),
     "Results, notes and errors": ("results", "errors"),
 }
-PUBLIC: dict[str, Any] = {name: getattr(bml, name) for name in sorted(bml.__all__, key=str.lower)}
+PUBLIC: dict[str, Any] = {name: getattr(bml, name) for name in sorted(dir(bml), key=str.lower)}
 
 
 def section_of(item: Any) -> str:
