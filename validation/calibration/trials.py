@@ -6,7 +6,7 @@ covered, and one that gives no p-value is counted as that, never as a true null 
 
 from collections.abc import Iterator
 from enum import StrEnum
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -100,13 +100,10 @@ def fitted(scenario: Any, pair: Any, rng: np.random.Generator) -> Outcomes:
         for slope, outcome in zip(SLOPES, covered, strict=True):
             yield f"{model} optimal {axis} at slope {slope:g}", Measure.COVERS, outcome
     if np.ptp(costs, axis=1).max() < 1e-10:
-        yield (
-            f"{model} whole curve",
-            Measure.NULL_P,
-            bml.compare(fit, index=bml.WholeCurve()).pvalue,
-        )
+        overall = partial(bml.compare, fit, adjust="none")  # the pairs' p-values are not judged
+        yield f"{model} whole curve", Measure.NULL_P, overall(index=bml.WholeCurve()).pvalue
         for name, index in ({"area": AREA} | COSTS).items() if len(fit.names) > 2 else ():
-            yield f"{model} {name}, overall", Measure.NULL_P, bml.compare(fit, index=index).pvalue
+            yield f"{model} {name}, overall", Measure.NULL_P, overall(index=index).pvalue
     if rng.integers(_BAND_EVERY) == 0:
         sweep = bml.compare_oop(fit, slopes=SLOPES, conditions=(0, 1)).sweep
         truth = _true_cost_differences(scenario, tuple(sweep.fine_slopes))
