@@ -125,9 +125,17 @@ class OptimalPoints(Optima):
 
     @cached_property
     def _intervals(self) -> tuple[Interval, Interval]:
-        """The optimum's range over the curves that the data allow, even if it jumps to a corner."""
+        """The optimum's range over the curves that the data allow, even if it jumps to a corner.
+
+        A joint fit's region is only its table's, moved and resized as for a smooth index. The place
+        of an optimum is far from smooth, so the table's own region is taken in too.
+        """
         optimum, deviate = Optimum(self._column, self.rule), critical_value(self.confidence_level)
-        limits = [region.ranges(optimum)[0].limits(deviate) for region in self.curves.regions]
+        limits = []
+        for region in self.curves.regions:
+            parts = (region, region.alone) if region.joint else (region,)
+            low, high = zip(*(p.ranges(optimum)[0].limits(deviate) for p in parts), strict=True)
+            limits.append((np.min(low, axis=0), np.max(high, axis=0)))
         fpf, tpf = np.clip(np.transpose(limits, (2, 1, 3, 0)), 0, 1)
         return Interval(*fpf), Interval(*tpf)
 

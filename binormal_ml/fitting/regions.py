@@ -5,7 +5,7 @@ set of nested regions serves every index, at every level.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -135,6 +135,15 @@ class Region:
     def _fit(self, counts: Floats) -> TableFits:
         return self.model.fit_tables(counts[:, np.newaxis], merge_runs=True, cutoffs=False)[0]
 
+    @property
+    def alone(self) -> "Region":
+        """The region of this condition's own table, with no help from a joint fit."""
+        if not self.joint:
+            return self
+        fit = self._fit(self._table)
+        curve = self.model.curves_of(fit.params)
+        return replace(self, curve=curve, covariance=fit.covariance, joint=False)
+
     @cached_property
     def _table_covariance(self) -> Floats | None:
         """What one table's likelihood implies at `curve`, where `covariance` is to overrule it."""
@@ -176,7 +185,7 @@ class Region:
 
     def _about_estimate(self, radii: Floats) -> ModelCurve:
         """The estimate itself for the innermost rung, then the contours."""
-        summit = self.model.curves_of(self._fit(self._table).params) if self.joint else self.curve
+        summit = self.alone.curve
         traced = self.model.contours(self._table, summit, radii).flattened()
         if self.joint:  # the other condition's ratings have moved the estimate a little
             shift = _place(self.curve) - _place(summit)

@@ -171,3 +171,12 @@ def test_a_correlation_alone_cannot_make_two_small_differences_a_large_one():
     assert capped == pytest.approx((5.6, 2, np.exp(-2.8)))
     modest = ChiSquare(4.0, 2, np.exp(-2))
     assert small_samples.at_most_separately(modest, parts) == modest
+
+
+def test_a_joint_fit_places_an_optimum_no_more_narrowly_than_its_own_table_does():
+    weak = bml.Population(0.7, categories=5)
+    fit = bml.fit(bml.simulate(weak, weak, n_negative=50, n_positive=50, correlation=0.8, rng=0))
+    joint, alone = (bml.optimal_points(each, slopes=[0.5, 1, 2]) for each in (fit, fit[0]))
+    assert fit.method == "joint"
+    assert (joint.fpf_interval.low[:, 0] <= alone.fpf_interval.low[:, 0] + 1e-9).all()
+    assert (joint.fpf_interval.high[:, 0] >= alone.fpf_interval.high[:, 0] - 1e-9).all()
