@@ -135,11 +135,9 @@ class Region:
     def _fit(self, counts: Floats) -> TableFits:
         return self.model.fit_tables(counts[:, np.newaxis], merge_runs=True, cutoffs=False)[0]
 
-    @property
+    @cached_property
     def alone(self) -> "Region":
-        """The region of this condition's own table, with no help from a joint fit."""
-        if not self.joint:
-            return self
+        """For a joint fit: the region of this condition's own table, fitted by itself."""
         fit = self._fit(self._table)
         curve = self.model.curves_of(fit.params)
         return replace(self, curve=curve, covariance=fit.covariance, joint=False)
@@ -185,7 +183,7 @@ class Region:
 
     def _about_estimate(self, radii: Floats) -> ModelCurve:
         """The estimate itself for the innermost rung, then the contours."""
-        summit = self.alone.curve
+        summit = self.alone.curve if self.joint else self.curve
         traced = self.model.contours(self._table, summit, radii).flattened()
         if self.joint:  # the other condition's ratings have moved the estimate a little
             shift = _place(self.curve) - _place(summit)

@@ -31,9 +31,9 @@ from binormal_ml.results import Columns, Result
 class Cutpoints(Result):
     """Counts and their ratios, as arrays with an entry a cutpoint.
 
-    The limits hold for a cutpoint that was fixed beforehand. To choose one, use `best`.
-
     They are `tp`, `fp`, `tn`, `fn`, `sensitivity` and `specificity`, and those listed below.
+
+    The limits hold for a cutpoint that was fixed beforehand. To choose one, use `best`.
     """
 
     kind = "cutpoints"
