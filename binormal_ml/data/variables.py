@@ -88,9 +88,9 @@ class Variable:
             scores = np.where(np.isin(self.values, levels), self.values, np.nan)
             if missing is None and (suspects := suspected_codes(scores)):
                 raise DataError(
-                    f"{checks.listed(suspects)} in {name!r} is far outside the scale of the other "
-                    f"ratings. If it stands for no rating, give missing={suspects}; if not, "
-                    "missing=[]."
+                    f"{checks.listed(suspects)} in {name!r} seems to be outside the other "
+                    f"ratings' scale. If it stands for no rating, give missing={suspects}; "
+                    "if not, missing=[]."
                 )
             return scores, ()
         if order is None and (order := plain_order(levels)) is None:

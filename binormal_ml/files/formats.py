@@ -15,6 +15,7 @@ from binormal_ml.files.tables.table import Table, within_limit
 
 MAX_LEGACY_LINES = 2_000_000
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_LATIN = ("cp1250", "cp1252", "cp1254")
 _LEGACY = (imrmc, rockit, corroc2, labmrmc, labroc, jrocfit)
 _HEAD_CHARACTERS = 50_000
 
@@ -31,37 +32,30 @@ def parse(text: str, options: Options) -> Table | Study:
 
 
 def decoded(content: bytes, encoding: str | None) -> tuple[str, bool]:
-    """The text, and whether it had to be guessed to be Windows-1252."""
-    found = encoding or _encoding(content)
-    try:
-        text = content.decode(found)
-    except (LookupError, UnicodeError) as error:
+    """The text, and whether it was taken unasked to be Windows-1252."""
+    allowed = [re.sub("(?i).sig$", "", encoding)] if encoding else _ENCODINGS
+    # Numbers are not prose: judged as prose, valid UTF-8 loses to Windows-1252. So sample little.
+    match = from_bytes(content, 1, 1, 100, allowed, preemptive_behaviour=False).best()
+    if match is None or "\0" in (text := str(match)):
         raise DataError(
-            f"The file cannot be read as {found!r} ({error}). Name its encoding, as with "
+            f"The file is not text in {encoding or 'UTF-8'}. Name its encoding, as with "
             f"{option('encoding', 'cp1250')}, or save it as CSV (UTF-8) or as a workbook."
-        ) from None
-    if "\0" in text:
-        raise DataError(
-            f"The file is not text. Save it as CSV (UTF-8), or give {option('encoding')}."
         )
     if "\r" in text:
         text = text.replace("\r\n", "\n").replace("\r", "\n")
     text = text.lstrip("\ufeff").rstrip("\x1a` \n")  # Ctrl-Z from DOS, a fence from Markdown
     if not text or text.isspace():
         raise DataError("The file is empty.")
-    return text, not encoding and found == "cp1252"
-
-
-def _encoding(content: bytes) -> str:
-    # Numbers are not prose: judged as prose, valid UTF-8 loses to Windows-1252. So sample little.
-    best = from_bytes(content, 1, 1, 100, _ENCODINGS, preemptive_behaviour=False).best()
-    return best.encoding if best else "utf_8"
+    return text, not encoding and match.encoding == "cp1252"
 
 
 def refuse_garbled_names(study: Study) -> None:
     """Nothing in a file says which Windows code page it is in, and Dvořák must not be Dvoøák."""
-    names = [*study.readers, *study.conditions]
-    unsure = [n for n in names if n.encode("cp1252", "replace").decode("cp1250", "replace") != n]
+    unsure = [
+        name
+        for name in (*study.readers, *study.conditions)
+        if {name.encode("cp1252", "replace").decode(page, "replace") for page in _LATIN} != {name}
+    ]
     if unsure:
         raise DataError(
             f"The file is not UTF-8, so {listed(unsure, 3)} may be garbled. If that is right, give "

@@ -143,11 +143,15 @@ def with_call(s, name, labels=(0, 1), cut=True):
     return Instance(frame, [area(s.truth, rating)], {"positive": labels[1]})
 
 
-def paired_cells(s):
-    pair = s.wide({"CT": s.rating(4), "MR": s.rating(4)}, {})
+def paired_cells(s, top=4):
+    pair = s.wide({"CT": s.rating(top), "MR": s.rating(top)}, {})
     return changed(
         pair, lambda f: f.groupby(["truth", "CT", "MR"]).size().reset_index(name=s.word["count"])
     )
+
+
+def without_second(instance):
+    return Instance(instance.frame.drop(columns="MR"), instance.areas[:1])
 
 
 def without(instance, name):
@@ -233,6 +237,20 @@ MORE_MISLEADING = {
     "spreadsheet date": lambda s: beside(s, s.word.date, 43_000 + s.rng.integers(0, 900, s.n), 2),
     "year of birth": lambda s: beside(s, s.word.date, 2020 - s.age),
     "mean of readers": with_mean,
+    "few paired cells": lambda s: paired_cells(s, 3),
+    "sparse paired cells": lambda s: paired_cells(s, 10),
+    "covariate on the tests' scale": lambda s: beside(
+        s, s.word.site, s.rng.integers(1, 6, s.n), 2, s.rating
+    ),
+    "size beside ratings": lambda s: beside(
+        s, s.word.biopsy, np.exp(s.rng.normal(0.7 * s.truth, 0.5)).round(1), 2, s.rating
+    ),
+    "dose beside markers": lambda s: beside(
+        s, s.word.scanner, s.rng.gamma(9, 40, s.n).round(1), 2, s.marker
+    ),
+    "age beside percentages": lambda s: beside(s, s.word.age, s.age + 6 * s.truth, 2, s.percent),
+    "code 999 within a marker's range": lambda s: with_code(s, lambda: 200 * s.marker(), 999),
+    "BI-RADS 0": lambda s: renamed(without_second(with_code(s, s.rating, 0)), CT="BI-RADS"),
     "a radiologist's rating": lambda s: s.wide({"radiologist": s.rating(), "AI": s.marker()}, {}),
 }
 # Each must be read rightly with no option.
@@ -294,6 +312,15 @@ MORE_ORDINARY = {
     ),
     "status, sex in another language": lambda s: renamed(
         s.wide({"score": s.marker()}, {s.word.sex: s.sex}), truth="status"
+    ),
+    "tests named in words": lambda s: s.wide({"unaided": s.rating(), "aided": s.rating()}, {}),
+    "a useless test of a series": lambda s: s.wide(
+        {"test 1": s.rating(), "test 2": s.rng.integers(1, 6, s.n)}, {}
+    ),
+    "a scale from 0": lambda s: s.wide({"rating": s.rating(7) - 1}, {}),
+    "wide, with site codes and sizes": lambda s: s.wide(
+        {"CT": s.rating(), "MR": s.rating()},
+        {"site": s.rng.integers(1, 6, s.n), "lesion size": np.exp(s.latent()).round(1)},
     ),
     "counts in words": lambda s: by_category(s, GRADES),
 }

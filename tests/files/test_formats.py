@@ -139,6 +139,23 @@ def test_a_name_is_never_garbled(name, encoding, read_text):
     assert read_text(text.replace(name, "Müller"), "cp1252").readers == ("Müller",)
 
 
+def test_a_turkish_name_is_not_garbled(read_text):
+    content = csv(LONG.assign(reader="Yılmaz")).encode("cp1254")
+    assert offered(lambda: read_text(content), "may be garbled")
+    assert read_text(content, encoding="cp1254").readers == ("Yılmaz",)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "UTF-16", "latin1", "shift_jis"])
+def test_an_encoding_is_known_by_python_s_names(encoding, read_text):
+    assert is_the_pair(read_text(csv(WIDE).encode(encoding), encoding=encoding))
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "no such"])
+def test_a_wrong_encoding_is_named(encoding, read_text):
+    with pytest.raises(DataError, match=f"not text in {encoding}"):
+        read_text(csv(LONG.assign(reader="Müller")), "cp1252", encoding=encoding)
+
+
 def test_an_unmarked_case_has_the_lowest_rating(read_sheets):
     assert areas(read_sheets(MARKS)) == [0.75]
     assert areas(read_sheets(MARKS, skip_unrated=True)) == [0.5]

@@ -88,7 +88,7 @@ PATIENTS = "case,patient,truth,score\n" + "".join(
         (CODED.format(-9), [10, 11]),
         (CODED.format("kA"), [10]),
         (CODED.format(""), [10]),
-        ("truth,CRP,count\n0,1.5,7000\n0,2.7,6000\n1,9.1,12000\n1,3.3,9000", [4, 34000]),
+        ("truth,CRP,count\n0,1.5,7000\n0,2.7,6000\n1,9.1,12000\n1,3.3,9000", [4, 4, 34000]),
         ("truth,score\nill,1\nill,2", [2]),
         ("a,score\n0,1\n0,3\n1,2\n1,4", [4]),
         ("case,truth,score\n1,0,1\n1,0,2\n2,1,3", [3]),

@@ -11,7 +11,8 @@ from binormal_ml.data.checks import listed
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.files.legacy.blocks import build
-from binormal_ml.files.tables.options import Options, key, option
+from binormal_ml.files.tables.names import key
+from binormal_ml.files.tables.options import Options, option
 from binormal_ml.files.tables.rows import Rows
 from binormal_ml.files.tables.table import Faults, Table
 from binormal_ml.files.tables.truths import joined

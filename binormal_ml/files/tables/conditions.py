@@ -9,11 +9,20 @@ from binormal_ml.arrays import Floats, Integers
 from binormal_ml.data.checks import listed
 from binormal_ml.errors import DataError
 from binormal_ml.files.tables import evidence
-from binormal_ml.files.tables.options import STATES, Options, key, option, suggests_covariate, tier
+from binormal_ml.files.tables.names import (
+    STATES,
+    in_series,
+    key,
+    named_alike,
+    suggests_covariate,
+    tier,
+)
+from binormal_ml.files.tables.options import Options, option
 from binormal_ml.files.tables.table import Roles, Table
 from binormal_ml.files.tables.values import Column, are_halves, are_whole, is_number
 
 SHORT_SCALE = 12
+FEW_ROWS = 20  # too few to show whether a column follows the truth
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,10 +43,16 @@ class Candidate:
 
     @cached_property
     def is_short(self) -> bool:
+        """Whether the numbers are the few points of a rating scale."""
         levels = self.levels
-        return (
-            len(levels) <= SHORT_SCALE and are_halves(levels) and int(np.ptp(levels)) < SHORT_SCALE
-        )
+        few = len(levels) <= SHORT_SCALE and np.ptp(levels) < SHORT_SCALE
+        return bool(few and abs(levels[0]) <= 10 and are_halves(levels))
+
+    @cached_property
+    def is_measurement(self) -> bool:
+        """Whether these are amounts, as sizes are, and not ratings, percentages or logits."""
+        low, high = self.levels[0], self.levels[-1]
+        return bool(low >= 0 and high > 1 and not self.is_short and not 95 <= high <= 100)
 
     @cached_property
     def resembles(self) -> str | None:
@@ -46,8 +61,8 @@ class Candidate:
         if low >= max(1900, 0.6 * high):
             return "dates or ids"
         if self.is_short:
-            return "codes" if len(self.levels) <= 3 and len(self.numbers) > 20 else None
-        adults = low >= 10 and high - low >= 20
+            return "codes" if len(self.levels) <= 3 and len(self.numbers) > FEW_ROWS else None
+        adults = low >= 10 and high - low >= 12
         if low >= 0 and high <= 110 and (adults or (whole and (low > 5 or high < 95))):
             return "ages"
         codes = np.where(np.isfinite(self.numbers), np.searchsorted(self.levels, self.numbers), -1)
@@ -55,16 +70,20 @@ class Candidate:
             return "ids"
         return None
 
-    def shares_scale(self, other: "Candidate") -> bool:
+    def shares_scale(self, other: "Candidate", within: float = 0.35) -> bool:
         """Whether the two have the same kind of numbers, and about the same range."""
         if self is other or are_halves(self.levels) != are_halves(other.levels):
             return False
         ends = np.array([c.levels[[0, -1]] for c in (self, other)])
-        apart = np.abs(ends[0] - ends[1]).max() / (np.ptp(ends) or 1)
-        # A column that tells less than its peer must resemble it more closely.
-        if self.follows_truth or not other.follows_truth:
-            return bool(apart <= (0.15 if self.resembles and not other.resembles else 0.35))
-        return bool(apart == 0 if self.is_short else apart <= 0.35 and not self.resembles)
+        return bool(np.abs(ends[0] - ends[1]).max() <= within * np.ptp(ends))
+
+    def agrees_with(self, other: "Candidate") -> bool:
+        """Whether the two go together, as two tests of one case do, even weak ones."""
+        correlation, error = evidence.correlation(self.numbers, other.numbers)
+        same_ends = np.array_equal(self.levels[[0, -1]], other.levels[[0, -1]])
+        if same_ends or (self.shares_scale(other) and not (self.is_short or self.resembles)):
+            return correlation > 2 * error
+        return abs(correlation) > max(0.3, 2.5 * error)
 
 
 def numbers_rows(numbers: Floats) -> bool:
@@ -164,7 +183,7 @@ def _has_other_name(name: str, options: Options) -> bool:
 
 
 def _is_covariate(column: Candidate, peers: list[Candidate], options: Options) -> bool:
-    """Whether both the name and the numbers say that a column is no test."""
+    """Whether a column's name says that it is no test, and its numbers do not say otherwise."""
     if not _has_other_name(column.name, options):
         return False
     # A lesion's size is blank, or 0, for every negative case.
@@ -172,8 +191,11 @@ def _is_covariate(column: Candidate, peers: list[Candidate], options: Options) -
     of_one_class = any(len(numbers) > 2 and (numbers == numbers[0]).all() for numbers in by_class)
     if numbers_rows(column.numbers) or of_one_class:
         return True
-    unlike_a_test = bool(column.resembles) or not column.follows_truth
-    return unlike_a_test and not any(map(column.shares_scale, peers))
+    alike = list(filter(column.shares_scale, peers))
+    if any(in_series(column.name, peer.name) for peer in alike):
+        return False
+    other_tests = any(not _has_other_name(peer.name, options) for peer in peers)
+    return not column.follows_truth or bool(column.resembles) or (other_tests and not alike)
 
 
 def _is_summary(column: Candidate, others: list[Floats]) -> bool:
@@ -201,11 +223,28 @@ def _doubt(column: Candidate, peers: list[Candidate], options: Options) -> str |
         return column.resembles if unlikely else None
     if len(peers) > 2 and _is_summary(column, [p.numbers for p in peers if p is not column]):
         return "the others' sums or means"
-    if any(map(column.shares_scale, peers)):
+    return _doubt_among(column, [peer for peer in peers if peer is not column])
+
+
+def _doubt_among(column: Candidate, others: list[Candidate]) -> str | None:
+    """Among several columns, a test shows itself by its name's pattern or by what it tells."""
+    alike = list(filter(column.shares_scale, others))
+    few_rows = len(column.numbers) < FEW_ROWS
+    if alike and (few_rows or any(in_series(column.name, other.name) for other in alike)):
         return None
-    if column.resembles or column.follows_truth:
-        return column.resembles
-    # A useless test passes only as a measurement among measurements.
-    if are_whole(column.levels) or any(peer.is_short for peer in peers):
-        return "codes or a covariate"
-    return None
+    named = any(named_alike(column.name, other.name) for other in alike or others)
+    telling = [other for other in others if other.follows_truth]
+    tells = column.follows_truth or any(map(column.agrees_with, telling))
+    if column.resembles:
+        # Ages lie within a scale to 100, and codes within a short one, without being on it.
+        on_scale = any(
+            named or column.levels[-1] == other.levels[-1] or column.shares_scale(other, 0.15)
+            for other in alike
+        )
+        return None if on_scale and tells else column.resembles
+    if named or (alike and not telling):
+        return None
+    if not tells:
+        return "a covariate, as it tells nothing of the truth"
+    beside_ratings = not alike and any(other.is_short for other in others)
+    return "a measurement" if beside_ratings and column.is_measurement else None

@@ -6,14 +6,17 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
+from pandas.api.typing import SeriesGroupBy
 
 from binormal_ml.arrays import Booleans, Floats, Integers
 from binormal_ml.data.checks import listed
+from binormal_ml.data.codes import STRONG_ODDS, odds_of_unrated
 from binormal_ml.data.variables import plain_order
 from binormal_ml.errors import DataError
-from binormal_ml.files.tables.conditions import SHORT_SCALE, numbers_rows
+from binormal_ml.files.tables.conditions import FEW_ROWS, SHORT_SCALE, numbers_rows
 from binormal_ml.files.tables.evidence import combined, n_distinct
-from binormal_ml.files.tables.options import Options, key, option
+from binormal_ml.files.tables.names import key, named_alike, suggests_covariate
+from binormal_ml.files.tables.options import Options, option
 from binormal_ml.files.tables.table import Roles, Table
 from binormal_ml.files.tables.values import NO_NUMBER, are_halves, are_whole, is_number, text_of
 
@@ -26,43 +29,56 @@ def refuse_unnamed(table: Table, roles: Roles, options: Options) -> None:
     if not 4 <= len(table) <= MAX_ROWS or "cluster" in roles:
         return
     rated, free = roles.get("rating", []), table.unused(roles)
-    cells = combined(table.cells(roles), table[roles["truth"][0]].classes)
-    shared = [name for name in [*rated, *free] if _in_both_classes(table, roles, name) > 0]
-    for spare in reversed(free if set(rated) <= set(shared) else []):
-        numbers = table[spare].counts()
-        if (
-            not are_whole(numbers)
-            or numbers.min() < 0
-            or numbers.max() < 2
-            or numbers_rows(numbers)
-        ):
-            continue
-        others = [name for name in free if name != spare and name in shared][:6]
-        if "case" in roles and "count" not in options.roles_of(spare):
-            # Ids make cases likelier, unless the rows are exactly each class under each rating.
-            if len(table) < 6 or len(rated) != 1 or _in_both_classes(table, roles, rated[0]) < 1:
-                continue
-            others = []
+    for spare in reversed([name for name in free if _may_count(table, roles, name, options)]):
+        others = [n for n in free if n != spare and _in_both_classes(table, roles, n) > 0][:6]
         for extra in (chosen for size in range(3) for chosen in combinations(others, size)):
             names = [*rated, *extra]
-            # A few cases rated several times on one scale may fill a grid by chance.
-            on_scale = any(table[name].numbers.max() == numbers.max() for name in names)
-            if len(names) > 1 and on_scale and len(table) < 20:
-                continue
-            if names and _is_grid(cells, [table[name].codes for name in names]):
+            if names and _are_cells(table, roles, names, spare):
                 raise DataError(
                     f"Each combination of the truth and {listed(names)} appears once, as in a "
-                    f"table of counts. If {spare!r} counts {numbers.sum():,.0f} cases, give "
-                    f"{option('count', spare)}. If the rows are {len(table)} cases, give "
-                    f"{option('count', '')}."
+                    f"table of counts. If {spare!r} counts {table[spare].counts().sum():,.0f} "
+                    f"cases, give {option('count', spare)}. If the rows are {len(table)} cases, "
+                    f"give {option('count', '')}."
                 )
 
 
-def _is_grid(cells: Integers, keys: list[Integers]) -> bool:
-    """Whether no combination comes twice, and a good share of them come once."""
-    size = n_distinct(cells) * np.prod([n_distinct(codes) for codes in keys])
-    least_share = 0.3 if len(keys) > 1 else 0.6
-    return bool(n_distinct(cells, *keys) == len(cells) >= least_share * size)
+def _may_count(table: Table, roles: Roles, name: str, options: Options) -> bool:
+    if "case" in roles and "count" not in options.roles_of(name):
+        # Ids make cases likelier, unless the rows are exactly each class under each rating.
+        rated = roles.get("rating", [])
+        if len(rated) != 1 or len(table) < 6 or _repeat(table, roles, rated):
+            return False
+        if _in_both_classes(table, roles, rated[0]) < 1:
+            return False
+    if not table[name].is_numeric:
+        return False
+    numbers = table[name].counts()
+    tallies = are_whole(numbers) and numbers.min() >= 0 and numbers.max() > 1
+    return bool(tallies) and not numbers_rows(numbers)
+
+
+def _repeat(table: Table, roles: Roles, names: list[str]) -> bool:
+    classes, ratings = table[roles["truth"][0]].classes, [table[name].codes for name in names]
+    return n_distinct(table.cells(roles), classes, *ratings) < len(table)
+
+
+def _are_cells(table: Table, roles: Roles, names: list[str], spare: str) -> bool:
+    """Whether no combination of class and ratings comes twice, though the ratings form a grid."""
+    if _repeat(table, roles, names) or not all(_in_both_classes(table, roles, n) for n in names):
+        return False
+    sizes = [n_distinct(table[name].codes) for name in names]
+    n_groups = n_distinct(table.cells(roles), table[roles["truth"][0]].classes)
+    share = len(table) / (n_groups * np.prod(sizes))
+    if len(names) == 1:
+        return bool(share >= 0.6)
+    # A few cases that were rated three times fill a grid by chance.
+    counts = table[spare].counts()
+    on_scale = counts.max() <= max(table[name].numbers.max() for name in names) + 1
+    if on_scale and len(table) < FEW_ROWS and named_alike(spare, names[-1]):
+        return False
+    # A paired table may list only the cells that hold a case, and many of those hold just one.
+    sparse = max(sizes) <= SHORT_SCALE and counts.min() == 1 and np.mean(counts == 1) >= 0.3
+    return bool(share >= 0.3 or (sparse and not suggests_covariate(spare)))
 
 
 def refuse_measurement(table: Table, roles: Roles) -> None:
@@ -71,11 +87,13 @@ def refuse_measurement(table: Table, roles: Roles) -> None:
         labels, numbers = table[name].labels, table[name].numbers
         short = len(labels) <= SHORT_SCALE and are_halves(numbers[np.isfinite(numbers)])
         if not short and _in_both_classes(table, roles, name) < 0.5:
-            spare = roles["count"][0]
+            spare, rated = roles["count"][0], roles["rating"]
+            as_cases = option("count", "") + " with "
             raise DataError(
                 f"{spare!r} may be a measurement, since few values of {name!r} are listed for "
-                f"both classes. If the rows are {len(table):,} cases, give {option('count', '')} "
-                f"with {option('rating', roles['rating'])}. If it counts cases, give "
+                f"both classes. If the rows are {len(table):,} cases, give "
+                f"{as_cases}{option('rating', rated)}, or {as_cases}"
+                f"{option('rating', [*rated, spare])}. If it counts cases, give "
                 f"{option('count', spare)}."
             )
 
@@ -121,6 +139,7 @@ def _sums(table: Table, roles: Roles, name: str, declared: list[str]) -> Boolean
     exact = _for_all(label, ~known | (counts == rest))
     near = _for_all(label, ~known | (np.abs(counts - rest) <= 0.1 * rest))
     suspects = near & (np.bincount(label, counts)[label] > 0) & ~column.among(declared)
+    suspects &= np.bincount(label)[label] == n_distinct(line)  # sums stand on every line
     if n_distinct(label) < 3 or not suspects.any() or n_distinct(label[suspects]) > 1:
         return np.zeros(len(table), dtype=bool)
     text = text_of(column.cells.iloc[row := int(suspects.argmax())])
@@ -128,9 +147,11 @@ def _sums(table: Table, roles: Roles, name: str, declared: list[str]) -> Boolean
     words = [label for label in order if _number_in(label) is None]
     # A category may hold half of each class by chance. Sums stand apart from the scale, or last.
     stands_apart = text in words and (text == order[-1] or words == [text] or not key(text))
-    if exact[row] and (stands_apart or name in roles["truth"]):
+    leads = text == order[0] and words == order
+    beyond_chance = leads and counts[suspects].sum() >= 30
+    if exact[row] and (stands_apart or beyond_chance or name in roles["truth"]):
         return suspects
-    at_an_end = (text == order[-1] and len(order) > 3) or (text == order[0] and words == order)
+    at_an_end = leads or (text == order[-1] and len(order) > 3)
     if name in roles["rating"] and (stands_apart or (exact[row] and at_an_end)):
         raise DataError(
             f"The counts for {text!r} {'equal' if exact[row] else 'are close to'} the sums of the "
@@ -152,29 +173,43 @@ def _order(table: Table, roles: Roles, labels: list[str]) -> list[str]:
         raise _odd_category(odd, labels)
     if plain := plain_order(labels):
         return plain
-    name = roles["rating"][0]
-    ranks, classes = table[name].ranks(labels), table[roles["truth"][0]].classes
-    known = np.isfinite(ranks) & (classes >= 0)
-    if words:
-        # Sorted by name, or listed in part for each class, the table does not show the order.
-        rows = pd.Series(ranks[known]).groupby([table.cells(roles)[known], classes[known]])
-        shown = rows.is_monotonic_increasing.all() and rows.size().iloc[0] == len(labels)
-        counts = np.nan_to_num(table[roles["count"][0]].counts()[known], posinf=0)
-        tally = np.zeros((2, len(labels)))
-        np.add.at(tally, (np.minimum(classes[known], 1), ranks[known].astype(np.intp)), counts)
-        by_name = labels == sorted(labels, key=str.casefold) and max(map(len, labels)) > 3
-        if shown and not (by_name and _zigzags(tally)):
-            if _ends_against_the_trend(tally):
-                raise _odd_category(labels[-1:], labels)
-            return labels
-    elif numbers == sorted(numbers):
+    if words and _shows_order_of_words(table, roles, labels):
         return labels
-    elif numbers == sorted(numbers, reverse=True):
-        return labels[::-1]
+    if numbers:
+        place = dict(zip(labels, numbers, strict=True))
+        for sign in (1, -1):
+            listing = sorted(labels, key=lambda label: sign * place[label])
+            if listing == labels or _by_line(table, roles, listing).is_monotonic_increasing.all():
+                return listing[::sign]
     raise DataError(
         f"The categories {listed(labels, 30)} may not be listed in their order. List them, "
         f"lowest first, with {option('order')}."
     )
+
+
+def _by_line(table: Table, roles: Roles, labels: list[str]) -> SeriesGroupBy:
+    """The labels' places, in the order in which each class of each set of readings lists them."""
+    ranks, classes = table[roles["rating"][0]].ranks(labels), table[roles["truth"][0]].classes
+    known = np.isfinite(ranks) & (classes >= 0)
+    return pd.Series(ranks[known]).groupby([table.cells(roles)[known], classes[known]])
+
+
+def _shows_order_of_words(table: Table, roles: Roles, labels: list[str]) -> bool:
+    """Sorted by name, or listed in part for each class, a table does not show the order."""
+    lines = _by_line(table, roles, labels)
+    if not lines.is_monotonic_increasing.all() or lines.size().iloc[0] < len(labels):
+        return False
+    ranks, classes = table[roles["rating"][0]].ranks(labels), table[roles["truth"][0]].classes
+    known = np.isfinite(ranks) & (classes >= 0)
+    counts = np.nan_to_num(table[roles["count"][0]].counts()[known], posinf=0)
+    tally = np.zeros((2, len(labels)))
+    np.add.at(tally, (np.minimum(classes[known], 1), ranks[known].astype(np.intp)), counts)
+    by_name = labels == sorted(labels, key=str.casefold) and max(map(len, labels)) > 3
+    if by_name and _zigzags(tally):
+        return False
+    if len(labels) > 3 and odds_of_unrated(tally) > STRONG_ODDS:
+        raise _odd_category(labels[-1:], labels)
+    return True
 
 
 def _number_in(label: str) -> float | None:
@@ -196,14 +231,3 @@ def _zigzags(tally: Floats) -> bool:
     used = tally[:, tally.any(axis=0)]
     steps = np.diff(used[0] / used.sum(axis=0))
     return bool((steps > 0).any() and (steps < 0).any())
-
-
-def _ends_against_the_trend(tally: Floats) -> bool:
-    """Whether the last category turns back by 3 standard errors, as "not read" would."""
-    sizes = tally.sum(axis=0)
-    if len(sizes) < 4 or not sizes[[0, -2, -1]].all():
-        return False
-    first, before, last = tally[0, [0, -2, -1]] / sizes[[0, -2, -1]]
-    pooled = tally[0, -2:].sum() / sizes[-2:].sum()
-    error = np.sqrt(pooled * (1 - pooled) * (1 / sizes[-2:]).sum())
-    return bool((before - last) * np.sign(before - first) > 3 * error)

@@ -48,7 +48,13 @@ def separation(numbers: Floats, classes: Integers) -> tuple[float, float]:
 def follows_truth(numbers: Floats, classes: Integers) -> bool:
     """Whether the numbers tell the classes apart, by much or beyond doubt."""
     distance, error = separation(numbers, classes)
-    return bool(distance >= min(0.15, 3 * error))
+    return bool(distance >= min(np.clip(2 * error, 0.15, 0.25), 3 * error))
+
+
+def correlation(first: Floats, second: Floats) -> tuple[float, float]:
+    """Spearman's correlation, and its standard error under chance."""
+    both = pd.DataFrame({0: first, 1: second}).dropna()
+    return float(both.corr("spearman").iloc[0, 1]), max(len(both) - 1, 1) ** -0.5
 
 
 def associated(codes: Integers, classes: Integers) -> bool:

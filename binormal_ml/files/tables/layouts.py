@@ -16,7 +16,8 @@ from binormal_ml.data.study import Study
 from binormal_ml.data.variables import Cell, OtherColumns, plain_order
 from binormal_ml.errors import DataError
 from binormal_ml.files.tables import counts, truths, two_way, variables
-from binormal_ml.files.tables.options import Options, key, option
+from binormal_ml.files.tables.names import key
+from binormal_ml.files.tables.options import Options, option
 from binormal_ml.files.tables.roles import assign
 from binormal_ml.files.tables.rows import Rows
 from binormal_ml.files.tables.table import Faults, Roles, Table, within_limit

@@ -1,48 +1,19 @@
-"""What the user says about a table, and what a column's name suggests."""
+"""What the user says about a table."""
 
-import re
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from binormal_ml.data import checks
 from binormal_ml.errors import DataError
+from binormal_ml.files.tables.names import HINTS, NAMES, STATES, suggested_roles, tier
 from binormal_ml.files.tables.values import text_of
 
-# For each role, the names that state it, then names that may mean it or something else.
-_NAMES = {
-    "truth": (
-        "truth groundtruth truestate truthstate trueclass truelabel ytrue goldstandard "
-        "referencestandard",
-        "label class disease diseased diseasestatus status outcome diagnosis actual reference "
-        "gold target",
-    ),
-    "rating": (
-        "rating score ratings scores yscore",
-        "confidence probability prob value result prediction birads category",
-    ),
-    "reader": ("reader observer rater", "radiologist reviewer"),
-    "condition": ("modality condition", "treatment test method"),
-    "cluster": ("cluster", ""),
-    "case": ("case", "id patient subject participant image sample"),
-    "count": ("count counts frequency freq ncases numberofcases", "n cases"),
-    "negative": ("negative neg normal nondiseased healthy benign control absent noise", ""),
-    "positive": ("positive pos abnormal malignant present signal cancer", "diseased disease"),
-}
-STATES, HINTS = 0, 1
 _OPTIONS = {"reader": "reader_column", "condition": "condition_column"}
-_ID_ENDING = re.compile(r"(?<=.)(id|no|nr|num|number|name)$")
-_CLASS_PADDING = re.compile(r"^(actually|numberof|n(?=neg|pos))|(s|cases|count)$")
-_COVARIATE = re.compile(
-    r"\b(age|sex|gender|weight|height|bmi|race|ethnicity|site|cent(er|re)|hospital|year|dob|"
-    r"group|arm|fold|batch|visit|session|stage|id|no|nr|num|number|index|row|mrn|accession|"
-    r"record|code|study|exam|lesion|patient|subject|case|size|diameter|duration|"
-    r"notes?|remarks?|comments?|description|name|date|time)\b"
-)
 
 
 @dataclass(frozen=True)
@@ -86,10 +57,14 @@ class Options:
             return None
         return [" ".join(name.split()) for name in names if name]
 
-    def roles_of(self, name: str) -> set[str]:
+    @cached_property
+    def _named_roles(self) -> list[tuple[str, str]]:
+        return [(name.casefold(), role) for role in NAMES for name in self.named(role) or []]
+
+    def roles_of(self, name: str) -> frozenset[str]:
         """The roles that a column of this name could have."""
-        named = {r for r in _NAMES if name.casefold() in map(str.casefold, self.named(r) or [])}
-        return named or {role for role in _NAMES if tier(name, role) is not None}
+        named = frozenset(role for given, role in self._named_roles if given == name.casefold())
+        return named or suggested_roles(name)
 
     def find(self, names: Sequence[str], role: str) -> list[str]:
         """The columns that the user named for a role, or else those whose names best suggest it."""
@@ -120,23 +95,3 @@ def option(name: str, value: str | bool | list[str] | None = None) -> str:
         return f"{name}={value or ''} ({flag})"
     words = [value] if isinstance(value, str) else [",".join(value)] if name == "order" else value
     return f"{name}={value!r} ({' '.join(f'{flag} {shlex.quote(word)}' for word in words)})"
-
-
-def key(name: str) -> str:
-    """A name without its letter case, punctuation or bracketed remark."""
-    return re.sub(r"\([^()]*\)|\[[^][]*\]|[\W_]", "", name[:100].casefold())
-
-
-def suggests_covariate(name: str) -> bool:
-    return bool(_COVARIATE.search(re.sub(r"(?<=[a-z])(?=[A-Z])|[\d_]", " ", name).casefold()))
-
-
-@lru_cache(maxsize=16384)
-def tier(name: str, role: str) -> int | None:
-    """Whether a name states a role, hints at it or does neither."""
-    forms = {key(name)}
-    if role in ("case", "reader", "condition", "cluster"):
-        forms.add(_ID_ENDING.sub("", key(name)))
-    elif role in ("negative", "positive"):
-        forms.add(_CLASS_PADDING.sub("", key(name)))
-    return next((i for i, names in enumerate(_NAMES[role]) if forms & set(names.split())), None)

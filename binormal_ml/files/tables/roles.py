@@ -10,15 +10,8 @@ from binormal_ml.data.checks import listed
 from binormal_ml.data.variables import plain_order
 from binormal_ml.errors import DataError
 from binormal_ml.files.tables import conditions, counts, evidence, repeats
-from binormal_ml.files.tables.options import (
-    HINTS,
-    STATES,
-    Options,
-    key,
-    option,
-    suggests_covariate,
-    tier,
-)
+from binormal_ml.files.tables.names import HINTS, STATES, key, suggests_covariate, tier
+from binormal_ml.files.tables.options import Options, option
 from binormal_ml.files.tables.table import Roles, Table
 from binormal_ml.files.tables.values import are_whole
 
@@ -161,7 +154,7 @@ def _rivals_truth(sample: Table, name: str, truth: str, options: Options) -> boo
         ours, _ = evidence.separation(numbers, classes)
         theirs, error = evidence.separation(numbers, rival.classes)
         # A reader's call is often that reader's rating, cut at a threshold.
-        if theirs > 2 * error and (ours == 0.5 or theirs > ours):
+        if (ours == 0.5 and len(sample) >= conditions.FEW_ROWS) or theirs > max(2 * error, ours):
             return True
     return evidence.associated(rival.classes, classes)
 

@@ -14,6 +14,7 @@ from binormal_ml.data.codes import suspected_codes
 from binormal_ml.data.variables import plain_order
 from binormal_ml.errors import DataError
 from binormal_ml.files.tables.evidence import combined, first_rows
+from binormal_ml.files.tables.names import key
 from binormal_ml.files.tables.options import Options, option
 from binormal_ml.files.tables.repeats import refuse_explained
 from binormal_ml.files.tables.table import Faults, Roles, Table
@@ -115,19 +116,34 @@ class Rows:
             )
             self._flag(applies & column.ambiguous & ~declared, name, "is ambiguous", remedy)
         if "" not in self.options.codes:
-            for number, rows in grouped(np.maximum(condition, 0)):
-                if not orders[number] and (codes := suspected_codes(scores[rows])):
-                    self._flag_codes(name, np.isin(scores, codes) & (condition == number), codes)
+            self._flag_codes(name, scores, condition, orders)
         return scores
 
-    def _flag_codes(self, name: str, suspect: Booleans, codes: list[float]) -> None:
-        known, texts = self.options.codes, [text_of(code) for code in codes]
-        remedy = (
-            f"If {' or '.join(texts)} stands for no rating, give "
-            f"{option('missing', known + texts)}. If it is a rating, give "
-            f"{option('missing', [*known, ''])}."
-        )
-        self._flag(suspect, name, "is far outside the scale of the other ratings", remedy)
+    def _flag_codes(
+        self, name: str, scores: Floats, condition: Integers, orders: Sequence[Sequence[str] | None]
+    ) -> None:
+        # A JAFROC workbook's marks are checked before they have a truth.
+        classes = self.table[self.roles["truth"][0]].classes if "truth" in self.roles else None
+        counts = self.table[self.roles["count"][0]].counts() if "count" in self.roles else None
+        for number, rows in grouped(np.maximum(condition, 0)):
+            if orders[number]:
+                continue
+            codes = suspected_codes(
+                scores[rows],
+                None if classes is None else classes[rows],
+                None if counts is None else counts[rows],
+            )
+            if "birads" in key(name) and (scores[rows] == 0).any():
+                codes = sorted({0.0, *codes})  # "incomplete", which is no degree of suspicion
+            if codes:
+                known, texts = self.options.codes, [text_of(code) for code in codes]
+                remedy = (
+                    f"If {' or '.join(texts)} stands for no rating, give "
+                    f"{option('missing', known + texts)}. If it is a rating, give "
+                    f"{option('missing', [*known, ''])}."
+                )
+                suspect = np.isin(scores, codes) & (condition == number)
+                self._flag(suspect, name, "seems to be outside the other ratings' scale", remedy)
 
     def counts(self, cell: Integers, scores: Sequence[Floats]) -> Floats | None:
         if "count" not in self.roles:

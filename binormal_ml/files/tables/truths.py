@@ -8,7 +8,8 @@ import pandas as pd
 from binormal_ml.data.checks import listed
 from binormal_ml.errors import DataError
 from binormal_ml.files.tables.evidence import first_rows
-from binormal_ml.files.tables.options import STATES, Options, option, tier
+from binormal_ml.files.tables.names import STATES, tier
+from binormal_ml.files.tables.options import Options, option
 from binormal_ml.files.tables.roles import truth_column
 from binormal_ml.files.tables.table import Faults, Table
 from binormal_ml.files.tables.values import Column, quoted
