@@ -31,6 +31,8 @@ def suspected_codes(
 
 
 def _far_outside(levels: Floats, sizes: Integers) -> list[float]:
+    if len(levels) < 3 or (levels[0] >= 0 and np.diff(levels).max() < 3):
+        return []
     ends = range(_MOST_CODES + 1)
     # The most that can be cut from the two ends, so that 8 does not hide 9.
     for low, high in sorted(((i, j) for i in ends for j in ends if i + j), key=sum, reverse=True):

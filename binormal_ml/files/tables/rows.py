@@ -36,7 +36,7 @@ class Rows:
         return quoted(self.table.frame[self.roles[role][0]].iloc[row])
 
     def _flag(self, wrong: Booleans, name: str, fault: str, remedy: str) -> None:
-        cells = self.table.frame[name]
+        cells = self.table[name].cells
         self.faults.add(
             np.flatnonzero(wrong),
             lambda row: f"{self.table.place(row)}: {quoted(cells.iloc[row])} in {name!r} {fault}",

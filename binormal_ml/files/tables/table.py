@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -86,9 +87,9 @@ class Table:
     def __len__(self) -> int:
         return len(self.frame)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
-        return list(self.frame.columns)
+        return self.frame.columns.tolist()
 
     def unused(self, roles: Roles) -> list[str]:
         used = {name for names in roles.values() for name in names}
@@ -118,8 +119,10 @@ class Table:
         within_limit(len(frame), MAX_ROWS, "rows")
         levels = [n for n in frame.index.names if n is not None and n not in frame.columns]
         flat = frame.reset_index(levels) if levels else frame
-        header = (" ".join(map(str, n)) if isinstance(n, tuple) else n for n in flat.columns)
-        flat = flat.set_axis(column_names(header), axis=1).set_axis(frame.index.to_flat_index())
+        header = flat.columns.tolist()
+        names = column_names(" ".join(map(str, n)) if isinstance(n, tuple) else n for n in header)
+        if names != header or levels or frame.index.nlevels > 1:
+            flat = flat.set_axis(names, axis=1).set_axis(frame.index.to_flat_index())
         return cls(flat, "frame", "row")
 
     @classmethod
@@ -130,13 +133,13 @@ class Table:
         return cls(pd.DataFrame(rows, places, names, dtype=object), source_format, unit)
 
     def without_blank_rows(self) -> "Table":
-        columns = [column for _, column in self.frame.items()]
-        blank = np.arange(len(self.frame))
+        columns = [self[name].cells for name in self.names]
+        blank = np.arange(len(self))
         for column in sorted(columns, key=lambda c: c.dtype.kind not in "biuf"):
             if not len(blank):
                 break
             if column.dtype.kind in "biuf":
-                blank = blank[column.isna().to_numpy()[blank]]
+                blank = blank[pd.isna(column.array)[blank]]
             else:
                 codes, found = pd.factorize(column.iloc[blank])
                 blank = blank[np.array([*(not text_of(v) for v in found), True])[codes]]

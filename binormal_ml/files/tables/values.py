@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -42,17 +41,22 @@ class Column:
     semicolons: bool = False
 
     @cached_property
+    def _distinct(self) -> tuple[Integers, NDArray[Any]]:
+        """Each cell's place among the distinct cells (-1: empty), and those cells."""
+        numeric = self.cells.dtype.kind in "biuf"
+        codes, found = pd.factorize(self.cells.values if numeric else self.cells.array)
+        return codes, np.asarray(found, dtype=object if found.dtype.kind in "mM" else None)
+
+    @cached_property
     def labelled(self) -> tuple[Integers, NDArray[Any]]:
         """Each cell's place among the distinct labels (-1: none), and those labels.
 
         Labels that are all whole numbers come back as integers; 007 stays text.
         """
-        codes, distinct = pd.factorize(self.cells)
-        found = np.asarray(distinct)
+        codes, found = self._distinct
         if found.dtype.kind in "biuf":
-            return codes, found.astype(np.int64) if are_whole(
-                found
-            ) and found.dtype != bool else found
+            whole = found.dtype != bool and are_whole(found)
+            return codes, found.astype(np.int64) if whole else found
         raw = found.tolist()
         with suppress(TypeError):  # some cell is not text
             if re.fullmatch(rf"(?:(?:{_INTEGER})\0)*+", joined := "\0".join([*raw, ""])):
@@ -80,20 +84,21 @@ class Column:
     @cached_property
     def classes(self) -> Integers:
         """As `codes`, but blind to letter case, full-width letters and a closing full stop."""
-        folded = np.array(
-            [_tidy(label).casefold().rstrip(".") for label in self.labels], dtype=object
-        )
-        return np.append(pd.factorize(folded)[0], -1)[self.codes]
+        if self.labels.dtype.kind != "O":
+            return self.codes
+        folded = [_tidy(label).casefold().rstrip(".") for label in self.labels]
+        return np.append(pd.factorize(np.array(folded, dtype=object))[0], -1)[self.codes]
 
     @cached_property
     def is_numeric(self) -> bool:
         """Whether at least half of the first cells that hold anything hold a number."""
         if self.cells.dtype.kind in "biuf":
             return self.cells.dtype.kind == "b" or not np.isnan(self.numbers).all()
-        times = Counter(self.cells.dropna().iloc[:500].tolist())
-        texts = [(text_of(cell), count) for cell, count in times.items()]
+        codes, found = self._distinct
+        times = np.bincount(codes[codes >= 0][:500])
+        texts = [(text_of(cell), count) for cell, count in zip(found, times, strict=False)]
         filled = [(is_number(text), count) for text, count in texts if text not in NO_NUMBER]
-        return 0 < sum(n for _, n in filled) <= 2 * sum(n for numeric, n in filled if numeric)
+        return bool(0 < sum(n for _, n in filled) <= 2 * sum(n for number, n in filled if number))
 
     @property
     def numbers(self) -> Floats:
@@ -112,8 +117,7 @@ class Column:
             return values, np.zeros(len(values), dtype=bool)
         if self.labels.dtype.kind == "i" and self.cells[self.codes < 0].isna().all():
             return np.append(self.labels, np.nan)[self.codes], np.zeros(len(self.cells), dtype=bool)
-        codes, distinct = pd.factorize(self.cells)
-        found = np.asarray(distinct, dtype=object)
+        codes, found = self._distinct[0], self._distinct[1].astype(object)
         values, unsure = np.full(len(found) + 1, np.nan), np.zeros(len(found) + 1, dtype=bool)
         typed = np.array([isinstance(v, int | float | np.number) for v in found], dtype=bool)
         values[:-1][typed] = found[typed]
@@ -139,16 +143,14 @@ class Column:
 
     def ranks(self, order: Sequence[str]) -> Floats:
         """Each label's place in the order: NaN if there is none, infinity if the order lacks it."""
-        codes, found = pd.factorize(self.cells)
+        codes, found = self._distinct
         places = {label: float(place) for place, label in enumerate(order)}
         loose = {_loose(label): place for label, place in places.items()}
         if len(loose) < len(places):
             loose = {}
         known = dict.fromkeys(NO_NUMBER, np.nan) | places
-        texts = map(text_of, found)
-        return np.array([*(loose.get(_loose(t), known.get(t, np.inf)) for t in texts), np.nan])[
-            codes
-        ]
+        ranks = [loose.get(_loose(text), known.get(text, np.inf)) for text in map(text_of, found)]
+        return np.array([*ranks, np.nan])[codes]
 
     def among(self, values: Sequence[str]) -> Booleans:
         """The cells that hold one of these words or numbers."""
