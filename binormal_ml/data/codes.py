@@ -7,7 +7,7 @@ import numpy as np
 from binormal_ml.arrays import Floats, Integers
 from binormal_ml.data import checks
 
-_CUSTOMARY = re.compile(r"-1|-?(9+[78]?|77+|88+|99+\.9+)")
+_CUSTOMARY = re.compile(r"-1|-?(9+[78]?|77+|88+|99+\.9+)|-9\.9+")
 _MOST_CODES = 3
 _MOST_POINTS = 12  # of a short scale
 STRONG_ODDS = 30
@@ -20,7 +20,11 @@ def suspected_codes(
     rated = np.isfinite(scores) if counts is None else np.isfinite(scores * counts) & (counts > 0)
     levels, sizes = np.unique(scores[rated], return_counts=True)
     if classes is None or not 4 <= len(levels) <= _MOST_POINTS:
-        return _far_outside(levels, sizes) or _spikes(levels, sizes)
+        found = _far_outside(levels, sizes)
+        if found or len(levels) <= _MOST_POINTS:
+            return found
+        remote = _remote(levels, sizes) + _remote(levels[::-1], sizes[::-1])
+        return remote or _spikes(levels, sizes)
     places = 2 * np.searchsorted(levels, scores[rated]) + (classes[rated] == 1)
     weights = None if counts is None else counts[rated]
     tally = np.bincount(places, weights, 2 * len(levels)).reshape(-1, 2).T
@@ -58,19 +62,31 @@ def _is_off_scale(value: float, scale: Floats, size: int) -> bool:
     if _is_customary(value):
         only_negative = value < 0 <= scale[0] and (len(scale) > 2 or gap > 1)
         return only_negative or (gap >= 3 and (gap >= span or _is_short(scale)))
-    # A scale to 10 or to 100 may be used sparsely.
-    on_usual_scale = 0 <= value <= 10 or value == 100
+    on_usual_scale = 0 <= value <= 10  # which may be used sparsely
     well_used = len(scale) > 2 and size >= 3 * len(scale)
     far = gap > 2 * span or (value < 0 <= scale[0] and gap >= 3)
     return well_used and far and not on_usual_scale and _is_short(scale)
 
 
-def _spikes(levels: Floats, sizes: Integers) -> list[float]:
-    """Among measurements, a value that repeats is a code if it is 999 or the like, or is remote."""
-    if len(levels) <= _MOST_POINTS:
+def _remote(levels: Floats, sizes: Integers) -> list[float]:
+    """The last values, if no long tail explains them: -32768, or 68 among probabilities."""
+    spans = np.abs(levels - levels[0])
+    start = len(levels) * 3 // 4
+    leaps = np.flatnonzero(spans[start:] > 4 * spans[start - 1 : -1])
+    if not len(leaps):
         return []
-    if sizes[-1] > 1 and levels[-1] - levels[-2] > 10 * (levels[-2] - levels[0]):
-        return [float(levels[-1])]
+    end = start + leaps[0]
+    span, body, outside = spans[end - 1], levels[:end], levels[end:]
+    compact = span < 5 * (spans[3 * end // 4] - spans[end // 4])
+    percentages = body[0] >= 0 and 0.5 < body[-1] <= 1 and not (outside % 1).any()
+    repeats = len(outside) <= _MOST_CODES and sizes[end:].min() > 1
+    if percentages or (compact and (repeats or spans[end] > 100 * span)):
+        return outside.tolist()
+    return outside.tolist() if repeats and spans[end] > 10 * span else []
+
+
+def _spikes(levels: Floats, sizes: Integers) -> list[float]:
+    """Among measurements that hardly repeat, a 999 that does is a code, even within their range."""
     # On a scale to 100, 99 is a rating.
     if len(levels) < sizes.sum() / 2 or (levels[0] >= 0 and levels[-1] <= 100):
         return []
@@ -86,7 +102,11 @@ def _ends_in_a_code(values: Floats, tally: Integers) -> bool:
         return False
     if gap >= (2 if _is_customary(value) else 3):
         return odds_of_unrated(tally) > 2
-    return (gap > 1 or value in (0, 9)) and odds_of_unrated(tally) > STRONG_ODDS
+    # In a large sample a curve's hook is out of trend too, but hardly has the whole table's mix.
+    last = tally[:, -1]
+    mixed = _log_likelihood(last, last) - _log_likelihood(last, tally.sum(axis=1)) < 2
+    suspect = (gap > 1 or value in (0, 9)) and mixed and last.sum() < tally[:, -2].sum()
+    return bool(suspect) and odds_of_unrated(tally) > STRONG_ODDS
 
 
 def odds_of_unrated(tally: Floats | Integers) -> float:

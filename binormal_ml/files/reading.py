@@ -66,7 +66,7 @@ def read(
         "." or ",", where the file leaves a number such as 1,234 ambiguous.
     missing
         A value that stands for no rating, such as 999 or "not read", or a list of them. Ratings
-        far outside the scale are refused until they are listed here; "" says that they are real.
+        off the scale are refused until they are listed here; "" says that they are real.
     skip_unrated
         Leave out cases that have no rating at all, which are otherwise refused.
     encoding

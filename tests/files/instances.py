@@ -250,6 +250,18 @@ MORE_MISLEADING = {
     ),
     "age beside percentages": lambda s: beside(s, s.word.age, s.age + 6 * s.truth, 2, s.percent),
     "code 999 within a marker's range": lambda s: with_code(s, lambda: 200 * s.marker(), 999),
+    "code 999.9": lambda s: with_code(s, s.marker, 999.9),
+    "code -8": lambda s: with_code(s, s.rating, -8),
+    "code 100": lambda s: with_code(s, s.rating, 100),
+    "a machine's sentinel": lambda s: with_code(s, s.latent, -32768),
+    "percentages among probabilities": lambda s: with_code(s, lambda: s.percent() / 100, 68),
+    "both classes' probabilities": lambda s: changed(
+        s.wide({"p1": s.percent() / 100}, {}), lambda frame: frame.assign(p0=1 - frame.p1)
+    ),
+    "sums above words": lambda s: changed(
+        by_category(s, GRADES, [lambda t: (s.word["sum"], *t.sum(1))]),
+        lambda frame: frame.iloc[[5, 0, 1, 2, 3, 4]],
+    ),
     "BI-RADS 0": lambda s: renamed(without_second(with_code(s, s.rating, 0)), CT="BI-RADS"),
     "a radiologist's rating": lambda s: s.wide({"radiologist": s.rating(), "AI": s.marker()}, {}),
 }
@@ -316,6 +328,12 @@ MORE_ORDINARY = {
     "tests named in words": lambda s: s.wide({"unaided": s.rating(), "aided": s.rating()}, {}),
     "a useless test of a series": lambda s: s.wide(
         {"test 1": s.rating(), "test 2": s.rng.integers(1, 6, s.n)}, {}
+    ),
+    "units in brackets": lambda s: s.wide(
+        {"PSA (ng/mL)": s.marker(), "PHI (index)": 30 * s.marker()}, {"Age (years)": s.age}
+    ),
+    "whole markers with long tails": lambda s: s.wide(
+        {name: np.rint(40 * s.marker() ** 1.5) for name in ("hsTnT", "NTproBNP")}, {}
     ),
     "a scale from 0": lambda s: s.wide({"rating": s.rating(7) - 1}, {}),
     "wide, with site codes and sizes": lambda s: s.wide(

@@ -56,6 +56,16 @@ def test_sums_and_order_of_counts(text, read_text):
     assert areas(read_text(text)) == pytest.approx([T_AREA], abs=5e-4)
 
 
+def test_ranges_keep_their_order_where_a_class_lacks_one(read_text):
+    text = "truth,rating,count\n0,<2,9\n0,>30,1\n1,<2,2\n1,2-30,3\n1,>30,7"
+    assert read_text(text).ratings().counts.tolist() == [[9, 0, 1], [2, 3, 7]]
+
+
+def test_a_last_category_that_one_class_lacks_is_no_sum(read_text):
+    text = "truth,rating,count\n0,1,9\n0,2,4\n0,3,1\n1,2,2\n1,3,5\n1,4,7"
+    assert read_text(text).ratings().counts.sum() == 28
+
+
 def test_classes_and_sums_in_another_language(read_text):
     text = "Stufe;gesund;krank;Summe\n1;30;5;35\n2;19;6;25\n3;11;39;50\nSumme;60;50;110"
     assert read_text(text, positive="krank").ratings().counts.tolist() == [[30, 19, 11], [5, 6, 39]]
@@ -84,6 +94,7 @@ PATIENTS = "case,patient,truth,score\n" + "".join(
         (T + "Total,61,50", [110, 221]),
         (T + "6,60,50", [110, 220]),
         (CELLS, [109, 10]),
+        ("rating,negative,positive\n≥1,16,7\n≥2,7,7\n≥3,2,6", [45]),
         (CODED.format(999), [10, 11]),
         (CODED.format(-9), [10, 11]),
         (CODED.format("kA"), [10]),
@@ -101,6 +112,41 @@ def test_every_reading_that_is_offered_works(text, sizes, read_text):
         read_text(text)
     facts = [read_text(text, **options).to_dict() for options, _ in offers(str(caught.value))]
     assert [fact["n_negative"] + fact["n_positive"] for fact in facts] == sizes
+
+
+def test_all_cases_beside_the_positives(read_text):
+    text = "Stufe,Fälle,krank\n1,11,2\n2,29,11\n3,6,5"
+    with pytest.raises(DataError, match="never less") as caught:
+        read_text(text, positive="krank")
+    studies = [read_text(text, positive="krank", **o) for o, _ in offers(str(caught.value))]
+    assert [s.ratings().counts[0].tolist() for s in studies] == [[9, 18, 1], [11, 29, 6]]
+
+
+def test_a_test_with_units_in_its_cells_is_not_passed_over():
+    s = Simulated(3)
+    frame = s.cases.assign(US=s.marker(), CT=[f"{x} mm" for x in s.marker()])
+    with pytest.raises(DataError, match=r"'CT'.*units"):
+        bml.read(frame)
+
+
+def test_rows_entered_twice_are_not_counted_twice():
+    s = Simulated(0)
+    frame = pd.DataFrame({"Kennung": s.ids, "truth": s.truth, "score": s.marker()})
+    with pytest.raises(DataError, match="entered twice"):
+        bml.read(pd.concat([frame, frame[:4]]))
+
+
+@pytest.mark.parametrize("code", [0, 8])
+def test_an_end_of_the_scale_is_asked_about_only_if_it_breaks_the_trend(code):
+    def read(extra):
+        counts = np.column_stack([[[90, 50, 30, 10, 3], [3, 10, 30, 50, 90]], extra])
+        ratings = [np.repeat([1, 2, 3, 4, 5, code], row) for row in counts]
+        truth = np.repeat([0, 1], counts.sum(axis=1))
+        return bml.read(pd.DataFrame({"truth": truth, "rating": np.concatenate(ratings)}))
+
+    assert len(read([10, 0] if code == 0 else [0, 10]).truth) == 376
+    with pytest.raises(DataError, match=f"--missing {code}"):
+        read([5, 5])
 
 
 def test_named_counts_give_the_published_fit(read_text):

@@ -111,6 +111,7 @@ def test_padded_id_late_in_a_file_stays_distinct(read_text):
         ("truth,rating,score\n0,1,1\n1,2,2", "--rating"),
         ("y1,y2,d\n1,2,0\n2,3,1\n4,4,1", "found in 'd'.*--truth"),
         ("truth,Alter,CT\n0,50,1\n1,60,2\n1,61,3", "'Alter' may not.*--rating"),
+        ("truth,PatNr,CT\n0,50,1\n1,60,2\n1,61,3", "'PatNr' may not"),
         ("truth,k,CT\n0,1,1\n1,2,2\n1,3,3\n0,4,3", "'k' may not"),
         ("reader,truth,score\nAl,0,1\nal,1,2", "conflicting reader"),
         ("7,disease,3\n4,none,1\n9,disease,2\n5,none,1", "may not be ratings"),
@@ -241,10 +242,9 @@ def test_paired_counts():
     assert np.array_equal(bml.read(cells.to_frame()).ratings().table, PAIR.table)
 
 
-@pytest.mark.parametrize("name", ["age", "PatNr"])
-def test_a_column_whose_name_and_numbers_both_say_so_is_no_test(name, read_text):
-    study = read_text(f"truth,{name},CT\n0,50,1\n1,60,2\n1,61,3")
-    assert (study.conditions, list(study.variables)) == (("CT",), [name])
+def test_a_column_whose_name_and_numbers_both_say_so_is_no_test(read_text):
+    study = read_text("truth,age,CT\n0,50,1\n1,60,2\n1,61,3")
+    assert (study.conditions, list(study.variables)) == (("CT",), ["age"])
 
 
 def test_a_score_may_be_called_total():

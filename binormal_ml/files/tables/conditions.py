@@ -1,5 +1,6 @@
 """Which columns hold ratings, where no option says so and no name states it."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -15,6 +16,7 @@ from binormal_ml.files.tables.names import (
     key,
     named_alike,
     suggests_covariate,
+    suggests_description,
     tier,
 )
 from binormal_ml.files.tables.options import Options, option
@@ -22,6 +24,7 @@ from binormal_ml.files.tables.table import Roles, Table
 from binormal_ml.files.tables.values import Column, are_halves, are_whole, is_number
 
 SHORT_SCALE = 12
+_WITH_UNIT = re.compile(r"[<>]?\s*\d+([.,]\d+\s*|\s+)[^\W\d]\D*")
 FEW_ROWS = 20  # too few to show whether a column follows the truth
 
 
@@ -36,6 +39,10 @@ class Candidate:
     @cached_property
     def levels(self) -> Floats:
         return np.unique(self.numbers[np.isfinite(self.numbers)])
+
+    @cached_property
+    def spread(self) -> float:
+        return float(self.numbers[np.isfinite(self.numbers)].std())
 
     @cached_property
     def follows_truth(self) -> bool:
@@ -58,7 +65,7 @@ class Candidate:
     def resembles(self) -> str | None:
         """What else the numbers may be."""
         low, high, whole = self.levels[0], self.levels[-1], are_whole(self.levels)
-        if low >= max(1900, 0.6 * high):
+        if low >= max(1900, 0.6 * high) or (whole and low >= 10_000 and (self.levels % 100).any()):
             return "dates or ids"
         if self.is_short:
             return "codes" if len(self.levels) <= 3 and len(self.numbers) > FEW_ROWS else None
@@ -66,7 +73,8 @@ class Candidate:
         if low >= 0 and high <= 110 and (adults or (whole and (low > 5 or high < 95))):
             return "ages"
         codes = np.where(np.isfinite(self.numbers), np.searchsorted(self.levels, self.numbers), -1)
-        if whole and high > 110 and evidence.constant_within(self.classes, codes):
+        like_ids = whole and 110 < high <= 5 * np.nanmedian(self.numbers)  # a marker has a tail
+        if like_ids and evidence.constant_within(self.classes, codes):
             return "ids"
         return None
 
@@ -76,6 +84,11 @@ class Candidate:
             return False
         ends = np.array([c.levels[[0, -1]] for c in (self, other)])
         return bool(np.abs(ends[0] - ends[1]).max() <= within * np.ptp(ends))
+
+    def fills_scale_of(self, other: "Candidate") -> bool:
+        """Ages lie within a scale to 100, and codes within a short one, without filling it."""
+        ends = self.levels[-1] == other.levels[-1] or self.shares_scale(other, within=0.15)
+        return bool(ends and self.spread > 0.7 * other.spread)
 
     def agrees_with(self, other: "Candidate") -> bool:
         """Whether the two go together, as two tests of one case do, even weak ones."""
@@ -112,11 +125,13 @@ def choose(table: Table, roles: Roles, options: Options) -> list[str]:
     numeric = [c for c in numeric if c.name in hinted or not _is_covariate(c, numeric, options)]
     doubts = {c.name: doubt for c in numeric if (doubt := _doubt(c, numeric, options))}
     tests = [c.name for c in numeric if c.name not in doubts]
-    for name in texts:
-        if suggests_covariate(name) or len(sample[name].labels) > SHORT_SCALE:
-            continue
-        if not numeric or name in hinted or evidence.associated(sample[name].codes, classes):
-            doubts[name] = "labels"
+    for name in (name for name in texts if not suggests_covariate(name)):
+        labels, wanted = sample[name].labels, not numeric or name in hinted
+        if len(labels) <= SHORT_SCALE:
+            if wanted or evidence.associated(sample[name].codes, classes):
+                doubts[name] = "labels"
+        elif all(_WITH_UNIT.fullmatch(str(label)) for label in labels[:SHORT_SCALE]):
+            doubts[name] = "text, as its cells have units"
     if hinted:
         following = {c.name for c in numeric if c.follows_truth}
         rivals = set(tests) & following if hinted[0] in following else {*tests, *doubts}
@@ -194,6 +209,9 @@ def _is_covariate(column: Candidate, peers: list[Candidate], options: Options) -
     alike = list(filter(column.shares_scale, peers))
     if any(in_series(column.name, peer.name) for peer in alike):
         return False
+    if not suggests_description(column.name):  # "index" or "lesion" may be part of a test's name
+        like_ids = column.resembles in ("ids", "dates or ids") or not column.follows_truth
+        return are_whole(column.levels) and like_ids
     other_tests = any(not _has_other_name(peer.name, options) for peer in peers)
     return not column.follows_truth or bool(column.resembles) or (other_tests and not alike)
 
@@ -209,6 +227,13 @@ def _is_summary(column: Candidate, others: list[Floats]) -> bool:
     )
 
 
+def _are_complements(first: Candidate, second: Candidate) -> bool:
+    """Whether two columns always add up to the same, as each class's probabilities do."""
+    total = first.numbers + second.numbers
+    total = total[np.isfinite(total)]
+    return len(total) > 8 and bool(np.ptp(total) < 0.03 * np.ptp(first.levels))
+
+
 def _doubt(column: Candidate, peers: list[Candidate], options: Options) -> str | None:
     """What a column may hold, if not a test's results."""
     if numbers_rows(column.numbers) or (
@@ -221,9 +246,12 @@ def _doubt(column: Candidate, peers: list[Candidate], options: Options) -> str |
     if len(peers) == 1:
         unlikely = column.resembles in ("ids", "ages") and not column.follows_truth
         return column.resembles if unlikely else None
-    if len(peers) > 2 and _is_summary(column, [p.numbers for p in peers if p is not column]):
+    others = [peer for peer in peers if peer is not column]
+    if len(others) > 1 and _is_summary(column, [other.numbers for other in others]):
         return "the others' sums or means"
-    return _doubt_among(column, [peer for peer in peers if peer is not column])
+    if len(others) == 1 and _are_complements(column, others[0]):
+        return f"the complement of {others[0].name!r}"
+    return _doubt_among(column, others)
 
 
 def _doubt_among(column: Candidate, others: list[Candidate]) -> str | None:
@@ -236,12 +264,8 @@ def _doubt_among(column: Candidate, others: list[Candidate]) -> str | None:
     telling = [other for other in others if other.follows_truth]
     tells = column.follows_truth or any(map(column.agrees_with, telling))
     if column.resembles:
-        # Ages lie within a scale to 100, and codes within a short one, without being on it.
-        on_scale = any(
-            named or column.levels[-1] == other.levels[-1] or column.shares_scale(other, 0.15)
-            for other in alike
-        )
-        return None if on_scale and tells else column.resembles
+        signs = [any(map(column.fills_scale_of, alike)), named and bool(alike), tells]
+        return None if sum(signs) >= 2 else column.resembles
     if named or (alike and not telling):
         return None
     if not tells:

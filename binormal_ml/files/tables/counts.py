@@ -77,8 +77,8 @@ def _are_cells(table: Table, roles: Roles, names: list[str], spare: str) -> bool
     if on_scale and len(table) < FEW_ROWS and named_alike(spare, names[-1]):
         return False
     # A paired table may list only the cells that hold a case, and many of those hold just one.
-    sparse = max(sizes) <= SHORT_SCALE and counts.min() == 1 and np.mean(counts == 1) >= 0.3
-    return bool(share >= 0.3 or (sparse and not suggests_covariate(spare)))
+    sparse = counts.min() == 1 and np.mean(counts == 1) >= 0.3 and not suggests_covariate(spare)
+    return bool(share >= 0.6 or (max(sizes) <= SHORT_SCALE and (share >= 0.3 or sparse)))
 
 
 def refuse_measurement(table: Table, roles: Roles) -> None:
@@ -122,6 +122,7 @@ def settled(table: Table, roles: Roles, options: Options) -> tuple[Table, Option
     stated = options.order is not None or getattr(column.cells.dtype, "ordered", False)
     if stated or len(roles["rating"]) > 1 or all(map(is_number, labels)):
         return table, options
+    _refuse_cumulative(table, roles, labels)
     order = _order(table, roles, labels)
     note = f"The categories' order is taken from the table; {option('order')} sets another."
     return table.noting(note), replace(options, order=order)
@@ -163,6 +164,20 @@ def _sums(table: Table, roles: Roles, name: str, declared: list[str]) -> Boolean
 
 def _for_all(label: Integers, holds: Booleans) -> Booleans:
     return (np.bincount(label, ~holds) == 0)[label]
+
+
+def _refuse_cumulative(table: Table, roles: Roles, labels: list[str]) -> None:
+    """Papers print the cases at or above each threshold, and those are no categories."""
+    signs = {re.sub(r"[≥⩾]", ">", re.sub(r"[≤⩽]", "<", label[:1])) for label in labels}
+    counts = pd.Series(table[roles["count"][0]].counts())
+    lines = counts.groupby([table.cells(roles), table[roles["truth"][0]].classes])
+    if signs in ({">"}, {"<"}) and (
+        lines.is_monotonic_decreasing.all() or lines.is_monotonic_increasing.all()
+    ):
+        raise DataError(
+            f"The counts for {listed(labels, 3)} seem to be cumulative. Give each category its own "
+            f"cases only. If they are so already, give {option('order', labels)}."
+        )
 
 
 def _order(table: Table, roles: Roles, labels: list[str]) -> list[str]:

@@ -37,7 +37,7 @@ def constant_within(codes: Integers, groups: Integers) -> bool:
 def separation(numbers: Floats, classes: Integers) -> tuple[float, float]:
     """How far the empirical area is from 0.5, and its standard error under chance."""
     known = np.isfinite(numbers) & (classes >= 0)
-    first = classes[known] == 0
+    first = classes[known] == np.bincount(classes[known], minlength=1).argmax()
     m, n = int(first.sum()), int((~first).sum())
     if not m * n:
         return 0.0, np.inf

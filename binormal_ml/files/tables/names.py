@@ -26,22 +26,35 @@ NAMES = {
 STATES, HINTS = 0, 1
 _ID_ENDING = re.compile(r"(?<=.)(id|no|nr|num|number|name)$")
 _CLASS_PADDING = re.compile(r"^(actually|numberof|n(?=neg|pos))|(s|cases|count)$")
-_PART = re.compile(r"\d+|[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
-_COVARIATE = re.compile(
+_PART = re.compile(r"\d{1,4}|[A-Z]+(?![a-z])|[^\W\d_][^\W\d_A-Z]*")
+_REMARK = r"\([^()]*\)|\[[^][]*\]"
+_ABBREVIATION = re.compile(rf"([A-Z]|[A-Z]{{2,5}}[-\da-z]*)\s*({_REMARK})?")
+_DESCRIBES = re.compile(
     r"\b(age|sex|gender|weight|height|bmi|race|ethnicity|site|cent(er|re)|hospital|year|dob|"
-    r"group|arm|fold|batch|visit|session|stage|id|no|nr|num|number|index|row|mrn|accession|"
-    r"record|code|study|exam|lesion|patient|subject|case|size|diameter|duration|"
+    r"group|arm|fold|batch|visit|session|stage|size|diameter|duration|"
     r"notes?|remarks?|comments?|description|name|date|time)\b"
+)
+_IDENTIFIES = re.compile(
+    r"\b(id|no|nr|num|number|index|row|mrn|accession|record|code|study|exam|lesion|patient|"
+    r"subject|case)\b"
 )
 
 
 def key(name: str) -> str:
     """A name without its letter case, punctuation or bracketed remark."""
-    return re.sub(r"\([^()]*\)|\[[^][]*\]|[\W_]", "", name[:100].casefold())
+    return re.sub(rf"{_REMARK}|[\W_]", "", name[:100].casefold())
+
+
+def _words(name: str) -> str:
+    return re.sub(rf"{_REMARK}|(?<=[a-z])(?=[A-Z])|[\d_]", " ", name[:100]).casefold()
+
+
+def suggests_description(name: str) -> bool:
+    return bool(_DESCRIBES.search(_words(name)))
 
 
 def suggests_covariate(name: str) -> bool:
-    return bool(_COVARIATE.search(re.sub(r"(?<=[a-z])(?=[A-Z])|[\d_]", " ", name).casefold()))
+    return suggests_description(name) or bool(_IDENTIFIES.search(_words(name)))
 
 
 @lru_cache(maxsize=16384)
@@ -71,5 +84,5 @@ def in_series(first: str, second: str) -> bool:
 
 def named_alike(first: str, second: str) -> bool:
     """Whether two names are of a series, or are both abbreviations, as CT and SUVmax are."""
-    abbreviated = all(re.fullmatch(r"[A-Z]|[A-Z]{2,4}[-\da-z]*", name) for name in (first, second))
+    abbreviated = all(_ABBREVIATION.fullmatch(name[:100]) for name in (first, second))
     return abbreviated or in_series(first, second)

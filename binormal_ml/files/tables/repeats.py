@@ -28,7 +28,8 @@ def refuse_unnamed(table: Table, roles: Roles, options: Options) -> None:
     within = np.zeros_like(rows) if "case" in roles else cell
     for name in sorted(unused, key=lambda name: -len(table[name].labels)):
         codes, named_as_id = table[name].codes, "case" in options.roles_of(name)
-        if not _repeats_as_ids(codes[rows], classes[rows], within, named_as_id, "case" in roles):
+        repeats = _repeats_as_ids(codes[rows], classes[rows], within, named_as_id, "case" in roles)
+        if not repeats and ("case" in roles or not _entered_twice(table, roles, codes)):
             continue
         if table.frame[name].iloc[:20].astype(str).str.match(_DATE).all():
             continue
@@ -41,10 +42,18 @@ def refuse_unnamed(table: Table, roles: Roles, options: Options) -> None:
             )
         raise DataError(
             f"{message} If it names patients with several lesions, give {option('cluster', name)}."
-            f" If the rows are independent, give {option(role, '')}."
+            f" If rows were entered twice, delete the repeats. If they are independent, give "
+            f"{option(role, '')}."
         )
     if "case" not in roles:
         _refuse_stacked(table, roles, unused)
+
+
+def _entered_twice(table: Table, roles: Roles, codes: Integers) -> bool:
+    """Whether most values come once, and the rows of each other value are copies of one another."""
+    if not len(table) / 2 <= codes.max() + 1 <= len(table) - 3 or codes.min() < 0:
+        return False
+    return all(constant_within(table[name].codes, codes) for name in table.names)
 
 
 def _refuse_stacked(table: Table, roles: Roles, unused: Sequence[str]) -> None:
@@ -125,10 +134,10 @@ def telling_apart(table: Table, roles: Roles, keys: Integers) -> list[str]:
 def refuse_explained(table: Table, roles: Roles, keys: Integers, what: str) -> None:
     """Where an unused column accounts for the repeats, name it and not each of them."""
     if apart := telling_apart(table, roles, keys):
+        otherwise = "add up their counts" if "count" in roles else "give each an id of its own"
         raise DataError(
             f"Each {what} comes once for each value of {listed(apart)}, and such rows are never "
-            f"pooled. Give {_naming(apart, roles)}. If they are different cases, give each a row "
-            "and an id of its own."
+            f"pooled. Give {_naming(apart, roles)}. If they are different cases, {otherwise}."
         )
 
 

@@ -17,7 +17,7 @@ from binormal_ml.files.tables.evidence import combined, first_rows
 from binormal_ml.files.tables.names import key
 from binormal_ml.files.tables.options import Options, option
 from binormal_ml.files.tables.repeats import refuse_explained
-from binormal_ml.files.tables.table import Faults, Roles, Table
+from binormal_ml.files.tables.table import MAX_FAULTS, Faults, Roles, Table
 from binormal_ml.files.tables.values import Column, is_number, natural_key, quoted, text_of
 
 _NO_DATA = "delete rows that hold no data, such as units or totals."
@@ -136,9 +136,9 @@ class Rows:
             if "birads" in key(name) and (scores[rows] == 0).any():
                 codes = sorted({0.0, *codes})  # "incomplete", which is no degree of suspicion
             if codes:
-                known, texts = self.options.codes, [text_of(code) for code in codes]
+                known, texts = self.options.codes, [text_of(code) for code in codes[:MAX_FAULTS]]
                 remedy = (
-                    f"If {' or '.join(texts)} stands for no rating, give "
+                    f"Correct any slip. If {' or '.join(texts[:5])} stands for no rating, give "
                     f"{option('missing', known + texts)}. If it is a rating, give "
                     f"{option('missing', [*known, ''])}."
                 )

@@ -19,7 +19,7 @@ Stacked = tuple[list[dict[str, object]], list[str]]  # a part for each column, a
 def stacked(table: Table, options: Options) -> tuple[Table, Roles, list[str]] | None:
     """The long table, its roles and the columns that it came from; None for any other layout."""
     ids = [name for role in ("case", "cluster") for name in options.find(table.names, role)]
-    if ids or options.named("count") is not None:
+    if ids or (options.named("count") is not None and options.positive is None):
         return None
     rated = options.find(table.names, "rating")
     found = {
@@ -30,9 +30,9 @@ def stacked(table: Table, options: Options) -> tuple[Table, Roles, list[str]] | 
     names = [name for name in table.unused(groups) if table.frame[name].notna().any()]
     if len(names) < 2:
         return None
-    layout = _classes_across(table, names, options) or _categories_across(
-        table, names, groups, options
-    )
+    layout = _classes_across(table, names, options)
+    if layout is None and options.named("count") is None:
+        layout = _categories_across(table, names, groups, options)
     if layout is None:
         return None
     shared = {role: table.frame[name] for role, [name] in groups.items()}
@@ -69,11 +69,27 @@ def _classes_across(table: Table, names: list[str], options: Options) -> Stacked
             "If they are scores, give a row a case, with a column for the truth."
         )
     labels = [0, 1] if options.positive is None else negative + positive
+    counts = [_negatives(table, negative[0], positive[0], options), table.frame[positive[0]]]
     parts: list[dict[str, object]] = [
-        {"truth": label, "rating": table.frame[rating[0]], "count": table.frame[name]}
-        for label, name in zip(labels, negative + positive, strict=True)
+        {"truth": label, "rating": table.frame[rating[0]], "count": count}
+        for label, count in zip(labels, counts, strict=True)
     ]
     return parts, rating + negative + positive
+
+
+def _negatives(table: Table, name: str, positive: str, options: Options) -> pd.Series:
+    """Beside the positives, a column of an unfamiliar name may count all cases."""
+    counts, positives = table[name].counts(), table[positive].counts()
+    if options.named("count"):
+        options.find([name], "count")
+        return pd.Series(counts, table.frame.index) - positives
+    may_be_all = not (counts < positives).any() and "negative" not in options.roles_of(name)
+    if may_be_all and options.named("count") is None:
+        raise DataError(
+            f"{name!r} is never less than {positive!r}. If it counts all the cases of a category, "
+            f"give {option('count', name)}. If it counts the negatives, give {option('count', '')}."
+        )
+    return table.frame[name]
 
 
 def _is_sum(table: Table, name: str, among: list[str]) -> bool:
