@@ -241,6 +241,12 @@ def test_readers_stacked_without_ids_are_not_pooled(truth, shared, interleaved):
     assert [(len(s.conditions), len(s.readers)) for s in studies] == [(3, 1), (1, 3), (1, 1)]
 
 
+def test_readers_are_not_pooled_where_numbers_start_again_in_each_class():
+    frame = stacked(np.repeat([0, 1], 30), shared=0).assign(Nummer=np.arange(180) % 30)
+    with pytest.raises(DataError, match="once for each value of 'okuyucu'"):
+        bml.read(frame)
+
+
 @pytest.mark.parametrize("truth", [np.repeat([0, 1], 30), np.tile([0, 0, 1], 20)])
 def test_sites_with_equal_quotas_are_one_sample(truth):
     assert len(bml.read(stacked(truth, shared=0)).truth) == 180

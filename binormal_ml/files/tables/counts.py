@@ -13,7 +13,7 @@ from binormal_ml.data.checks import listed
 from binormal_ml.data.codes import STRONG_ODDS, odds_of_unrated
 from binormal_ml.data.variables import plain_order
 from binormal_ml.errors import DataError
-from binormal_ml.files.tables.conditions import FEW_ROWS, SHORT_SCALE, numbers_rows
+from binormal_ml.files.tables.candidates import FEW_ROWS, SHORT_SCALE, numbers_rows
 from binormal_ml.files.tables.evidence import combined, n_distinct
 from binormal_ml.files.tables.names import key, named_alike, suggests_covariate
 from binormal_ml.files.tables.options import Options, option
@@ -74,7 +74,7 @@ def _are_cells(table: Table, roles: Roles, names: list[str], spare: str) -> bool
     # A few cases that were rated three times fill a grid by chance.
     counts = table[spare].counts()
     on_scale = counts.max() <= max(table[name].numbers.max() for name in names) + 1
-    if on_scale and len(table) < FEW_ROWS and named_alike(spare, names[-1]):
+    if on_scale and len(table) < FEW_ROWS and any(named_alike(spare, name) for name in names):
         return False
     # A paired table may list only the cells that hold a case, and many of those hold just one.
     sparse = counts.min() == 1 and np.mean(counts == 1) >= 0.3 and not suggests_covariate(spare)
@@ -196,9 +196,11 @@ def _order(table: Table, roles: Roles, labels: list[str]) -> list[str]:
             listing = sorted(labels, key=lambda label: sign * place[label])
             if listing == labels or _by_line(table, roles, listing).is_monotonic_increasing.all():
                 return listing[::sign]
+    distinct = len(set(numbers)) == len(labels)
+    likely = [label for _, label in sorted(zip(numbers, labels, strict=True))] if distinct else None
     raise DataError(
-        f"The categories {listed(labels, 30)} may not be listed in their order. List them, "
-        f"lowest first, with {option('order')}."
+        f"The categories {listed(labels, 30)} may not be listed in their order. List them, lowest "
+        f"first, with {option('order', likely)}. Leave out any subtotal with {option('missing')}."
     )
 
 

@@ -52,9 +52,12 @@ def follows_truth(numbers: Floats, classes: Integers) -> bool:
 
 
 def correlation(first: Floats, second: Floats) -> tuple[float, float]:
-    """Spearman's correlation, and its standard error under chance."""
-    both = pd.DataFrame({0: first, 1: second}).dropna()
-    return float(both.corr("spearman").iloc[0, 1]), max(len(both) - 1, 1) ** -0.5
+    """The correlation over the rows that have both, and its standard error under chance."""
+    both = np.isfinite(first + second)
+    if both.sum() < 3:
+        return 0.0, 1.0
+    x, y = (numbers[both] - numbers[both].mean() for numbers in (first, second))
+    return float(x @ y / (np.sqrt((x @ x) * (y @ y)) or 1)), float((both.sum() - 1) ** -0.5)
 
 
 def associated(codes: Integers, classes: Integers) -> bool:

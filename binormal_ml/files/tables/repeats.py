@@ -68,12 +68,20 @@ def _refuse_stacked(table: Table, roles: Roles, unused: Sequence[str]) -> None:
             continue
         rows = np.argsort(codes, kind="stable").reshape(n_values, -1)
         truths = classes[rows[0]]
-        if (classes[rows] == truths).all() and _same_cases(truths, ratings[rows]):
+        if (classes[rows] != truths).any():
+            continue
+        listed_again = (table[other].codes[rows] for other in unused)
+        if any(map(_same_labels, listed_again)) or _same_cases(truths, ratings[rows]):
             raise DataError(
                 f"The same cases seem to come once for each value of {name!r}, and such rows are "
                 f"never pooled. Give {_naming([name], roles)}; to compare them, add a column of "
                 f"case ids too. If the rows are independent, give {option('case', '')}."
             )
+
+
+def _same_labels(codes: Integers) -> bool:
+    """Whether a column of many values is the same in each block, as ids or ages would be."""
+    return bool((codes == codes[0]).all()) and len(np.unique(codes[0])) > 4
 
 
 def _same_cases(classes: Integers, ratings: Floats) -> bool:

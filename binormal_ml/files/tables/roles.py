@@ -10,6 +10,7 @@ from binormal_ml.data.checks import listed
 from binormal_ml.data.variables import plain_order
 from binormal_ml.errors import DataError
 from binormal_ml.files.tables import conditions, counts, evidence, repeats
+from binormal_ml.files.tables.candidates import FEW_ROWS, numbers_rows
 from binormal_ml.files.tables.names import HINTS, STATES, key, suggests_covariate, tier
 from binormal_ml.files.tables.options import Options, option
 from binormal_ml.files.tables.table import Roles, Table
@@ -89,7 +90,7 @@ def _bears_out(table: Table, roles: Roles, role: str, name: str) -> bool:
     if role == "count":
         numbers = column.counts()
         plausible = not is_hint or (are_whole(numbers) and numbers.min() >= 0)
-        return plausible and not roles["case"] and not conditions.numbers_rows(numbers)
+        return plausible and not roles["case"] and not numbers_rows(numbers)
     if role not in ("reader", "condition"):
         return True
     if role == "condition" and is_hint and len(roles["rating"]) != 1:
@@ -154,7 +155,7 @@ def _rivals_truth(sample: Table, name: str, truth: str, options: Options) -> boo
         ours, _ = evidence.separation(numbers, classes)
         theirs, error = evidence.separation(numbers, rival.classes)
         # A reader's call is often that reader's rating, cut at a threshold.
-        if (ours == 0.5 and len(sample) >= conditions.FEW_ROWS) or theirs > max(2 * error, ours):
+        if (ours == 0.5 and len(sample) >= FEW_ROWS) or theirs > max(2 * error, ours):
             return True
     return evidence.associated(rival.classes, classes)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from binormal_ml.errors import DataError
-from binormal_ml.files.tables.conditions import SHORT_SCALE, numbers_rows
+from binormal_ml.files.tables.candidates import SHORT_SCALE, numbers_rows
 from binormal_ml.files.tables.counts import MAX_ROWS
 from binormal_ml.files.tables.evidence import n_distinct
 from binormal_ml.files.tables.options import Options, option
