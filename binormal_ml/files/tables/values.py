@@ -43,9 +43,9 @@ class Column:
     @cached_property
     def _distinct(self) -> tuple[Integers, NDArray[Any]]:
         """Each cell's place among the distinct cells (-1: empty), and those cells."""
-        numeric = self.cells.dtype.kind in "biuf"
-        codes, found = pd.factorize(self.cells.values if numeric else self.cells.array)
-        return codes, np.asarray(found, dtype=object if found.dtype.kind in "mM" else None)
+        dates = self.cells.dtype.kind in "mM"
+        codes, found = pd.factorize(self.cells if dates else self.cells.values)
+        return codes, np.asarray(found, dtype=object if dates else None)
 
     @cached_property
     def labelled(self) -> tuple[Integers, NDArray[Any]]:
