@@ -114,6 +114,11 @@ def test_every_reading_that_is_offered_works(text, sizes, read_text):
     assert [fact["n_negative"] + fact["n_positive"] for fact in facts] == sizes
 
 
+def test_counts_on_a_long_scale_are_known_by_their_lack_of_ties():
+    frame = pd.DataFrame({"truth": np.repeat([0, 1], 30), "score": np.r_[0:60:2, 41:101:2]})
+    assert bml.read(frame.assign(count=[1, 2, 1] * 20)).ratings().counts.sum() == 80
+
+
 def test_all_cases_beside_the_positives(read_text):
     text = "Stufe,Fälle,krank\n1,11,2\n2,29,11\n3,6,5"
     with pytest.raises(DataError, match="never less") as caught:

@@ -86,7 +86,7 @@ def refuse_measurement(table: Table, roles: Roles) -> None:
     for name in roles["rating"]:
         labels, numbers = table[name].labels, table[name].numbers
         short = len(labels) <= SHORT_SCALE and are_halves(numbers[np.isfinite(numbers)])
-        if not short and _in_both_classes(table, roles, name) < 0.5:
+        if not (short or _in_both_classes(table, roles, name) >= 0.5 or _tallied(table, roles)):
             spare, rated = roles["count"][0], roles["rating"]
             as_cases = option("count", "") + " with "
             raise DataError(
@@ -96,6 +96,15 @@ def refuse_measurement(table: Table, roles: Roles) -> None:
                 f"{option('rating', [*rated, spare])}. If it counts cases, give "
                 f"{option('count', spare)}."
             )
+
+
+def _tallied(table: Table, roles: Roles) -> bool:
+    """Whether no rating comes twice in a class, where so many cases could hardly avoid a tie."""
+    numbers = table[roles["rating"][0]].numbers
+    if len(roles["rating"]) > 1 or not are_whole(numbers) or _repeat(table, roles, roles["rating"]):
+        return False
+    sizes = np.bincount(combined(table.cells(roles), table[roles["truth"][0]].classes))
+    return bool((sizes * (sizes - 1) / 2).sum() / (np.ptp(numbers) + 1) > 5)
 
 
 def _in_both_classes(table: Table, roles: Roles, name: str) -> float:
