@@ -17,7 +17,9 @@ def suspected_codes(
     scores: Floats, classes: Integers | None = None, counts: Floats | None = None
 ) -> list[float]:
     """The few values, if any, that are not on the others' scale. The classes are 0 and 1."""
-    rated = np.isfinite(scores) if counts is None else np.isfinite(scores * counts) & (counts > 0)
+    rated = np.isfinite(scores)
+    if counts is not None:
+        rated &= (counts >= 1) & (counts <= checks.MAX_COUNT)
     levels, sizes = np.unique(scores[rated], return_counts=True)
     if classes is None or not 4 <= len(levels) <= _MOST_POINTS:
         found = _far_outside(levels, sizes)

@@ -223,11 +223,11 @@ def _by_line(table: Table, roles: Roles, labels: list[str]) -> SeriesGroupBy:
 def _shows_order_of_words(table: Table, roles: Roles, labels: list[str]) -> bool:
     """Sorted by name, or listed in part for each class, a table does not show the order."""
     lines = _by_line(table, roles, labels)
-    if not lines.is_monotonic_increasing.all() or lines.size().iloc[0] < len(labels):
+    if not lines.is_monotonic_increasing.all() or lines.size().iloc[:1].sum() < len(labels):
         return False
     ranks, classes = table[roles["rating"][0]].ranks(labels), table[roles["truth"][0]].classes
     known = np.isfinite(ranks) & (classes >= 0)
-    counts = np.nan_to_num(table[roles["count"][0]].counts()[known], posinf=0)
+    counts = np.nan_to_num(table[roles["count"][0]].counts()[known], posinf=0).clip(0)
     tally = np.zeros((2, len(labels)))
     np.add.at(tally, (np.minimum(classes[known], 1), ranks[known].astype(np.intp)), counts)
     by_name = labels == sorted(labels, key=str.casefold) and max(map(len, labels)) > 3

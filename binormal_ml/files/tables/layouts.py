@@ -26,6 +26,8 @@ from binormal_ml.files.tables.values import text_of
 MAX_CELLS = 100_000
 
 
+# Differences of scores near a double's limits overflow, which no rule minds.
+@np.errstate(over="ignore", invalid="ignore")
 def to_study(table: Table, options: Options, truth_table: Table | None = None) -> Study:
     """Read a table whose columns are known by the options, their names and their contents."""
     table = replace(table, decimal=options.decimal).without_blank_rows()

@@ -52,6 +52,8 @@ def _from_rows(table: Table, options: Options) -> Table:
     [reader], [case], [score] = found
     if not (is_truth := table[reader].among(["truth", "-1"])).any():
         return table
+    if is_truth.all():
+        raise DataError("Every row's reader is 'truth' or -1, so the table holds no rating.")
     frame = table.frame.loc[is_truth, [case, score]].set_axis([case, "truth"], axis=1)
     readings = joined(table.take(~is_truth), replace(table, frame=frame), case, "truth")
     return replace(readings, joined=())
