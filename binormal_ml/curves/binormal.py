@@ -101,5 +101,7 @@ class BinormalCurve(ModelCurve):
 
     def jacobian(self, method: str) -> Floats:
         if method == "coordinates":
-            return super().jacobian(method)
+            square = 1 + self.b**2
+            rows = [[square, -self.a * self.b], [0 * square, np.sqrt(square)]]
+            return np.moveaxis(rows / square**1.5, (0, 1), (-2, -1))
         return np.broadcast_to(np.eye(2), (*self.a.shape, 2, 2))

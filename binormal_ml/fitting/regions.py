@@ -28,6 +28,8 @@ _MAX_CUTOFFS, _STAND_IN_CUTOFFS = 100, 40
 #: A degenerate table's best curves are those within this deviate of the highest likelihood.
 _FLAT_TOP = 0.05
 _MODELLED_RESOLUTION = 0.02
+#: A resized region is read this much further out for one index than for another, at most.
+_MOST_STRETCH = 1.3
 _POINTS = 2 * CONTOUR_SLICES
 
 
@@ -96,6 +98,8 @@ class Region:
     modelled: ModelledCutoffs | None = None
     #: Of the two parameters. The 95% ellipse, and those outside it, are moved back by it.
     bias: Floats | None = None
+    #: Where no limit past this deviate will be read, the contours beyond it need not be traced.
+    reach: float = np.inf
 
     @property
     def has_curve(self) -> bool:
@@ -169,8 +173,11 @@ class Region:
 
     @cached_property
     def contours(self) -> ModelCurve:
-        """Curves around the contour of each of `RUNGS`, one rung after another."""
-        radii = np.minimum(as_t(RUNGS, self.df), 1e3)
+        """Curves around the contour of each of `RUNGS` within reach, one rung after another."""
+        reach = self.reach * (1.0 if self._table_covariance is None else _MOST_STRETCH)
+        radii = np.minimum(as_t(RUNGS, self.df), 1e3)[
+            : max(RUNGS.searchsorted(reach), USUAL_RUNG) + 1
+        ]
         if self.thresholds is None:
             return self._ellipses(radii)
         factors = self._area_effect * small_samples.overlap_allowance(
@@ -202,7 +209,7 @@ class Region:
         circles = np.hstack([radius * np.array([np.cos(turn), np.sin(turn)]) for radius in radii])
         places = _place(self.curve)[:, np.newaxis] + spread @ circles
         if self.bias is not None:
-            shares = np.repeat(np.minimum(RUNGS / RUNGS[USUAL_RUNG], 1), _POINTS)
+            shares = np.repeat(np.minimum(RUNGS[: len(radii)] / RUNGS[USUAL_RUNG], 1), _POINTS)
             places -= np.outer(jacobian @ self.bias, shares)
         return self._curves_at(places)
 
@@ -237,8 +244,10 @@ class Region:
         """
         with np.errstate(all="ignore"):
             values = np.clip(index.value(self.contours), -1e100, 1e100)
-        by_rung = values.reshape(*values.shape[:-1], len(RUNGS), _POINTS)
-        ladder = Ladder.of(np.fmin.reduce(by_rung, axis=-1), np.fmax.reduce(by_rung, axis=-1))
+        by_rung = values.reshape(*values.shape[:-1], -1, _POINTS)
+        traced = np.minimum(np.arange(len(RUNGS)), by_rung.shape[-2] - 1)
+        low, high = np.fmin.reduce(by_rung, axis=-1), np.fmax.reduce(by_rung, axis=-1)
+        ladder = Ladder.of(low[..., traced], high[..., traced])
         usual = by_rung[..., USUAL_RUNG, :]
         slope = np.nan_to_num(usual - usual[..., :1]) @ self._plane
         if self._table_covariance is not None:

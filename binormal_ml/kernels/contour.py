@@ -88,7 +88,8 @@ def tracer(
         for attempt in range(2 if climb.to_ridge else 1):
             start = larger(least_start, 0.0 if attempt else deviate) if climb.to_ridge else deviate
             ratio = place(room, problem.size, angle, start, room[TRIAL])
-            _, height, steps, _ = newton.maximise(
+            # The last step is none, so the climb's own height is that of its end.
+            _, height, steps, _, _, _ = newton.climb(
                 height_at, uphill, climb, problem.size + 1, cases, room[POINTS:]
             )
             if steps > 0 and height > -math.inf:

@@ -27,7 +27,7 @@ from binormal_ml.inference.estimate import Estimate
 from binormal_ml.inference.intervals import Uncertainty
 from binormal_ml.nonparametric.cutpoints import Cutpoints
 from binormal_ml.nonparametric.delong import DeLong, HanleyMcNeil
-from binormal_ml.refitting.replicates import DEFAULT_RESAMPLES
+from binormal_ml.refitting.replicates import USUAL_DRAWS, Draws
 from binormal_ml.refitting.uncertainty import EmpiricalBootstrap
 from binormal_ml.refitting.variants import Analysis
 from binormal_ml.results import Columns, Note, NoteKind, Result, joined
@@ -51,6 +51,7 @@ class Empirical(Result):
     model = EMPIRICAL.name
     ratings: Ratings | PairedRatings
     variance: str = "delong"
+    _draws: Draws = USUAL_DRAWS
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -99,8 +100,9 @@ class Empirical(Result):
             return self._estimate(DeLong(index, self.ratings), "binomial")
         values = np.array([index.value(curve) for curve in self.curves])
         units = small_samples.units_behind(index, self.ratings.conditions)
-        resampled = EmpiricalBootstrap(Analysis(self.ratings, (index,), EMPIRICAL), values, units)
-        return self._estimate(resampled, f"{DEFAULT_RESAMPLES:,} bootstrap resamples")
+        analysis = Analysis(self.ratings, (index,), EMPIRICAL)
+        resampled = EmpiricalBootstrap(analysis, values, units, self._draws)
+        return self._estimate(resampled, f"{self._draws.n_resamples:,} bootstrap resamples")
 
     @cached_property
     def _area(self) -> Estimate:

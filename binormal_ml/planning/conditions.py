@@ -70,6 +70,22 @@ class Condition:
         """The index that an endless study would find, for each shift."""
         return model.evaluate([index], 1e4 * self.shares(shifts), self.scale)[0][:, 0]
 
+    def overlapping(self, class_sizes: Floats) -> Floats:
+        """For (2, n) sizes, each class's expected cases strictly inside the other's range."""
+        shares, others = self.shares(np.zeros(1)), class_sizes[::-1, :, np.newaxis]
+        at_most = np.minimum(np.cumsum(shares[::-1], axis=-1), 1)
+        at_least = np.minimum(1 - at_most + shares[::-1], 1)
+        inside = 1 - at_most**others - at_least**others + shares[::-1] ** others
+        return class_sizes * np.sum(shares * inside, axis=-1)
+
+    def tally(self, ratings: Floats, positive: Booleans, read: Booleans) -> Floats:
+        """(2, n, K) counts of those of `rate`'s ratings that are read, a table for each row."""
+        size, rows = self.thresholds.shape[1] + 1, ratings.size // len(positive)
+        categories = np.clip(np.ceil(ratings), 0, size - 1) if self.continuous else ratings - 1
+        tables = np.arange(rows).reshape(*ratings.shape[:-1], 1) + rows * positive
+        places = (size * tables + categories.astype(np.intp))[..., read]
+        return np.bincount(places.ravel(), minlength=2 * rows * size).reshape(2, rows, size) * 1.0
+
     def rate(self, deviates: Floats, positive: Booleans) -> Floats:
         """The ratings or scores of cases, which run along the last axis."""
         ratings = np.empty_like(deviates)

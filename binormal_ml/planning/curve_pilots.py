@@ -1,6 +1,7 @@
 """What one reader's pilot measured."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,14 +9,13 @@ import numpy as np
 from binormal_ml.arrays import Floats
 from binormal_ml.comparison.samples import Sample, Samples
 from binormal_ml.curves import indices
-from binormal_ml.curves.indices import Index
+from binormal_ml.curves.indices import Area
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.curveset import CurveSet
-from binormal_ml.fitting.models import BINORMAL
+from binormal_ml.fitting.models import CurveModel, Model
 from binormal_ml.inference.distributions import critical_value, root
 from binormal_ml.inference.estimate import Estimate
-from binormal_ml.planning.corners import LikelyEstimates
 from binormal_ml.planning.formula import Variances
 from binormal_ml.planning.measured import (
     CLASSES_ALIKE,
@@ -49,18 +49,14 @@ def of_curves(parts: Sequence[Sample], request: Request) -> Measured:
     weights, notes = np.zeros(len(all_names)), []
     weights[chosen] = (1, -1)[: len(chosen)]
     covariance = np.nan_to_num(estimate.covariance)
-    if not (np.diagonal(covariance)[chosen] > 1e-28).all():
+    of_area = None
+    if not _scales_with_size(estimate, chosen, model) and not any(r.clustered for r in readings):
+        of_area = of_curves(parts, replace(request, index=Area()))
+    elif not (np.diagonal(covariance)[chosen] > 1e-28).all():
         covariance = _covariance_from_limits(estimate)
         text = (
             f"The pilot gives the {index.label} of a curve no variance, as it lies at the end of "
             "its range. The widths of its intervals stand in, so this plan is rough."
-        )
-        notes.append(Note(NoteKind.BOUNDARY, text))
-    elif model == BINORMAL and _near_a_corner(parts, chosen, index):
-        text = (
-            f"In studies like the pilot, the {index.label} will at times fall on a corner, where "
-            "the test is cautious. Unless the new study is much larger, the formula may promise "
-            "too much. Check it by simulation (n_simulations=, --simulate)."
         )
         notes.append(Note(NoteKind.BOUNDARY, text))
 
@@ -94,12 +90,17 @@ def of_curves(parts: Sequence[Sample], request: Request) -> Measured:
         readings=tuple((readings[i],) for i in chosen),
         components={"standard_error": float(root(weights @ covariance @ weights))},
         notes=tuple(dict.fromkeys(notes)),
+        of_area=of_area,
     )
 
 
-def _near_a_corner(parts: Sequence[Sample], chosen: list[int], index: Index) -> bool:
-    curves = Samples.of(parts, chosen).curves("A plan")
-    return LikelyEstimates(curves, index).on_corners
+def _scales_with_size(estimate: Estimate, chosen: list[int], model: CurveModel) -> bool:
+    """A variance does not if it is of one point of an empirical curve, which the bootstrap
+    overstates in a small sample; nor of a cost near a corner, where it falls to 0."""
+    index = estimate.index
+    if not isinstance(model, Model):
+        return index.smooth
+    return not index.chooses or bool((estimate.limits(0.95).high[chosen] < index.ceiling).all())
 
 
 def _covariance_from_limits(estimate: Estimate) -> Floats:

@@ -17,11 +17,16 @@ from binormal_ml.fitting import joint
 from binormal_ml.fitting.given import GivenCurves
 from binormal_ml.fitting.models import Model
 from binormal_ml.fitting.regions import Region, Thresholds, block_of
+from binormal_ml.inference.differences import difference_of
+from binormal_ml.inference.distributions import root
 from binormal_ml.planning import conditions as cases
+from binormal_ml.planning.formula import MAX_CASES, Goal
 from binormal_ml.planning.truth import NOMINAL_CASES, Moments
 
 #: A region takes its size from the covariance and only its shape from a table, so a few do.
 _REGION_CUTOFFS = 20
+#: The statistic at which a 5% test has 80% power.
+_USUAL_STATISTIC = 2.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,6 +86,39 @@ class ExpectedStudy:
             covariance[:2, 2:] = cases.mehler(products, truth.correlations.conditions) @ (1 / sizes)
             covariance[2:, :2] = covariance[:2, 2:].T
         return covariance
+
+    @cached_property
+    def error_of_one_case(self) -> float:
+        """The standard error of the difference, or of the only curve's index."""
+        index = self.curves(1, small_sample=False).uncertainty(self.moments.index)
+        if len(index.values) == 1:
+            return float(root(index.covariance[0, 0]))
+        return float(difference_of(index.values, index.covariance)[1])
+
+    def stretch(self, goal: Goal, small_sample: bool) -> float:
+        """The effect in standard errors over the test's own statistic, on the expected counts.
+
+        Each grows as the root of the number of cases, so one size serves for all.
+        """
+        if not self.error_of_one_case > 0:
+            return 1.0
+        of_one_case = goal.effect / self.error_of_one_case
+        n_cases = float(np.clip((_USUAL_STATISTIC / of_one_case) ** 2, 10, MAX_CASES))
+        uncertainty = self.curves(n_cases, small_sample).uncertainty(self.moments.index)
+        if len(uncertainty.values) == 1:
+            statistic = uncertainty.ladder.statistic(goal.null_value)[0]
+        else:
+            statistic = uncertainty.difference(0, 1, goal.null_value).statistic(goal.null_value)
+        # With no statistic, the effect is too small for the largest study.
+        return of_one_case * np.sqrt(n_cases) / abs(statistic) if abs(statistic) > 0 else 1.0
+
+    def widening(self, n_cases: float) -> float:
+        """The likelihood's 95% interval over the standard error's, on the expected counts."""
+        uncertainty = self.curves(n_cases, small_sample=True).uncertainty(self.moments.index)
+        ladder = uncertainty.ladder[0]
+        if len(uncertainty.values) == 2:
+            ladder = uncertainty.difference(0, 1).ladder
+        return float(ladder.scale * np.sqrt(n_cases) / self.error_of_one_case)
 
     def curves(self, n_cases: float, small_sample: bool) -> GivenCurves:
         """As they would be fitted to so many cases, but with no allowance for a small sample."""

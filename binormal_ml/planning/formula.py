@@ -5,8 +5,8 @@ One formula serves every design. It is that of Hillis, Obuchowski and Berbaum (A
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtr
@@ -37,6 +37,11 @@ class Variances:
     #: From cases, and common to all who read them.
     shared: Floats
 
+    def of_one_case(self, positive_share: float) -> tuple[float, float]:
+        """In a given mix of cases: the variance from them in all, and the part that is shared."""
+        mix = np.maximum([1 - positive_share, positive_share], 1e-9)
+        return float(np.sum((self.unshared + self.shared) / mix)), float(np.sum(self.shared / mix))
+
     def times(self, factor: float) -> "Variances":
         return Variances(
             factor * self.between_readers, factor * self.unshared, factor * self.shared
@@ -60,24 +65,26 @@ class Goal:
         gap = self.true_value - self.null_value
         return {"two-sided": abs(gap), "greater": gap, "less": -gap}[self.hypothesis.alternative]
 
+    @property
+    def measure(self) -> str:
+        """What plans are judged by."""
+        return "power" if self.width is None else "width"
+
+    def clearance(self, low: Values, high: Values) -> Values:
+        """How far an interval lies beyond the null value. The test succeeds if that is positive."""
+        above, below = low - self.null_value, self.null_value - high
+        one_sided = {"greater": above, "less": below}
+        return one_sided.get(self.hypothesis.alternative, np.maximum(above, below))
+
+    def mirrored(self) -> "Goal":
+        """The same goal for the two conditions in the other order."""
+        other = {"greater": "less", "less": "greater"}.get(self.hypothesis.alternative, "two-sided")
+        hypothesis = replace(self.hypothesis, alternative=other)
+        return Goal(hypothesis, -self.true_value, -self.null_value, self.power, self.width)
+
     def critical_value(self, df: Values = np.inf) -> Values:
         sides = 2 if self.hypothesis.alternative == "two-sided" else 1
         return quantile(1 - self.hypothesis.alpha / sides, df)
-
-
-class Stretch(NamedTuple):
-    """A test that is not the effect over its standard error behaves as if that error were
-    `factors` times as large, where the effect is `deviates` standard errors."""
-
-    deviates: Floats
-    factors: Floats
-
-    @classmethod
-    def constant(cls, factor: float = 1.0) -> "Stretch":
-        return cls(np.ones(1), np.array([factor]))
-
-    def applied(self, deviate: Floats) -> Floats:
-        return deviate / np.interp(deviate, self.deviates, self.factors)
 
 
 @dataclass(frozen=True)
@@ -94,8 +101,10 @@ class Design:
     cases: str = "random"
     #: Of a split-plot study, in which each group of readers has its own share of the cases.
     n_groups: int = 1
-    #: Whether the first condition is an algorithm, which needs no reader.
+    #: Whether one condition is an algorithm, which needs no reader.
     standalone: bool = False
+    #: Whether each condition has readers of its own.
+    separate_readers: bool = False
     #: False where a pilot is scaled up as a whole, as the published formula does.
     whole_classes: bool = True
 
@@ -122,8 +131,13 @@ class Design:
         return max(self.n_groups, 2 if self.readers == "random" else 1)
 
 
-def normal_df(n_negative: Values, n_positive: Values) -> Values:
-    return np.full(np.shape(n_negative), np.inf)
+def solve(excess: Callable[[float], float], low: float, high: float) -> float:
+    """The root of a rising function, or the end of the range that comes nearest to it."""
+    from scipy.optimize import brentq
+
+    if excess(low) >= 0:
+        return low
+    return high if excess(high) <= 0 else float(brentq(excess, low, high, xtol=1e-9))
 
 
 @dataclass(frozen=True)
@@ -135,7 +149,40 @@ class Formula:
     goal: Goal
     #: The degrees of freedom of a one-reader analysis, from its class sizes.
     df_of_classes: Callable[[Values, Values], Values]
-    stretch: Stretch
+    #: A test that is not the effect over its standard error acts as if that were so many times
+    #: as large.
+    stretch: float = 1.0
+    #: Likewise for its interval.
+    widening: float = 1.0
+
+    @cached_property
+    def plain(self) -> "Formula":
+        """The formula itself, where a subclass corrects it."""
+        return Formula(*(getattr(self, each.name) for each in fields(Formula)))
+
+    def is_plain(self, n_cases: Values) -> Booleans:
+        return np.full(np.shape(n_cases), True)
+
+    def is_rough(self, n_readers: Values, n_cases: Values) -> Booleans:
+        """Whether a plan needs a correction, and has none of its own."""
+        return np.full(np.shape(n_cases), False)
+
+    def centred(self, n_cases: int | None) -> "Formula":
+        """For use around the plan that has so many cases."""
+        return self
+
+    def matched(self, n_readers: int, n_cases: int) -> "Formula":
+        """The plain formula, so scaled as to give this plan its corrected figures."""
+        plain, size = self.plain, (n_readers, n_cases)
+        widening, stretch = float(self.width(*size) / plain.width(*size)), self.stretch
+        if self.goal.width is None and not self.is_plain(n_cases):
+            power = self.power(*size)
+
+            def excess(stretch: float) -> float:
+                return float(power - replace(plain, stretch=stretch).power(*size))
+
+            stretch = solve(excess, 0.1, 10)
+        return replace(plain, stretch=stretch, widening=widening)
 
     def _classes(self, n_cases: Values) -> Floats:
         share = self.design.positive_share
@@ -159,15 +206,14 @@ class Formula:
         total = mean_square + r * overlap * shared if design.cases == "random" else mean_square
         if design.readers == "fixed":
             return np.sqrt(total / r), np.full(r.shape, np.inf)
-        return np.sqrt(total / r), (r - 1) * (total / np.maximum(mean_square, 1e-9 * total)) ** 2
+        df = (r - 1) * (2 if design.separate_readers else 1)
+        return np.sqrt(total / r), df * (total / np.maximum(mean_square, 1e-9 * total)) ** 2
 
     def power(self, n_readers: Values, n_cases: Values) -> Floats:
         from scipy import stats
 
         error, df = self.error(n_readers, n_cases)
-        deviate = np.clip(
-            self.stretch.applied(self.goal.effect / error), -_MAX_DEVIATE, _MAX_DEVIATE
-        )
+        deviate = np.clip(self.goal.effect / (self.stretch * error), -_MAX_DEVIATE, _MAX_DEVIATE)
         critical, finite = self.goal.critical_value(df), np.minimum(df, _MAX_DF)
         if self.goal.hypothesis.alternative == "two-sided":
             by_normal = ndtr(deviate - critical) + ndtr(-deviate - critical)
@@ -179,7 +225,8 @@ class Formula:
     def width(self, n_readers: Values, n_cases: Values) -> Floats:
         """Of the two-sided interval, from end to end."""
         error, df = self.error(n_readers, n_cases)
-        return 2 * critical_value(self.goal.hypothesis.confidence_level, df) * error
+        critical = critical_value(self.goal.hypothesis.confidence_level, df)
+        return 2 * critical * self.widening * error
 
     def meets_goal(self, n_readers: Values, n_cases: Values) -> Booleans:
         if self.goal.width is not None:

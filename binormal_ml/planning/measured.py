@@ -42,13 +42,18 @@ class Measured:
     readers: str = "random"
     cases: str = "random"
     independent: bool = False
+    separate_readers: bool = False
     standalone: bool = False
+    #: The place of the condition that is an algorithm, if it has one value for all readers.
+    algorithm: int | None = None
     between_readers_at_most: float | None = None
     #: For each condition, each reader's ratings; empty where there are no data.
     readings: tuple[tuple[Ratings, ...], ...] = ()
     #: The figures that a protocol would quote.
     components: dict[str, Any]
     notes: tuple[Note, ...] = ()
+    #: What it measured of the area, where the variance of its own index does not scale with size.
+    of_area: "Measured | None" = None
 
 
 def by_class_and_case(variance: float, class_sizes: Floats, parts: Floats | None) -> Floats:

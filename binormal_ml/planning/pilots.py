@@ -1,24 +1,27 @@
 """Plans from a pilot's variances, and a truth that has those variances, to simulate from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from binormal_ml.arrays import Floats
-from binormal_ml.curves.indices import Index, RatingIndex
+from binormal_ml.curves.indices import Area, Index, RatingIndex
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.fit import fit_one
-from binormal_ml.fitting.models import BINORMAL
+from binormal_ml.fitting.models import BINORMAL, EMPIRICAL
+from binormal_ml.inference.small_samples import independent_units
 from binormal_ml.planning.basis import Basis, Enactment, layout
 from binormal_ml.planning.conditions import Condition
-from binormal_ml.planning.formula import Design, Variances
+from binormal_ml.planning.formula import Design, solve
 from binormal_ml.planning.measured import Measured
 from binormal_ml.planning.request import Request
 from binormal_ml.planning.simulation import Population
 from binormal_ml.planning.truth import Correlations, Moments, Truth
-from binormal_ml.planning.variability import ReaderPopulation, Response, solve
+from binormal_ml.planning.variability import ReaderPopulation, Response
+from binormal_ml.readers.endpoints import MatchedIndex
 from binormal_ml.results import Note, NoteKind
 
 _MAX_MATCHED_CORRELATION = 0.98
@@ -43,70 +46,92 @@ class Pilot(Basis):
             "components": pilot.components,
         }
 
-    def enact(self) -> Enactment:
-        """Curves shaped as the pilot's, moved to the planned values, and so correlated that the
-        variances are the pilot's."""
-        self._require_model()
-        index, conditions = self._shapes()
-        responses = [Response.of(each, index, self.model) for each in conditions]
-        readers = None
-        if self.design.readers is None:
-            pairs = zip(conditions, responses, self.values, strict=True)
-            conditions = [each.shifted(float(r.shift_for(value))) for each, r, value in pairs]
-        else:
-            spread = np.sqrt(self.variances.between_readers)
-            readers = ReaderPopulation.of(responses, self.values, spread, spread)
-        truth = Truth(tuple(conditions), Correlations.of(0.0), readers)
-        share = self.design.positive_share
-        moments = Moments(truth, index, self.model, share, _MAX_MATCHED_CORRELATION)
-        correlations = self._matching_correlations(moments)
-        ratio = self._from_cases(moments.variances(correlations))[0]
-        ratio /= self._from_cases(self.variances)[0]
-        notes = []
-        if abs(ratio - 1) > _CLOSE_MATCH:
-            text = (
-                f"The simulated cases vary {ratio:.2f} times as much as the pilot's did, which is "
-                "as near as binormal curves with the planned values come. The simulated result "
-                "differs from the formula's for that reason too."
-            )
-            notes.append(Note(NoteKind.DESIGN, text))
-        return Enactment(Truth(truth.conditions, correlations, readers), index, tuple(notes))
-
-    def _require_model(self) -> None:
+    @property
+    def obstacle(self) -> str:
         clustered = any(ratings.clustered for row in self.measured.readings for ratings in row)
-        if clustered or self.design.standalone:
-            kind = "clustered cases" if clustered else "a standalone algorithm"
-            raise DataError(f"Studies with {kind} are not simulated. Leave out the simulation.")
+        if clustered or isinstance(self.index, MatchedIndex):
+            kind = "clustered cases" if clustered else "matched operating points"
+            return f"Studies with {kind} are not simulated."
         if np.isnan(self.values).any() or not self.classes_known:
-            raise DataError(
+            return (
                 "To simulate from typed components, also give the index's value, and n_negative "
                 "and n_positive."
             )
+        return ""
 
-    def _shapes(self) -> tuple[Index, list[Condition]]:
-        if isinstance(self.index, RatingIndex):  # all that matters of a rating is yes or no
-            return type(self.index)(2), [Condition(np.zeros((2, 1)))] * len(self.values)
-        readings = self.measured.readings or [()] * len(self.values)
-        return self.index, [typical_condition(row) for row in readings]
+    @property
+    def by_formula_alone(self) -> bool:
+        """Typed components say nothing of the curves; and for a panel's empirical areas, the
+        formula is the published method, which holds at small sizes too."""
+        published = self.design.readers and (self.index, self.model) == (Area(), EMPIRICAL)
+        return bool(published or self.obstacle or not self.measured.readings)
 
-    def _from_cases(self, variances: Variances) -> tuple[float, float]:
-        """For one case in the planned mix: the variance in all, and the part that readers share."""
-        mix = np.maximum([1 - self.design.positive_share, self.design.positive_share], 1e-9)
-        return np.sum((variances.unshared + variances.shared) / mix), np.sum(variances.shared / mix)
+    @cached_property
+    def enactment(self) -> Enactment:
+        """Curves shaped as the pilot's, moved to the planned values, and so correlated that the
+        variances are the pilot's."""
+        pilot, share = self.measured, self.design.positive_share
+        moments = _uncorrelated(pilot, self.values, self.design)
+        if area := pilot.of_area:
+            of_area = _uncorrelated(area, area.values, self.design)
+            correlations = _matching_correlations(of_area, area, self.design)
+        else:
+            correlations = _matching_correlations(moments, pilot, self.design)
+        moments = replace(moments, truth=replace(moments.truth, correlations=correlations))
+        enactment = Enactment.of(moments, self.design)
+        if area:
+            return enactment
+        ratio = enactment.variances().of_one_case(share)[0] / self.variances.of_one_case(share)[0]
+        if abs(ratio - 1) <= _CLOSE_MATCH:
+            return enactment
+        text = (
+            f"The simulated cases vary {ratio:.2f} times as much as the pilot's did, which is as "
+            "near as binormal curves with the planned values come."
+        )
+        return replace(enactment, notes=(Note(NoteKind.DESIGN, text),))
 
-    def _matching_correlations(self, moments: Moments) -> Correlations:
-        total, shared = self._from_cases(self.variances)
 
-        def at(conditions: float, readers: float) -> tuple[float, float]:
-            correlations = Correlations.of(conditions, readers, conditions * readers)
-            return self._from_cases(moments.variances(correlations))
+def _uncorrelated(pilot: Measured, values: tuple[float, ...], design: Design) -> Moments:
+    """Of a truth that has these values, and the pilot's shapes and spread of readers."""
+    index, readers = pilot.index, None
+    if isinstance(index, RatingIndex):  # all that matters of a rating is yes or no
+        index, conditions = type(index)(2), [Condition(np.zeros((2, 1)))] * len(values)
+    else:
+        conditions = [typical_condition(row) for row in pilot.readings or [()] * len(values)]
+    responses = [Response.of(each, index, pilot.model) for each in conditions]
+    if design.readers is None:
+        pairs = zip(conditions, responses, values, strict=True)
+        conditions = [each.shifted(float(r.shift_for(value))) for each, r, value in pairs]
+    else:
+        spread = np.sqrt(pilot.variances.between_readers)
+        each = spread / np.sqrt(2) if design.separate_readers else spread
+        spreads = [0.0 if i == pilot.algorithm else each for i in range(len(values))]
+        unrelated = design.separate_readers or design.standalone
+        readers = ReaderPopulation.of(responses, values, spreads, None if unrelated else spread)
+    truth = Truth(tuple(conditions), Correlations.of(0.0), readers, pilot.algorithm)
+    return Moments(truth, index, pilot.model, design.positive_share, _MAX_MATCHED_CORRELATION)
 
-        conditions = readers = 0.0
-        if len(self.values) == 2 and not self.design.independent:
-            conditions = solve(lambda r: total - at(r, 0)[0], 0, _MAX_MATCHED_CORRELATION)
-        if self.design.readers is not None:
-            readers = solve(lambda r: at(conditions, r)[1] - shared, 0, _MAX_MATCHED_CORRELATION)
-        return Correlations.of(conditions, readers, conditions * readers)
+
+def _matching_correlations(moments: Moments, pilot: Measured, design: Design) -> Correlations:
+    """Those that give the variances from cases that the pilot had, as nearly as can be."""
+    total, shared = pilot.variances.of_one_case(design.positive_share)
+
+    def at(*correlations: float) -> tuple[float, float]:
+        return moments.variances(Correlations.of(*correlations)).of_one_case(design.positive_share)
+
+    conditions = readers = 0.0
+    paired, most = design.n_conditions == 2 and not design.independent, _MAX_MATCHED_CORRELATION
+    if design.separate_readers or design.standalone:  # no reader reads in both conditions
+        readers = solve(lambda r: total - shared + np.diff(at(0, r))[0], 0, most)
+        if paired:
+            most = np.sqrt(readers) if design.standalone else readers
+            conditions = solve(lambda r: shared - at(r, readers, r)[1], 0, most)
+        return Correlations.of(conditions, readers, conditions)
+    if paired:
+        conditions = solve(lambda r: total - at(r)[0], 0, most)
+    if design.readers is not None:
+        readers = solve(lambda r: at(conditions, r, conditions * r)[1] - shared, 0, most)
+    return Correlations.of(conditions, readers, conditions * readers)
 
 
 def typical_condition(readings: tuple[Ratings, ...]) -> Condition:
@@ -141,11 +166,12 @@ def from_pilot(pilot: Measured, request: Request) -> Pilot:
         share,
         pilot.independent,
         standalone=pilot.standalone,
+        separate_readers=pilot.separate_readers,
         whole_classes=request.positive_share is not None,
         **layout(request, has_readers, pilot.readers, pilot.cases),
     )
     values, true_value, notes = _planned_values(pilot, request)
-    return Pilot(
+    basis = Pilot(
         index=pilot.index,
         model=pilot.model,
         small_sample=pilot.small_sample,
@@ -157,9 +183,23 @@ def from_pilot(pilot: Measured, request: Request) -> Pilot:
         classes_known=pilot.classes_known,
         usual_readers=pilot.n_readers or 10,
         between_readers_at_most=pilot.between_readers_at_most,
+        cluster_sizes=_cluster_sizes(pilot),
         notes=(*pilot.notes, *notes),
         measured=pilot,
     )
+    if not pilot.of_area:
+        return basis
+    between = pilot.variances.between_readers
+    return replace(basis, variances=replace(basis.enactment.variances(), between_readers=between))
+
+
+def _cluster_sizes(pilot: Measured) -> tuple[float, float] | None:
+    clustered = [ratings for row in pilot.readings for ratings in row if ratings.clustered]
+    if not clustered:
+        return None
+    sizes = [each.class_sizes / np.maximum(independent_units(each), 1) for each in clustered]
+    negatives, positives = np.mean(sizes, axis=0).tolist()
+    return negatives, positives
 
 
 def _planned_values(
@@ -182,8 +222,12 @@ def _planned_values(
     elif difference is None:
         return pilot.values, np.nan, []
     _require_in_range(pilot.index, np.array(pilot.values), abs(difference))
-    middle = float(np.mean(pilot.values))
-    return (middle + difference / 2, middle - difference / 2), difference, notes
+    half = difference / 2
+    if request.margin is None and request.alternative in (None, "two-sided"):
+        # The sign means nothing to such a test, so the better curve of the pilot stays the better.
+        half = np.copysign(half, pilot.values[0] - pilot.values[1])
+    middle = min(np.mean(pilot.values), pilot.index.ceiling - abs(half))
+    return (float(middle + half), float(middle - half)), difference, notes
 
 
 def _require_in_range(index: Index, values: Floats, gap: float) -> None:

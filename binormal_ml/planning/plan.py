@@ -159,6 +159,8 @@ class Plan(Result):
     @cached_property
     def _table(self) -> Columns:
         table = self._rows(self.formula, *self.tabled)
+        if (rough := self.formula.is_rough(*self.tabled)).any():
+            table["rough"] = rough.tolist()
         if self.prices:
             costs = np.nan_to_num(table["cost"], nan=np.inf)
             if not self.sized:  # among those that are no weaker than the plan asked about
@@ -187,6 +189,7 @@ class Plan(Result):
         """
         if self.n_cases is None:
             return {}
+        matched = self.formula.matched(self.n_readers, self.n_cases)
         assumed, at_most = self.formula.variances, self.basis.between_readers_at_most
         others = {
             "as assumed" if f == 1 else f"all × {f:g}": assumed.times(f) for f in VARIANCE_FACTORS
@@ -197,18 +200,20 @@ class Plan(Result):
         goal = self.goal if self.sized else replace(self.goal, power=self.power - 1e-12)
         rows = []
         for label, variances in others.items():
-            formula = replace(self.formula, variances=variances, goal=goal)
+            formula = replace(matched, variances=variances, goal=goal)
             outcome = self._rows(formula, self.n_readers, self.n_cases)
             row = {"variances": label, self.measure: outcome[self.measure]}
             if self.sized or (goal.effect > 0 and self.power < 0.9999):
                 row["n_cases_needed"] = _whole(formula.least_cases(self.n_readers)[0])
+            if self.sized and label == "as assumed":
+                row["n_cases_needed"] = self.n_cases
             rows.append(row)
         return stacked(rows)
 
     @property
     def measure(self) -> str:
         """The column by which plans are judged."""
-        return "power" if self.goal.width is None else "width"
+        return self.goal.measure
 
     def curves(self) -> Columns:
         """The power, or the width, against the number of cases, for a few numbers of readers."""
@@ -232,8 +237,6 @@ class Plan(Result):
             if self.simulated is None:
                 text += " Check it by simulation (n_simulations=, --simulate)."
             notes.append(Note(NoteKind.SMALL_SAMPLE, text))
-        if len(classes) == 2:
-            notes += self.basis.cautions(*(n // self.design.n_groups for n in classes))
         if (check := self.simulated) is None:
             return tuple(notes)
         if abs(check.power - self.power) > max(_AGREEMENT, 3 * check.standard_error):
@@ -242,7 +245,7 @@ class Plan(Result):
         if check.n_untested:
             text = f"{check.n_untested} simulated studies allowed no test, and count as failures."
             notes.append(Note(NoteKind.REPLICATES, text))
-        return (*notes, *check.notes)
+        return (*notes, *self.basis.enactment.notes)
 
     def facts(self) -> dict[str, Any]:
         goal, design = self.goal, asdict(self.design)

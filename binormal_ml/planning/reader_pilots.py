@@ -1,13 +1,16 @@
 """What a pilot with several readers measured, whatever its design."""
 
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
 from binormal_ml.arrays import Floats, Integers
-from binormal_ml.curves.indices import RatingIndex
+from binormal_ml.curves.indices import Area, RatingIndex
 from binormal_ml.data.design import cases_in
 from binormal_ml.errors import DataError
+from binormal_ml.fitting.models import EMPIRICAL
+from binormal_ml.inference.contrasts import Hypothesis
 from binormal_ml.planning.formula import Variances
 from binormal_ml.planning.measured import (
     CLASSES_ALIKE,
@@ -21,9 +24,10 @@ from binormal_ml.planning.measured import (
     unexplained_spread,
 )
 from binormal_ml.planning.request import Request
+from binormal_ml.planning.trial import analysed
 from binormal_ml.readers.endpoints import MatchedIndex
-from binormal_ml.readers.obuchowski_rockette import Components
 from binormal_ml.readers.panel import Cell, Panel
+from binormal_ml.readers.procedure import Procedure
 from binormal_ml.readers.results import MRMC
 from binormal_ml.results import Note
 
@@ -33,15 +37,19 @@ def of_reader_study(result: MRMC, request: Request) -> Measured:
     require_same("model", request.model, result.model, result.model)
     request.refuse("with a reader study", "small_sample")
     panel, chosen = result.panel, chosen_conditions(result.panel.modalities, request)
-    places, count = _complete_readers(panel, chosen), len(chosen)
-    parts, n_readers = replace(result.table, groups=None).components(chosen), places.shape[1]
+    separate = len(chosen) == 2 and not panel.present[chosen].all(axis=0).any()
+    places, count = _cells_used(panel, chosen, separate), len(chosen)
+    parts, n_readers = replace(result.table, groups=None).components(chosen), min(map(len, places))
+    if separate:  # two readings of a case in different conditions are always by different readers
+        parts = replace(parts, cov1=parts.cov3, ms_interaction=_within_conditions(result, places))
 
     # Components average over all pairs of readers, whether or not they share cases.
     (total, mean_shared), overlap = case_variances(parts, count), _overlap(panel, places)
     between, at_most = 0.0, None
     if n_readers > 1:
         mean_square = parts.ms_reader if count == 1 else 2 * parts.ms_interaction
-        between, at_most = unexplained_spread(mean_square, total - mean_shared, n_readers - 1)
+        df = sum(map(len, places)) - 2 if separate else n_readers - 1
+        between, at_most = unexplained_spread(mean_square, total - mean_shared, df)
         if not overlap and request.n_groups != request.n_readers:
             raise DataError(
                 "No two readers of the pilot read the same case, so it does not show how far "
@@ -52,10 +60,16 @@ def of_reader_study(result: MRMC, request: Request) -> Measured:
 
     cells = [[panel.cells[place] for place in row] for row in places]
     sizes = _class_sizes(result, [cell for row in cells for cell in row])
-    unshared_parts, shared_parts, notes = _parts_by_class(result, places, sizes, request)
+    unshared_parts, shared_parts, notes = _parts_by_class(result, places, separate, sizes, request)
     read = [cases_in([cell.cases for cell in row]) for row in cells]
-    quoted = ("error", "cov1", "cov2", "cov3") if count == 2 else ("error", "cov2")
-    of_readers = "interaction_variance" if count == 2 else "reader_variance"
+    quoted, of_readers = ["error", "cov2", "cov3"][: count + 1], "reader_variance"
+    if count == 2 and not separate:
+        quoted, of_readers = ["error", "cov1", "cov2", "cov3"], "interaction_variance"
+    algorithms, of_area = np.flatnonzero(panel.is_algorithm[chosen]), None
+    if result.curve_model == EMPIRICAL and not (result.index.smooth or panel.clustered):
+        procedure = Procedure(readers=result.readers, cases=result.cases)
+        by_area = analysed(result.readings, Area(), procedure, Hypothesis())
+        of_area = of_reader_study(by_area, replace(request, index=None))
     return Measured(
         index=result.index,
         model=result.curve_model,
@@ -72,24 +86,34 @@ def of_reader_study(result: MRMC, request: Request) -> Measured:
         readers=result.readers,
         cases=result.cases,
         independent=count == 2 and not np.isin(read[0], read[1]).any(),
-        standalone=isinstance(result.index, MatchedIndex) or bool(panel.is_algorithm[chosen].any()),
+        separate_readers=separate,
+        standalone=isinstance(result.index, MatchedIndex) or bool(len(algorithms)),
+        algorithm=int(algorithms[0]) if len(algorithms) else None,
         between_readers_at_most=at_most,
         readings=tuple(tuple(cell.ratings for cell in row) for row in cells),
         components={name: float(getattr(parts, name)) for name in quoted}
         | {of_readers: between / count},
         notes=notes,
+        of_area=of_area,
     )
 
 
-def _complete_readers(panel: Panel, chosen: list[int]) -> Integers:
-    """The (conditions, readers) cells of those who read in every chosen condition."""
-    complete = panel.present[chosen].all(axis=0)
-    if complete.sum() < min(2, len(panel.readers)):
+def _cells_used(panel: Panel, chosen: list[int], separate: bool) -> list[Integers]:
+    """For each condition, the cells of its own readers, or of those who read in both."""
+    present = panel.present[chosen]
+    used = present if separate else np.broadcast_to(present.all(axis=0), present.shape)
+    if used.sum(axis=1).min() < min(2, len(panel.readers)):
         raise DataError(
             "Fewer than two of the pilot's readers read in each of its conditions, so it does not "
             "show how a reader's result varies. Plan from conjectures."
         )
-    return panel.places[chosen][:, complete]
+    return [row[kept] for row, kept in zip(panel.places[chosen], used, strict=True)]
+
+
+def _within_conditions(result: MRMC, places: list[Integers]) -> float:
+    """The mean square of readers who are nested in conditions, MS(R(T))."""
+    squares = sum(len(row) * result.column_values[row].var() for row in places)
+    return float(squares / (sum(map(len, places)) - len(places)))
 
 
 def _class_sizes(result: MRMC, cells: list[Cell]) -> Floats:
@@ -99,19 +123,19 @@ def _class_sizes(result: MRMC, cells: list[Cell]) -> Floats:
     return np.asarray(np.where(sizes > 0, sizes, every), dtype=float)
 
 
-def _overlap(panel: Panel, places: Integers) -> float:
+def _overlap(panel: Panel, places: list[Integers]) -> float:
     """The mean share of their cases that two readers have in common."""
-    count, total = places.shape[1], 0.0
+    total, n_pairs = 0.0, sum(len(row) * (len(row) - 1) for row in places)
     for row in places:
         weights = np.zeros(len(panel.truth))
         for cases in (panel.cells[place].cases for place in row):
             weights[cases] += 1 / np.sqrt(len(cases))
-        total += weights @ weights - count  # without each reader's overlap with themselves
-    return round(total / (len(places) * count * max(count - 1, 1)), 12)
+        total += weights @ weights - len(row)  # without each reader's overlap with themselves
+    return round(total / max(n_pairs, 1), 12)
 
 
 def _parts_by_class(
-    result: MRMC, places: Integers, sizes: Floats, request: Request
+    result: MRMC, places: list[Integers], separate: bool, sizes: Floats, request: Request
 ) -> tuple[Floats | None, Floats | None, tuple[Note, ...]]:
     """How much each class adds to the unshared variance and to the shared, where that matters."""
     index = result.index
@@ -121,11 +145,17 @@ def _parts_by_class(
         return None, None, ()
     if result.panel.clustered or isinstance(index, MatchedIndex):
         return None, None, (CLASSES_ALIKE,)
-    cells, variances = np.ix_(places.ravel(), places.ravel()), []
-    for covariance in covariance_by_class(result.ratings, index, result.curve_model):
-        parts = Components.of(
-            result.column_values[places], covariance[cells].reshape(places.shape * 2)
-        )
-        variances.append(case_variances(parts, len(places)))
-    totals, shared = np.transpose(variances)
+    totals, shared = np.zeros((2, 2))
+    for group, of_cells in enumerate(
+        covariance_by_class(result.ratings, index, result.curve_model)
+    ):
+        for (i, first), (j, second) in product(enumerate(places), repeat=2):
+            block, sign = of_cells[np.ix_(first, second)], 1 if i == j else -1
+            same_reader = np.eye(*block.shape, dtype=bool) & (i == j or not separate)
+            between_readers = block[~same_reader].sum() / max((~same_reader).sum(), 1)
+            shared[group] += sign * between_readers
+            totals[group] += sign * (
+                block[same_reader].mean() if same_reader.any() else between_readers
+            )
+    shared = np.maximum(shared, 0)
     return totals - shared, shared, ()

@@ -22,7 +22,7 @@ from binormal_ml.planning.checking import simulated
 from binormal_ml.planning.components import VarianceComponents, total_cases
 from binormal_ml.planning.conjectures import from_conjectures
 from binormal_ml.planning.curve_pilots import of_curves
-from binormal_ml.planning.formula import MAX_CASES, MAX_READERS, Design, Formula, Goal, Stretch
+from binormal_ml.planning.formula import MAX_CASES, MAX_READERS, Design, Formula, Goal
 from binormal_ml.planning.measured import of_components
 from binormal_ml.planning.pilots import from_pilot
 from binormal_ml.planning.plan import Plan, Prices
@@ -102,8 +102,8 @@ def power(
         request.refuse("with n_negative and n_positive", "negatives_per_positive")
         request = replace(request, negatives_per_positive=n_negative / n_positive)
     basis = _basis(sources, request)
-    formula, n_readers = _formula(basis, _goal(basis, request)), _panel_size(basis, request)
-    design = basis.design
+    design, n_readers = basis.design, _panel_size(basis, request)
+    formula = _formula(basis, _goal(basis, request), n_readers).centred(total)
     if total < design.fewest_cases:
         raise DataError(
             f"{total} cases leave fewer than two of a class in a set of readings. Give at least "
@@ -155,20 +155,23 @@ def sample_size(
     goal = _goal(basis, request, power, width)
     if width is None:
         _require_effect(basis, goal)
-    formula, n_readers = _formula(basis, goal), _panel_size(basis, request)
-    design, panels = basis.design, [float(n_readers)]
+    design, n_readers = basis.design, _panel_size(basis, request)
+    formula, panels = _formula(basis, goal, n_readers), []
+    if design.readers is not None and request.n_readers is None and (prices := _prices(request)):
+        n_readers = _cheapest_panel(formula.plain, prices) or n_readers
+        formula = _formula(basis, goal, n_readers)
+    [least] = formula.least_cases(n_readers)
+    n_cases = None if np.isnan(least) else int(least)
+    formula = formula.centred(n_cases)
     if design.readers is not None:
         panels += _TABLED_READERS
-        if (prices := _prices(request)) and (cheapest := _cheapest_panel(formula, prices)):
-            panels.append(cheapest)
-            n_readers = request.n_readers or cheapest
-        if np.isnan(formula.least_cases(n_readers)[0]):
+        if prices := _prices(request):
+            panels.append(_cheapest_panel(formula, prices) or n_readers)
+        if n_cases is None:
             panels.append(formula.least_readers() or n_readers)
-    readers = _panels(design, np.array(panels))
-    cases = formula.least_cases(readers)
-    [n_cases] = cases[readers == n_readers]
-    found = None if np.isnan(n_cases) else int(n_cases)
-    return _plan(basis, formula, request, n_readers, found, (readers, cases))
+    readers = _panels(design, np.array([n_readers, *panels]))
+    tabled = readers, formula.least_cases(readers)
+    return _plan(basis, formula, request, n_readers, n_cases, tabled)
 
 
 def _basis(sources: Sequence[Source], request: Request) -> Basis:
@@ -251,7 +254,7 @@ def _require_effect(basis: Basis, goal: Goal) -> None:
     )
 
 
-def _formula(basis: Basis, goal: Goal) -> Formula:
+def _formula(basis: Basis, goal: Goal, n_readers: int) -> Formula:
     parts = basis.variances
     if not np.isfinite(from_cases := np.sum(parts.unshared + parts.shared)):
         raise DataError(
@@ -264,8 +267,7 @@ def _formula(basis: Basis, goal: Goal) -> Formula:
             "is nothing to size a study by. The conditions may be identical or perfect, or the "
             "optimum may be to call every case alike. Check them, or choose another index."
         )
-    stretch = basis.stretch(goal) if goal.width is None else Stretch.constant()
-    return Formula(parts, basis.design, goal, basis.df_of_classes, stretch)
+    return basis.formula(goal, n_readers)
 
 
 def _panel_size(basis: Basis, request: Request) -> int:
@@ -312,10 +314,8 @@ def _plan(
 ) -> Plan:
     check = None
     if request.n_simulations and n_cases:
-        check = simulated(
-            basis, formula.goal, n_readers, n_cases,
-            request.n_simulations, request.rng, request.progress,
-        )  # fmt: skip
+        trial = basis.trial(formula.goal, n_readers, n_cases)
+        check = simulated(trial, request.n_simulations, request.rng, request.progress)
     return Plan(
         basis=basis,
         formula=formula,

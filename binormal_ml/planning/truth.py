@@ -5,13 +5,16 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from binormal_ml.arrays import Booleans, Floats
+from binormal_ml.curves.geometry import density
 from binormal_ml.curves.indices import Index
 from binormal_ml.fitting.models import CurveModel
+from binormal_ml.inference.distributions import root
 from binormal_ml.planning import conditions as cases
 from binormal_ml.planning.conditions import Condition
-from binormal_ml.planning.formula import Variances
+from binormal_ml.planning.formula import Design, Variances
 from binormal_ml.planning.variability import ReaderPopulation
 
 #: Expected tables are made for a study of this size. Nothing depends on it.
@@ -46,20 +49,58 @@ class Truth:
     correlations: Correlations
     #: None for a study of one reader.
     readers: ReaderPopulation | None = None
+    #: The place of a condition that is an algorithm, whose one score serves every reader.
+    algorithm: int | None = None
+
+    def reversed(self) -> "Truth":
+        """With the two conditions in the other order."""
+        algorithm = None if self.algorithm is None else 1 - self.algorithm
+        readers = self.readers and self.readers.reversed()
+        return Truth(self.conditions[::-1], self.correlations, readers, algorithm)
 
     def draw(
-        self, positive: Booleans, n_readers: int, fixed: bool, generator: np.random.Generator
+        self,
+        design: Design,
+        n_studies: int,
+        n_readers: int,
+        positive: Booleans,
+        generator: np.random.Generator,
     ) -> Floats:
-        """(conditions, readers, cases) ratings."""
+        """(conditions, studies, readers, cases) ratings."""
         t, r, c = len(self.conditions), n_readers, len(positive)
-        deviations = np.sqrt(np.maximum(self.correlations.parts(), 0))[:, positive.astype(np.intp)]
-        z = np.zeros((t, r, c))
-        for deviation, shape in zip(deviations, [(c,), (t, 1, c), (r, c), (t, r, c)], strict=True):
-            z += deviation * generator.standard_normal(shape)
+        spreads = root(self.correlations.parts())[:, positive.astype(np.intp)]
+
+        def effect(spread: Floats, conditions: int, readers: int) -> Floats:
+            shape = conditions, n_studies, readers, c
+            return spread * generator.standard_normal(shape) if spread.any() else np.zeros(shape)
+
+        shared = effect(spreads[0], 1, 1) + effect(spreads[1], t, 1)
+        own = effect(spreads[2], 1, r) + effect(spreads[3], t, r)
+        shared_spreads = np.tile(np.hypot(spreads[0], spreads[1]), (t, 1))
+        if (i := self.algorithm) is not None:  # it follows what the readers have in common
+            pull = spreads[0] ** 2 / np.maximum(shared_spreads[i], 1e-9) ** 2
+            rest = effect(root(1 - (pull * shared_spreads[i]) ** 2), 1, 1)[0]
+            shared[i], own[i], shared_spreads[i] = pull * shared[1 - i] + rest, 0, 1
+        if design.cases == "fixed":
+            shared = shared_spreads[:, np.newaxis, np.newaxis] * _normal_scores(shared, positive)
+        z = shared + own
         if self.readers is not None:
-            z += self.readers.draw(r, fixed, generator)[..., np.newaxis] * (positive - 0.5)
+            shifts = self.readers.draw((n_studies, r), design.readers == "fixed", generator)
+            z += shifts[..., np.newaxis] * (positive - 0.5)
         pairs = zip(self.conditions, z, strict=True)
         return np.array([condition.rate(deviates, positive) for condition, deviates in pairs])
+
+
+def _normal_scores(effects: Floats, positive: Booleans) -> Floats:
+    """Fixed cases are all that matter, so the true values must be those of these very cases. Each
+    class keeps its order of difficulty, and is spread exactly as its population is."""
+    scores = np.empty_like(effects)
+    for members in (~positive, positive):
+        ranks = effects[..., members].argsort(axis=-1).argsort(axis=-1)
+        edges = ndtri(np.linspace(0, 1, members.sum() + 1))
+        slice_means = -np.diff(density(edges))
+        scores[..., members] = (slice_means / slice_means.std())[ranks]
+    return scores
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,16 +158,24 @@ class Moments:
             )
         return np.array(variances), np.array(coefficients)
 
+    @property
+    def influence_variances(self) -> Floats:
+        """(conditions, classes): of an average reader's index, for one case of that class."""
+        return self._expansions[0] @ self._readers[1]
+
     def variances(self, correlations: Correlations) -> Variances:
         """Of the first condition less the second, or of the only one."""
-        weights, (variances, coefficients) = self._readers[1], self._expansions
-        results = self._values[0] if len(variances) == 1 else self._values[0] - self._values[1]
+        weights, coefficients = self._readers[1], self._expansions[1]
+        alone = self.influence_variances
+        results = self._values[0] if len(alone) == 1 else self._values[0] - self._values[1]
         between = weights @ (results - weights @ results) ** 2
         # Two readers are independent, so their covariance is that of two average readers.
         average = weights @ coefficients
-        total = np.sum(variances @ weights, axis=0)
-        shared = cases.mehler(np.sum(average**2, axis=0), correlations.readers)
-        if len(variances) == 2:
+        agreed = cases.mehler(average**2, correlations.readers)
+        if (i := self.truth.algorithm) is not None:
+            agreed[i] = alone[i]
+        total, shared = alone.sum(axis=0), agreed.sum(axis=0)
+        if len(alone) == 2:
             same_reader = weights @ (coefficients[0] * coefficients[1])
             total -= 2 * cases.mehler(same_reader, correlations.conditions)
             shared -= 2 * cases.mehler(average[0] * average[1], correlations.cross)

@@ -1,6 +1,6 @@
 """How readers differ: as a clinician would guess it, and as a distribution to draw them from."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple, Self
 
@@ -14,6 +14,7 @@ from binormal_ml.data import checks
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.models import CurveModel
 from binormal_ml.planning.conditions import Condition
+from binormal_ml.planning.formula import solve
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -100,15 +101,6 @@ class ReaderVariability:
         return pd.DataFrame(REAL_STUDIES)
 
 
-def solve(excess: Callable[[float], float], low: float, high: float) -> float:
-    """The root of a rising function, or the end of the range that comes nearest to it."""
-    from scipy.optimize import brentq
-
-    if excess(low) >= 0:
-        return low
-    return high if excess(high) <= 0 else float(brentq(excess, low, high, xtol=1e-9))
-
-
 @dataclass(frozen=True, eq=False)
 class Response:
     """How a condition's index rises or falls as the classes are shifted apart."""
@@ -156,10 +148,11 @@ class ReaderPopulation:
         cls,
         responses: Sequence[Response],
         means: Sequence[float],
-        deviation: float,
-        difference_deviation: float,
+        deviations: Sequence[float],
+        difference_deviation: float | None,
     ) -> Self:
-        """With these means and standard deviations, in the index's own units."""
+        """With these means and standard deviations, in the index's own units. With none for the
+        difference, a reader's values are unrelated."""
         shares = [r.share_of(mean) for r, mean in zip(responses, means, strict=True)]
 
         def covariance(i: int, j: int, latent: float) -> float:
@@ -169,12 +162,12 @@ class ReaderPopulation:
         # s²/(1 + s²), where s is the spread on the probit scale.
         latent = np.array(
             [
-                solve(lambda x, i=i: covariance(i, i, x) - deviation**2, 0, 0.9)  # type: ignore[misc]
+                solve(lambda x, i=i: covariance(i, i, x) - deviations[i] ** 2, 0, 0.9)  # type: ignore[misc]
                 for i in range(len(shares))
             ]
         )
-        correlation = 1.0
-        if len(shares) == 2:
+        correlation = 1.0 if len(shares) == 1 else 0.0
+        if len(shares) == 2 and difference_deviation is not None:
             wanted = sum(covariance(i, i, latent[i]) for i in range(2)) - difference_deviation**2
             correlation = solve(
                 lambda r: 2 * covariance(0, 1, r * np.sqrt(latent.prod())) - wanted, -1, 1
@@ -201,9 +194,15 @@ class ReaderPopulation:
         values = self._values(np.repeat(skill, len(contrast)), np.tile(contrast, len(skill)))
         return self._shifts(values), weights / weights.sum()
 
-    def draw(self, n_readers: int, fixed: bool, generator: np.random.Generator) -> Floats:
-        """Readers' shifts. Fixed readers are all who matter, so their means are the true ones."""
-        values = self._values(*generator.standard_normal((2, n_readers)))
+    def reversed(self) -> Self:
+        return type(self)(
+            self.responses[::-1], self.means[::-1], self.spreads[::-1], self.correlation
+        )
+
+    def draw(self, shape: tuple[int, int], fixed: bool, generator: np.random.Generator) -> Floats:
+        """(conditions, studies, readers) shifts. Fixed readers are all who matter, so their means
+        are the true ones."""
+        values = self._values(*generator.standard_normal((2, *shape)))
         if fixed:
-            values += (self.means - values.mean(axis=1))[:, np.newaxis]
+            values += self.means[:, np.newaxis, np.newaxis] - values.mean(axis=-1, keepdims=True)
         return self._shifts(values)

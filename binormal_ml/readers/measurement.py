@@ -19,7 +19,7 @@ from binormal_ml.readers.covariance import CaseCovariance, Deviations, require_r
 from binormal_ml.readers.panel import Cell, Panel
 from binormal_ml.refitting import replicates
 from binormal_ml.refitting.chunks import Progress
-from binormal_ml.refitting.replicates import DEFAULT_RESAMPLES, MAX_RESAMPLES
+from binormal_ml.refitting.replicates import DEFAULT_RESAMPLES, MAX_RESAMPLES, USUAL_DRAWS, Draws
 from binormal_ml.refitting.uncertainty import ON_NEW_CASES, is_optimistic, without_optimism
 from binormal_ml.refitting.variants import DEGENERATE_RULE, Analysis
 from binormal_ml.results import Note, NoteKind
@@ -31,6 +31,7 @@ class Resampling:
     rng: Any = 0
     workers: int = 1
     progress: Progress = None
+    for_optimism: Draws = USUAL_DRAWS
 
 
 class Measurement(NamedTuple):
@@ -86,7 +87,10 @@ def of_curves(
     values, bias = np.hstack([each.values[0] for each in observed]), None
     added, remarks = np.zeros_like(values), []
     if is_optimistic(analyses[0]):
-        fair = [without_optimism(each, values[:, [i]]) for i, each in enumerate(analyses)]
+        fair = [
+            without_optimism(each, values[:, [i]], how.for_optimism)
+            for i, each in enumerate(analyses)
+        ]
         (values, added), remarks = np.concatenate(fair, axis=-1), [ON_NEW_CASES]
     if method == "jackknife":
         covariance, notes, bias = _jackknife(panel, analyses, values, how)

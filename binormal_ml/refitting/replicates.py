@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,16 @@ _BINNED_AT_ONCE = 100
 
 #: Some of the resamples, and the generator that draws them.
 _Draw = tuple[slice, np.random.Generator]
+
+
+class Draws(NamedTuple):
+    """The resamples of a method that uses the bootstrap without being asked to."""
+
+    n_resamples: int = DEFAULT_RESAMPLES
+    rng: Any = 0
+
+
+USUAL_DRAWS = Draws()
 
 
 def _chunks(analysis: Analysis, count: int, width: int) -> list[slice]:

@@ -17,7 +17,7 @@ from binormal_ml.inference.distributions import NEGLIGIBLE, SIDES, Interval, as_
 from binormal_ml.inference.estimate import Estimate
 from binormal_ml.inference.intervals import OverCases
 from binormal_ml.refitting import replicates
-from binormal_ml.refitting.replicates import DEFAULT_RESAMPLES, LeaveOneOut
+from binormal_ml.refitting.replicates import USUAL_DRAWS, Draws, LeaveOneOut
 from binormal_ml.refitting.variants import Analysis, Variants
 from binormal_ml.results import Note, NoteKind
 
@@ -28,6 +28,8 @@ class Resampling(OverCases):
     """The probit interval, from a covariance found by resampling."""
 
     difference_method = "wald"
+    #: Those from which the optimism of a chosen cutpoint is found.
+    own_draws = USUAL_DRAWS
 
     def __init__(self, analysis: Analysis, values: Floats, units: Floats) -> None:
         df = small_samples.resampling_df(analysis.ratings.conditions)
@@ -149,12 +151,12 @@ def is_optimistic(analysis: Analysis) -> bool:
     return analysis.model == EMPIRICAL and any(index.chooses for index in analysis.indices)
 
 
-def without_optimism(analysis: Analysis, values: Floats) -> tuple[Floats, Floats]:
+def without_optimism(analysis: Analysis, values: Floats, draws: Draws) -> tuple[Floats, Floats]:
     """What (indices, conditions) values would be on new cases, within each index's range; and the
     variance to add to that of their resamples."""
     indices = analysis.indices
     both = replace(analysis, indices=(*indices, *_optimisms(analysis)))
-    resampled, gaps = np.split(replicates.bootstrap(both, DEFAULT_RESAMPLES, rng=0).values, 2, 1)
+    resampled, gaps = np.split(replicates.bootstrap(both, *draws).values, 2, 1)
     optimism = small_samples.optimism(np.nanmean(gaps, axis=0))
     ceilings = np.array([[index.ceiling] for index in indices])
     sizes = np.array([ratings.class_sizes for ratings in analysis.ratings.conditions])
@@ -176,7 +178,7 @@ def on_new_cases(estimate: Estimate) -> Estimate:
     known = estimate.uncertainty
     if not isinstance(known, Resampling) or not is_optimistic(known.analysis):
         return estimate
-    (values,), (added,) = without_optimism(known.analysis, known.values)
+    (values,), (added,) = without_optimism(known.analysis, known.values, known.own_draws)
     uncertainty = _OnNewCases(known, values, added)
     return replace(estimate, uncertainty=uncertainty, notes=(*estimate.notes, ON_NEW_CASES))
 
@@ -199,7 +201,7 @@ class _OnNewCases(OverCases):
 class EmpiricalBootstrap(Resampling):
     """For an index of empirical curves that has no formula for its variance.
 
-    The resamples are drawn, with seed 0, only when an error or an interval is wanted.
+    The resamples are drawn only when an error or an interval is wanted.
 
     The best of many cutpoints flatters the sample that chose it. The true optimum lies between
     what that cutpoint seems to give and what it would give on new cases, so the interval reaches
@@ -211,10 +213,14 @@ class EmpiricalBootstrap(Resampling):
         "took in the optimism of that choice [@efron_optimism]."
     )
 
+    def __init__(self, analysis: Analysis, values: Floats, units: Floats, draws: Draws) -> None:
+        super().__init__(analysis, values, units)
+        self.own_draws = draws
+
     @cached_property
     def _variants(self) -> Variants:
         both = replace(self.analysis, indices=(self.index, *_optimisms(self.analysis)))
-        return replicates.bootstrap(both, DEFAULT_RESAMPLES, rng=0)
+        return replicates.bootstrap(both, *self.own_draws)
 
     @cached_property
     def covariance(self) -> Floats:
