@@ -26,6 +26,8 @@ LOW, HIGH = 1, 2
 #: The area is within 1e-32 of 0 or 1 at this deviate.
 MAX_DEVIATE = 12.0
 _DEVIANCE_TOLERANCE = 2e-4
+#: In deviance.
+_WELL_BELOW = 5.0
 _EQUAL_SPREADS = math.pi / 4
 
 
@@ -56,6 +58,7 @@ def tracer(
     place: Callable[..., float],
     least_deviate: float,
     least_start: float,
+    several_peaks: bool,
 ) -> Any:
     """The kernel that traces contours for one model.
 
@@ -140,6 +143,26 @@ def tracer(
         guess = near + (far - near) * (radius - near_drop) / (far_drop - near_drop)
         return crossing(ridge, scan[DEVIATE, inner], (near, guess, far), peak, (near_drop, radius))
 
+    @inline
+    def survey(ridge: _Climb, scan: Floats, radii: Floats) -> None:
+        """Fill in the ridge at each angle of `scan`.
+
+        The two outermost angles take longer than all the rest. Unless the model may have a peak
+        there, each is passed over if the ridge has already fallen well below every contour.
+        """
+        last, peak, widest = scan.shape[1] - 1, -math.inf, 0.0
+        for i in range(radii.shape[1]):
+            widest = larger(widest, radii[1, i])
+        for place in range(1, last + 2):
+            j = place % (last + 1)
+            if not several_peaks and place >= last:
+                beside = scan[HEIGHT, last - 1 if j else 1]
+                if 2.0 * (peak - beside) > widest * widest + _WELL_BELOW:
+                    scan[HEIGHT, j] = -math.inf
+                    continue
+            scan[HEIGHT, j], scan[DEVIATE, j] = profile(ridge, scan[ANGLE, j], scan[DEVIATE, j])
+            peak = larger(peak, scan[HEIGHT, j])
+
     @kernel
     def trace(
         counts: Floats, scan: Floats, radii: Floats, contours: Floats, space: Workspace
@@ -155,9 +178,9 @@ def tracer(
         size = tables.condense(counts[0], counts[1], True, room)
         problem = tables.pose(room, size, work, system)
         ridge, across = _Climb(problem, np.bool_(True)), _Climb(problem, np.bool_(False))
+        survey(ridge, scan, radii)
         peak, summit_angle, summit = -math.inf, 0.0, 0.0
         for j in range(scan.shape[1]):
-            scan[HEIGHT, j], scan[DEVIATE, j] = profile(ridge, scan[ANGLE, j], scan[DEVIATE, j])
             if scan[HEIGHT, j] > peak:
                 peak, summit_angle, summit = scan[HEIGHT, j], scan[ANGLE, j], scan[DEVIATE, j]
         slices, spread = contours.shape[2], 1.0 / math.sqrt(problem.negatives + problem.positives)

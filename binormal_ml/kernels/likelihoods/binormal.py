@@ -217,7 +217,7 @@ def _place(table: Floats, size: int, angle: float, deviate: float, params: Float
 
 
 _trace = contour.tracer(
-    log_likelihood, assemble, _place, -contour.MAX_DEVIATE, -contour.MAX_DEVIATE
+    log_likelihood, assemble, _place, -contour.MAX_DEVIATE, -contour.MAX_DEVIATE, False
 )
 
 

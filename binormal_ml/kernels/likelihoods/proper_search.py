@@ -245,7 +245,7 @@ def _place(table: Floats, size: int, angle: float, deviate: float, params: Float
 
 
 # The likelihood is level in d_a at 0, so a climb must start well inside to find a peak there.
-_trace = contour.tracer(log_likelihood, assemble, _place, 0.0, 0.3)
+_trace = contour.tracer(log_likelihood, assemble, _place, 0.0, 0.3, True)
 
 
 @entry
