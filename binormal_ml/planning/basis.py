@@ -1,7 +1,7 @@
 """What a plan rests on: a pilot, or conjectures."""
 
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -100,7 +100,7 @@ class Basis(ABC):
         design = self.design
         plain = Formula(self.variances, design, goal, self.df_of_classes, self._stretch(goal))
         if self.by_formula_alone:
-            return plain
+            return replace(plain, as_published=True)
         if design.readers is None and len(self.values) == 1 and isinstance(self.index, RatingIndex):
             return OneProportion(**vars(plain), index=self.index)
         largest = max(_MOST_REHEARSED // (design.n_conditions * n_readers), design.fewest_cases)

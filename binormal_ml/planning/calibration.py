@@ -27,6 +27,7 @@ _LONGEST_STEP = 1.6
 class Calibrated(Formula):
     """For the trial's number of readers. Other panels borrow the correction at `own_cases`."""
 
+    method = "rehearsal"
     trial: Trial
     #: For "power" and "width": the number of cases from which the formula holds.
     holds_from: dict[str, int]
@@ -43,7 +44,7 @@ class Calibrated(Formula):
         return replace(self, own_cases=n_cases)
 
     @cached_property
-    def _borrowed(self) -> Formula:
+    def quick(self) -> Formula:
         if self.own_cases is None:
             return self.plain
         return self.matched(self.trial.n_readers, self.own_cases)
@@ -104,7 +105,7 @@ class Calibrated(Formula):
         own = small & (r == self.trial.n_readers)
         figures[own] = [self._interpolated(measure, size) for size in n[own]]
         if (others := small & ~own).any():
-            figures[others] = getattr(self._borrowed, measure)(r[others], n[others])
+            figures[others] = getattr(self.quick, measure)(r[others], n[others])
         return figures
 
     def power(self, n_readers: Values, n_cases: Values) -> Floats:
@@ -136,4 +137,4 @@ class Calibrated(Formula):
             aim = knots[knot] * factor
         sizes = np.arange(self.design.fewest_cases, self.holds_from[measure] + step, step)
         sizes = sizes[self._precision(sizes) > (knots[short] if short >= 0 else 0)]
-        return next((n for n in sizes if self.meets_goal(self.trial.n_readers, n)), np.nan)
+        return next((float(n) for n in sizes if self.meets_goal(self.trial.n_readers, n)), np.nan)

@@ -84,7 +84,8 @@ class Condition:
         categories = np.clip(np.ceil(ratings), 0, size - 1) if self.continuous else ratings - 1
         tables = np.arange(rows).reshape(*ratings.shape[:-1], 1) + rows * positive
         places = (size * tables + categories.astype(np.intp))[..., read]
-        return np.bincount(places.ravel(), minlength=2 * rows * size).reshape(2, rows, size) * 1.0
+        counts = np.bincount(places.ravel(), minlength=2 * rows * size)
+        return counts.reshape(2, rows, size).astype(np.float64)
 
     def rate(self, deviates: Floats, positive: Booleans) -> Floats:
         """The ratings or scores of cases, which run along the last axis."""

@@ -19,6 +19,7 @@ from binormal_ml.fitting.models import Model
 from binormal_ml.fitting.regions import Region, Thresholds, block_of
 from binormal_ml.inference.differences import difference_of
 from binormal_ml.inference.distributions import root
+from binormal_ml.inference.ladder import RUNGS, USUAL_RUNG
 from binormal_ml.planning import conditions as cases
 from binormal_ml.planning.formula import MAX_CASES, Goal
 from binormal_ml.planning.truth import NOMINAL_CASES, Moments
@@ -115,10 +116,9 @@ class ExpectedStudy:
     def widening(self, n_cases: float) -> float:
         """The likelihood's 95% interval over the standard error's, on the expected counts."""
         uncertainty = self.curves(n_cases, small_sample=True).uncertainty(self.moments.index)
-        ladder = uncertainty.ladder[0]
-        if len(uncertainty.values) == 2:
-            ladder = uncertainty.difference(0, 1).ladder
-        return float(ladder.scale * np.sqrt(n_cases) / self.error_of_one_case)
+        one, usual = len(uncertainty.values) == 1, RUNGS[USUAL_RUNG]
+        low, high = (uncertainty if one else uncertainty.difference(0, 1)).limits(usual)
+        return float(np.sum(high - low) * np.sqrt(n_cases) / (2 * usual * self.error_of_one_case))
 
     def curves(self, n_cases: float, small_sample: bool) -> GivenCurves:
         """As they would be fitted to so many cases, but with no allowance for a small sample."""

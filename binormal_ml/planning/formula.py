@@ -7,9 +7,10 @@ One formula serves every design. It is that of Hillis, Obuchowski and Berbaum (A
 from collections.abc import Callable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import chdtri, ndtr
 
 from binormal_ml.arrays import Booleans, Floats, Values
 from binormal_ml.inference.contrasts import Hypothesis
@@ -21,6 +22,9 @@ UPPER_LEVEL = 0.8
 #: Past these, the t distribution is the normal, and the power is 0 or 1.
 _MAX_DF, _MAX_DEVIATE = 1e9, 200.0
 _SURVEYED_SIZES = 48
+_SMALL_PANEL = 4
+#: A distribution is averaged over at the middles of these equal slices.
+_TAIL_SHARES = (np.arange(32) + 0.5) / 32
 
 
 @dataclass(frozen=True)
@@ -144,6 +148,8 @@ def solve(excess: Callable[[float], float], low: float, high: float) -> float:
 class Formula:
     """Its methods take numbers of readers and of cases, or arrays of them that broadcast."""
 
+    #: How figures are found at sizes for which the formula is not `is_plain`.
+    method: ClassVar[str] = "formula"
     variances: Variances
     design: Design
     goal: Goal
@@ -154,13 +160,21 @@ class Formula:
     stretch: float = 1.0
     #: Likewise for its interval.
     widening: float = 1.0
+    #: Whether even a small panel's power is the noncentral t's, as Hillis et al. have it.
+    as_published: bool = False
 
     @cached_property
     def plain(self) -> "Formula":
         """The formula itself, where a subclass corrects it."""
         return Formula(*(getattr(self, each.name) for each in fields(Formula)))
 
+    @property
+    def quick(self) -> "Formula":
+        """For many sizes at once: the same, or one that needs no simulation and comes close."""
+        return self
+
     def is_plain(self, n_cases: Values) -> Booleans:
+        """Whether a study of this size needs no correction."""
         return np.full(np.shape(n_cases), True)
 
     def is_rough(self, n_readers: Values, n_cases: Values) -> Booleans:
@@ -185,42 +199,81 @@ class Formula:
         return replace(plain, stretch=stretch, widening=widening)
 
     def _classes(self, n_cases: Values) -> Floats:
-        share = self.design.positive_share
-        if self.design.whole_classes:
-            return np.stack(self.design.class_sizes(n_cases), axis=-1)
-        return np.multiply.outer(n_cases, [1 - share, share])
+        """The negatives and the positives in one set of readings, along a last axis."""
+        design = self.design
+        classes = np.multiply.outer(n_cases, [1 - design.positive_share, design.positive_share])
+        if design.whole_classes:
+            classes = np.stack(design.class_sizes(n_cases), axis=-1)
+        return np.maximum(classes, 1e-9) / design.n_groups
 
-    def error(self, n_readers: Values, n_cases: Values) -> tuple[Floats, Floats]:
-        """The standard error that is expected, and its degrees of freedom."""
-        design, parts = self.design, self.variances
-        r, n_cases = np.broadcast_arrays(np.asarray(n_readers, dtype=float), n_cases)
-        classes = np.maximum(self._classes(n_cases), 1e-9) / design.n_groups
+    def _parts(self, n_readers: Values, n_cases: Values) -> tuple[Floats, Floats, Floats]:
+        """For a panel's mean result: the variance that its test expects to see among the readers,
+        that which it adds for their shared cases, and the variance that the mean really has."""
+        design, parts, r = self.design, self.variances, np.asarray(n_readers, dtype=float)
+        classes = self._classes(n_cases)
         unshared, shared = (np.sum(v / classes, axis=-1) for v in (parts.unshared, parts.shared))
-        if design.readers is None:
-            return np.sqrt(unshared + shared), self.df_of_classes(classes[..., 0], classes[..., 1])
+        own = unshared + (parts.between_readers if design.readers == "random" else 0.0)
         # The share of the other readers who read the same cases as a given one.
         overlap = (r / design.n_groups - 1) / np.maximum(r - 1, 1)
-        mean_square = unshared + (1 - overlap) * shared
-        if design.readers == "random":
-            mean_square = mean_square + parts.between_readers
-        total = mean_square + r * overlap * shared if design.cases == "random" else mean_square
-        if design.readers == "fixed":
-            return np.sqrt(total / r), np.full(r.shape, np.inf)
-        df = (r - 1) * (2 if design.separate_readers else 1)
-        return np.sqrt(total / r), df * (total / np.maximum(mean_square, 1e-9 * total)) ** 2
+        among = (own + (1 - overlap) * shared) / r
+        if design.cases == "fixed":
+            return among, 0 * among, own / r
+        return among, overlap * shared, among + overlap * shared
+
+    def _hillis_df(self, n_readers: Values, among: Floats, added: Floats) -> Floats:
+        total = among + added
+        return self._readers_df(n_readers) * (total / np.maximum(among, 1e-9 * total)) ** 2
+
+    def _readers_df(self, n_readers: Values) -> Values:
+        return (n_readers - 1) * (2 if self.design.separate_readers else 1)
+
+    def error(self, n_readers: Values, n_cases: Values) -> tuple[Floats, Floats]:
+        """The standard error that the test is expected to use, and its degrees of freedom."""
+        n_readers, n_cases = np.broadcast_arrays(n_readers, n_cases)
+        among, added, _ = self._parts(n_readers, n_cases)
+        if self.design.readers is None:
+            df = self.df_of_classes(*np.moveaxis(self._classes(n_cases), -1, 0))
+        elif self.design.readers == "fixed":
+            df = np.full(among.shape, np.inf)
+        else:
+            df = self._hillis_df(n_readers, among, added)
+        return np.sqrt(among + added), df
 
     def power(self, n_readers: Values, n_cases: Values) -> Floats:
+        r, n = np.broadcast_arrays(n_readers, n_cases)
+        power = self._by_noncentral_t(r, n)
+        if self.design.readers == "random":
+            # Elsewhere the two agree, and the noncentral t is much the quicker.
+            wanted = (r <= _SMALL_PANEL) & (not self.as_published) | (self.design.n_groups > 1)
+            power[wanted] = self._over_mean_squares(r[wanted], n[wanted])
+        return power
+
+    def _by_noncentral_t(self, n_readers: Values, n_cases: Values) -> Floats:
         from scipy import stats
 
         error, df = self.error(n_readers, n_cases)
         deviate = np.clip(self.goal.effect / (self.stretch * error), -_MAX_DEVIATE, _MAX_DEVIATE)
         critical, finite = self.goal.critical_value(df), np.minimum(df, _MAX_DF)
         if self.goal.hypothesis.alternative == "two-sided":
-            by_normal = ndtr(deviate - critical) + ndtr(-deviate - critical)
             by_t = stats.ncf.sf(critical**2, 1, finite, np.maximum(deviate**2, 1e-14))
         else:
-            by_normal, by_t = ndtr(deviate - critical), stats.nct.sf(critical, finite, deviate)
-        return np.where(df < _MAX_DF, by_t, by_normal)
+            by_t = stats.nct.sf(critical, finite, deviate)
+        return np.where(df < _MAX_DF, by_t, self._by_normal(deviate, critical))
+
+    def _by_normal(self, deviate: Floats, critical: Values) -> Floats:
+        two_sided = self.goal.hypothesis.alternative == "two-sided"
+        return ndtr(deviate - critical) + (ndtr(-deviate - critical) if two_sided else 0.0)
+
+    def _over_mean_squares(self, n_readers: Floats, n_cases: Floats) -> Floats:
+        """The test takes its degrees of freedom, as well as its error, from the spread that the
+        readers happen to show. So the power is averaged over that spread's chi-square. Ours."""
+        r = n_readers[:, np.newaxis]
+        among, added, variance = self._parts(r, n_cases[:, np.newaxis])
+        seen = among * chdtri(self._readers_df(r), _TAIL_SHARES) / self._readers_df(r)
+        critical = self.goal.critical_value(self._hillis_df(r, seen, added))
+        scatter = np.sqrt(np.maximum(variance, 1e-9 * among))
+        deviate = self.goal.effect / (self.stretch * scatter)
+        return self._by_normal(deviate, critical * np.sqrt(seen + added) / scatter).mean(axis=1)
 
     def width(self, n_readers: Values, n_cases: Values) -> Floats:
         """Of the two-sided interval, from end to end."""

@@ -15,7 +15,7 @@ from binormal_ml.fitting.models import BINORMAL, EMPIRICAL
 from binormal_ml.inference.small_samples import independent_units
 from binormal_ml.planning.basis import Basis, Enactment, layout
 from binormal_ml.planning.conditions import Condition
-from binormal_ml.planning.formula import Design, solve
+from binormal_ml.planning.formula import Design, Variances, solve
 from binormal_ml.planning.measured import Measured
 from binormal_ml.planning.request import Request
 from binormal_ml.planning.simulation import Population
@@ -26,7 +26,7 @@ from binormal_ml.results import Note, NoteKind
 
 _MAX_MATCHED_CORRELATION = 0.98
 #: A simulated variance within this share of the pilot's calls for no remark.
-_CLOSE_MATCH = 0.1
+_CLOSE_MATCH = 0.07
 _CUTOFFS = np.linspace(-12, 12, 2001)
 
 
@@ -43,7 +43,8 @@ class Pilot(Basis):
             "n_readers": pilot.n_readers,
             "n_cases": round(pilot.class_sizes.sum()),
             "class_sizes": pilot.class_sizes if pilot.classes_known else None,
-            "components": pilot.components,
+            "components": (pilot.of_area or pilot).components,
+            "of_area": pilot.of_area is not None,
         }
 
     @property
@@ -52,6 +53,8 @@ class Pilot(Basis):
         if clustered or isinstance(self.index, MatchedIndex):
             kind = "clustered cases" if clustered else "matched operating points"
             return f"Studies with {kind} are not simulated."
+        if self.design.standalone and self.design.cases == "fixed":
+            return "An algorithm's index on fixed cases is a constant, and is not simulated."
         if np.isnan(self.values).any() or not self.classes_known:
             return (
                 "To simulate from typed components, also give the index's value, and n_negative "
@@ -70,23 +73,31 @@ class Pilot(Basis):
     def enactment(self) -> Enactment:
         """Curves shaped as the pilot's, moved to the planned values, and so correlated that the
         variances are the pilot's."""
-        pilot, share = self.measured, self.design.positive_share
-        moments = _uncorrelated(pilot, self.values, self.design)
+        pilot, design = self.measured, self.design
+        moments = _uncorrelated(pilot, self.values, design)
+
+        def matching(target: Moments, variances: Variances) -> Enactment:
+            correlations = _matching_correlations(target, variances, design)
+            truth = replace(moments.truth, correlations=correlations)
+            return Enactment.of(replace(moments, truth=truth), design)
+
+        def excess(enactment: Enactment) -> float:
+            found, wanted = (
+                each.of_one_case(design.positive_share)[0]
+                for each in (enactment.variances(), pilot.variances)
+            )
+            return found / wanted
+
         if area := pilot.of_area:
-            of_area = _uncorrelated(area, area.values, self.design)
-            correlations = _matching_correlations(of_area, area, self.design)
-        else:
-            correlations = _matching_correlations(moments, pilot, self.design)
-        moments = replace(moments, truth=replace(moments.truth, correlations=correlations))
-        enactment = Enactment.of(moments, self.design)
-        if area:
-            return enactment
-        ratio = enactment.variances().of_one_case(share)[0] / self.variances.of_one_case(share)[0]
-        if abs(ratio - 1) <= _CLOSE_MATCH:
+            return matching(_uncorrelated(area, area.values, design), area.variances)
+        enactment = matching(moments, pilot.variances)
+        if enactment.expected and enactment.expected.jointly:  # it gains a little on two fits
+            enactment = matching(moments, pilot.variances.times(1 / excess(enactment)))
+        if abs((ratio := excess(enactment)) - 1) <= _CLOSE_MATCH:
             return enactment
         text = (
-            f"The simulated cases vary {ratio:.2f} times as much as the pilot's did, which is as "
-            "near as binormal curves with the planned values come."
+            f"Binormal curves with the planned values vary {ratio:.2f} times as much over cases as "
+            "the pilot's did. What was found by simulation is for those curves."
         )
         return replace(enactment, notes=(Note(NoteKind.DESIGN, text),))
 
@@ -112,9 +123,9 @@ def _uncorrelated(pilot: Measured, values: tuple[float, ...], design: Design) ->
     return Moments(truth, index, pilot.model, design.positive_share, _MAX_MATCHED_CORRELATION)
 
 
-def _matching_correlations(moments: Moments, pilot: Measured, design: Design) -> Correlations:
+def _matching_correlations(moments: Moments, variances: Variances, design: Design) -> Correlations:
     """Those that give the variances from cases that the pilot had, as nearly as can be."""
-    total, shared = pilot.variances.of_one_case(design.positive_share)
+    total, shared = variances.of_one_case(design.positive_share)
 
     def at(*correlations: float) -> tuple[float, float]:
         return moments.variances(Correlations.of(*correlations)).of_one_case(design.positive_share)
@@ -187,8 +198,8 @@ def from_pilot(pilot: Measured, request: Request) -> Pilot:
         notes=(*pilot.notes, *notes),
         measured=pilot,
     )
-    if not pilot.of_area:
-        return basis
+    if not pilot.of_area or basis.obstacle:
+        return replace(basis, measured=replace(pilot, of_area=None))
     between = pilot.variances.between_readers
     return replace(basis, variances=replace(basis.enactment.variances(), between_readers=between))
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:  # every command loads this module, for its presenter, and few
 VARIANCE_FACTORS = (0.5, 0.75, 1.0, 1.5, 2.0)
 #: With fewer cases of a class, large-sample variances are a rough guide.
 _FEW_CASES = 20
-#: A simulated power further than this from the formula's, and than its own error, is remarked on.
+#: A simulated power further than this from the planned one, and than its own error, is remarked on.
 _AGREEMENT = 0.04
 #: Curves are drawn for the tabled panels nearest to these multiples of the plan's.
 _CURVE_MULTIPLES = (0.5, 0.7, 1, 1.5, 2.5)
@@ -53,7 +53,7 @@ class Plan(Result):
         With independent samples, `n_cases` is for each. It is None if no number of cases reaches
         the goal; `fewest_readers` then says how many readers would.
     power, width, standard_error, df
-        Of the planned test and interval.
+        Of the planned test and interval. The last two are always the large-sample formula's.
     simulated
         The check by simulation, if one was asked for.
     """
@@ -224,28 +224,40 @@ class Plan(Result):
         usual = self.n_cases or (np.nanmedian(cases) if np.isfinite(cases).any() else 1000)
         least = max(self.design.fewest_cases, usual / 10)
         sizes = np.unique(np.linspace(least, 2.5 * usual, _CURVE_POINTS).round())
-        return stacked(self._rows(self.formula, np.full_like(sizes, r), sizes) for r in panels)
+        return stacked(
+            self._rows(self.formula.quick, np.full_like(sizes, r), sizes) for r in panels
+        )
+
+    @property
+    def method(self) -> str:
+        """How the power or the width was found: "formula", "rehearsal" or "exact"."""
+        plain = self.n_cases is None or self.formula.is_plain(self.n_cases)
+        return Formula.method if plain else self.formula.method
 
     @cached_property
     def notes(self) -> tuple[Note, ...]:
-        notes = list(self.basis.notes)
-        classes = [n for n in (self.n_negative, self.n_positive) if n]
-        if classes and (fewest := min(classes) // self.design.n_groups) < _FEW_CASES:
-            text = (
-                f"With only {fewest} cases of a class in a set of readings, the formula is rough."
-            )
-            if self.simulated is None:
+        notes, check = list(self.basis.notes), self.simulated
+        classes = [n // self.design.n_groups for n in (self.n_negative, self.n_positive) if n]
+        if self.basis.by_formula_alone and classes and min(classes) < _FEW_CASES:
+            text = f"With only {min(classes)} cases of a class to read, the formula is rough."
+            if not (check or self.basis.obstacle):
                 text += " Check it by simulation (n_simulations=, --simulate)."
             notes.append(Note(NoteKind.SMALL_SAMPLE, text))
-        if (check := self.simulated) is None:
-            return tuple(notes)
-        if abs(check.power - self.power) > max(_AGREEMENT, 3 * check.standard_error):
-            text = "The simulated power and the formula's disagree. Plan for the lower of the two."
+        if self.formula.is_rough(*self.tabled).any():
+            text = (
+                "Rows marked rough are other panels with few cases, and may be some points off. "
+                "For one's own figures, plan with its number of readers (n_readers=, --n-readers)."
+            )
+            notes.append(Note(NoteKind.REMARK, text))
+        if check or self.method == "rehearsal":
+            notes += self.basis.enactment.notes
+        if check and abs(check.power - self.power) > max(_AGREEMENT, 3 * check.standard_error):
+            text = "The simulated power and the planned one disagree. Rely on the lower of the two."
             notes.append(Note(NoteKind.SMALL_SAMPLE, text))
-        if check.n_untested:
+        if check and check.n_untested:
             text = f"{check.n_untested} simulated studies allowed no test, and count as failures."
             notes.append(Note(NoteKind.REPLICATES, text))
-        return (*notes, *self.basis.enactment.notes)
+        return tuple(notes)
 
     def facts(self) -> dict[str, Any]:
         goal, design = self.goal, asdict(self.design)
@@ -254,6 +266,7 @@ class Plan(Result):
             **self._chosen,
             "index": self.index.label,
             "model": self.basis.model.name,
+            "method": self.method,
             "values": self.basis.values,
             "true_value": goal.true_value,
             "null_value": goal.null_value,

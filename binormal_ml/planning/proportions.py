@@ -22,6 +22,7 @@ _REACH = 120
 
 @dataclass(frozen=True, kw_only=True)
 class OneProportion(Formula):
+    method = "exact"
     index: RatingIndex
 
     def _counted(self, n_cases: Values) -> Floats:

@@ -66,6 +66,8 @@ def of_reader_study(result: MRMC, request: Request) -> Measured:
     if count == 2 and not separate:
         quoted, of_readers = ["error", "cov1", "cov2", "cov3"], "interaction_variance"
     algorithms, of_area = np.flatnonzero(panel.is_algorithm[chosen]), None
+    if len(algorithms) == count:  # alone, it is a study of one reader
+        algorithms, n_readers = algorithms[:0], 1
     if result.curve_model == EMPIRICAL and not (result.index.smooth or panel.clustered):
         procedure = Procedure(readers=result.readers, cases=result.cases)
         by_area = analysed(result.readings, Area(), procedure, Hypothesis())
@@ -130,7 +132,7 @@ def _overlap(panel: Panel, places: list[Integers]) -> float:
         weights = np.zeros(len(panel.truth))
         for cases in (panel.cells[place].cases for place in row):
             weights[cases] += 1 / np.sqrt(len(cases))
-        total += weights @ weights - len(row)  # without each reader's overlap with themselves
+        total += float(weights @ weights) - len(row)  # less each reader's overlap with themselves
     return round(total / max(n_pairs, 1), 12)
 
 
@@ -151,7 +153,7 @@ def _parts_by_class(
     ):
         for (i, first), (j, second) in product(enumerate(places), repeat=2):
             block, sign = of_cells[np.ix_(first, second)], 1 if i == j else -1
-            same_reader = np.eye(*block.shape, dtype=bool) & (i == j or not separate)
+            same_reader = np.eye(len(first), len(second)) * (i == j or not separate) > 0
             between_readers = block[~same_reader].sum() / max((~same_reader).sum(), 1)
             shared[group] += sign * between_readers
             totals[group] += sign * (

@@ -33,7 +33,8 @@ class Rehearsal:
 
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
-        self._cases, self._resamples = np.random.default_rng(trial.n_cases).spawn(2)
+        # Of two numbers, so that a check by simulation with any one seed draws other studies.
+        self._cases, self._resamples = np.random.default_rng([trial.n_cases, 1]).spawn(2)
         first = [
             (self._summaries(studies), [self._outcome(each) for each in studies])
             for studies in self._studies(_FIRST_STUDIES)

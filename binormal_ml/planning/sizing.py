@@ -156,7 +156,7 @@ def sample_size(
     if width is None:
         _require_effect(basis, goal)
     design, n_readers = basis.design, _panel_size(basis, request)
-    formula, panels = _formula(basis, goal, n_readers), []
+    formula, panels = _formula(basis, goal, n_readers), list[int]()
     if design.readers is not None and request.n_readers is None and (prices := _prices(request)):
         n_readers = _cheapest_panel(formula.plain, prices) or n_readers
         formula = _formula(basis, goal, n_readers)

@@ -31,7 +31,7 @@ class Correlations(NamedTuple):
 
     @classmethod
     def of(
-        cls, conditions: Floats | float, readers: float = 0.0, cross: Floats | float = 0.0
+        cls, conditions: Floats | float, readers: Floats | float = 0.0, cross: Floats | float = 0.0
     ) -> "Correlations":
         return cls(*(np.full(2, 1.0) * r for r in (conditions, readers, cross)))
 
@@ -68,7 +68,9 @@ class Truth:
     ) -> Floats:
         """(conditions, studies, readers, cases) ratings."""
         t, r, c = len(self.conditions), n_readers, len(positive)
-        spreads = root(self.correlations.parts())[:, positive.astype(np.intp)]
+        given, group = self.correlations, positive.astype(np.intp)
+        of_readers = given if self.algorithm is None else Correlations.of(0.0, given.readers)
+        spreads = root(of_readers.parts())[:, group]
 
         def effect(spread: Floats, conditions: int, readers: int) -> Floats:
             shape = conditions, n_studies, readers, c
@@ -76,13 +78,13 @@ class Truth:
 
         shared = effect(spreads[0], 1, 1) + effect(spreads[1], t, 1)
         own = effect(spreads[2], 1, r) + effect(spreads[3], t, r)
-        shared_spreads = np.tile(np.hypot(spreads[0], spreads[1]), (t, 1))
+        shared_spread = np.hypot(spreads[0], spreads[1])
         if (i := self.algorithm) is not None:  # it follows what the readers have in common
-            pull = spreads[0] ** 2 / np.maximum(shared_spreads[i], 1e-9) ** 2
-            rest = effect(root(1 - (pull * shared_spreads[i]) ** 2), 1, 1)[0]
-            shared[i], own[i], shared_spreads[i] = pull * shared[1 - i] + rest, 0, 1
+            pull = given.cross[group] / np.maximum(given.readers[group], 1e-9)
+            rest = effect(root(1 - (pull * shared_spread) ** 2), 1, 1)[0]
+            shared[i], own[i] = pull * shared[1 - i] + rest, 0
         if design.cases == "fixed":
-            shared = shared_spreads[:, np.newaxis, np.newaxis] * _normal_scores(shared, positive)
+            shared = shared_spread * _normal_scores(shared, positive)
         z = shared + own
         if self.readers is not None:
             shifts = self.readers.draw((n_studies, r), design.readers == "fixed", generator)

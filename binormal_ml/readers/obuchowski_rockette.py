@@ -37,13 +37,6 @@ class Components:
     cov2: Values
     cov3: Values
 
-    @staticmethod
-    def of(values: Floats, covariance: Floats) -> "Components":
-        """From a full (t, r) table and its (t, r, t, r) covariance."""
-        sums = CaseCovariance(covariance.mean(axis=(1, 3)), np.einsum("ijkj->jik", covariance))
-        present = np.ones(values.shape, dtype=bool)
-        return ObuchowskiRockette(values, sums, present, ~present[:, 0]).components()
-
     @property
     def truncated(self) -> Values:
         """Whether cov2 − cov3 is negative, and so taken as 0 for random readers and cases."""

@@ -17,4 +17,4 @@ def checks(corpus: Path | None) -> Iterator[Check]:
 
 def run(corpus: Path | None) -> bool:
     print(peers.side_by_side(corpus), end="\n\n")
-    return simulated.run()
+    return simulated.run(enumerate(simulated.plans()))

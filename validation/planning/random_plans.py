@@ -1,5 +1,9 @@
-"""Plans drawn at random from all that a user might ask for, each beside its simulation."""
+"""Plans drawn at random from all that a user might ask for, each beside its simulation.
 
+python -m validation.planning.random_plans FIRST_SEED LAST_SEED
+"""
+
+import sys
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -8,6 +12,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 import binormal_ml as bml
+from validation.planning import simulated
 
 #: A plan is drawn again unless it has so many cases, and so many of the rarer class.
 _CASES, _RARER = (30, 1200), 10
@@ -34,7 +39,8 @@ def _request(generator: np.random.Generator) -> tuple[str, list[Any], dict[str, 
     categories, b = pick(3, 4, 5, 5, 7, 10, None, None), pick(0.5, 0.7, 1.0, 1.0, 1.3)
     area = round(generator.uniform(0.72, 0.98), 2)
     worse = round(float(ndtr(ndtri(area) * generator.uniform(0.45, 0.85))), 2)
-    pair = [bml.Population(area, b, categories), bml.Population(worse, pick(b, b, 0.8), categories)]
+    shape = {"categories": categories, "latent": pick(*["binormal"] * 6, "logistic")}
+    pair = [bml.Population(area, b, **shape), bml.Population(worse, pick(b, b, 0.8), **shape)]
     index, readers = _index(pick, categories), pick(1, 1, 1, pick(3, 4, 5, 6, 8, 12))
     model = pick(None, None, None, None, "empirical", "empirical", "binormal", pick(None, "proper"))
     if isinstance(index, bml.Sensitivity | bml.Specificity):
@@ -49,6 +55,9 @@ def _request(generator: np.random.Generator) -> tuple[str, list[Any], dict[str, 
         pair[1], options["margin"] = pair[0], round(gap, 3)
     elif design == "one curve":
         pair, options["against"] = pair[:1], round(values[1] or worse - 0.1, 3)
+    elif pick(True, False, False, False, False):
+        options["alternative"] = "greater" if index.higher_is_better else "less"
+    options["confidence_level"] = pick(*[0.95] * 6, 0.9, 0.99)
     if readers > 1:
         options |= {"n_readers": readers} | pick(
             {}, {}, {}, {"readers": "fixed"}, {"cases": "fixed"}, {"n_groups": 2}
@@ -91,18 +100,21 @@ def _pilot(
     return [bml.fit(each, model=model or "binormal") for each in data]
 
 
-def drawn(seed: int) -> tuple[str, list[Any], dict[str, Any]]:
-    """A description, and the arguments of `bml.power` for the size that `sample_size` gives."""
+def drawn(seed: int) -> simulated.Case:
     generator = np.random.default_rng(seed)
     while True:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             try:
                 name, sources, options = _request(generator)
                 plan = bml.sample_size(*sources, **options)
-            except bml.DataError:
+            except bml.DataError:  # such as a degenerate pilot, or a difference out of range
                 continue
-        n_cases, groups = plan.n_cases or 0, plan.design.n_groups
-        if _CASES[0] <= n_cases <= _CASES[1]:
-            if min(plan.n_negative or 0, plan.n_positive or 0) >= _RARER * groups:
-                del options["power"]
-                return name, sources, options | {"n_cases": n_cases}
+        rarer = min(plan.n_negative or 0, plan.n_positive or 0) / plan.design.n_groups
+        if rarer >= _RARER and _CASES[0] <= (plan.n_cases or 0) <= _CASES[1]:
+            analysis = f"{plan.basis.model.name} {plan.index.label}, {plan.n_readers} reading"
+            return f"{seed}: {analysis}, {name}", tuple(sources), options
+
+
+if __name__ == "__main__":
+    first, last = map(int, sys.argv[1:])
+    sys.exit(not simulated.run((seed, drawn(seed)) for seed in range(first, last + 1)))

@@ -1,12 +1,14 @@
 """Planned power beside the power of the default analysis in simulated studies."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
 import binormal_ml as bml
 from binormal_ml import Population, ReaderVariability
+from binormal_ml.planning import checking
+from validation.planning.peers import REFERENCE
 
 #: A plan misses if the two powers are further apart than this, after two standard errors of the
 #: simulation are allowed for. For a width, it is a share of the planned one.
@@ -55,6 +57,27 @@ def _one_reader() -> Iterator[Case]:
     yield "One curve, width of cost", WIDE[:1], {"index": bml.OptimalCost(1), "width": 0.2}
 
 
+def _irregular() -> Iterator[Case]:
+    """For these the large-sample formula alone is far off."""
+    paired, empirical = {"correlation": 0.6}, {"correlation": 0.6, "model": "empirical"}
+    yield "Paired, 0.98 and 0.9, often degenerate", (rated(0.98), rated(0.9)), paired
+    lopsided = {"n_negative": 110, "n_positive": 12}
+    yield "Paired, 0.97 and 0.88, 110 + 12", (rated(0.97), rated(0.88)), paired | lopsided
+    yield "Paired, empirical TPF at FPF 0.1", SCORES, empirical | {"index": bml.TPF(0.1)}
+    yield "Paired, empirical FPF at TPF 0.9", PAIR, empirical | {"index": bml.FPF(0.9)}
+    yield "Paired, empirical cost at slope 3", PAIR, empirical | {"index": bml.OptimalCost(3)}
+    corner = {"index": bml.OptimalCost(0.3), "n_negative": 100, "n_positive": 100}
+    hooked = rated(0.88, 0.5), rated(0.75, 0.5)
+    yield "Paired, cost, one true optimum a corner", hooked, paired | corner
+    yield "Paired, non-inferior at 0.96", (rated(0.96), rated(0.96)), paired | {"margin": 0.05}
+    yield "One curve, 0.97 against 0.88", (Population(0.97),), {"against": 0.88}
+    counted = {"index": bml.Sensitivity(2), "against": 0.7}
+    yield "One curve, sensitivity", (Population(0.93, categories=2),), counted
+    six = {"n_readers": 6, "index": bml.OptimalCost(1)}
+    yield "6 readers, empirical cost at slope 1", PAIR, empirical | six
+    yield "6 readers, cost near a corner", WIDE, paired | six | {"index": bml.OptimalCost(0.25)}
+
+
 def _readers() -> Iterator[Case]:
     ten = {"correlation": 0.6, "n_readers": 10}
     yield "10 readers", PAIR, ten
@@ -62,6 +85,8 @@ def _readers() -> Iterator[Case]:
     yield "4 readers, much alike", SCORES, ten | {"n_readers": 4, "variability": ALIKE}
     yield "8 readers, unlike", PAIR, ten | {"n_readers": 8, "variability": UNLIKE}
     yield "5 fixed readers", PAIR, ten | {"n_readers": 5, "readers": "fixed"}
+    yield "3 readers, much alike", PAIR, ten | {"n_readers": 3, "variability": ALIKE}
+    yield "6 readers, fixed cases", PAIR, ten | {"n_readers": 6, "cases": "fixed"}
     yield "12 readers in 3 groups", PAIR, ten | {"n_readers": 12, "n_groups": 3}
     yield "6 readers, binormal", WIDE, ten | {"n_readers": 6, "model": "binormal"}
     cost = {"n_readers": 6, "index": bml.OptimalCost(1)}
@@ -82,35 +107,54 @@ def _pilots() -> Iterator[Case]:
     yield "The same, for 12 and another mix", (study,), other
     yield "Paired pilot, area", (bml.fit(pair),), {"difference": 0.06}
     yield "Paired pilot, cost", (bml.fit(pair),), {"difference": 0.1, "index": bml.OptimalCost(1)}
+    corner = {"difference": 0.04, "index": bml.OptimalCost(0.3)}
+    yield "Paired pilot, cost near a corner", (bml.fit(pair),), corner
+    point = {"difference": 0.12, "index": bml.TPF(0.1)}
+    yield "Paired pilot, empirical TPF", (bml.empirical(pair),), point
+    algorithm = bml.mrmc(study.select(conditions=study.conditions[0]), standalone=study.readers[0])
+    yield "Pilot with an algorithm", (algorithm,), {"n_readers": 8, "margin": 0.05}
+    nested = bml.read(REFERENCE / "designs" / "readers_in_modality_a.csv")
+    yield "Pilot with readers nested in conditions", (nested,), {"n_readers": 10, "difference": 0.1}
 
 
 def plans() -> list[Case]:
     """Each is sized for 80% power, unless it says otherwise."""
-    return [*_one_reader(), *_readers(), *_pilots()]
+    return [*_one_reader(), *_irregular(), *_readers(), *_pilots()]
 
 
-def row(place: int, n_simulations: int) -> tuple[str, bool]:
+def n_simulations(plan: bml.Plan) -> int:
+    """Fewer where each study is slow to analyse."""
+    model = plan.basis.model.name
+    slow = model == "proper" or (model == "empirical" and not plan.index.smooth)
+    return N_SIMULATIONS // (1 if not slow else 2 if plan.n_readers == 1 else 4)
+
+
+def row(case: Case, seed: int, count: int | None = None) -> tuple[str, bool]:
     """A line of the table, and whether the plan holds."""
-    name, sources, options = plans()[place]
+    name, sources, options = case
     calculate: Any = bml.power if "n_negative" in options else bml.sample_size
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        plan = calculate(*sources, **options, n_simulations=n_simulations, rng=place)
-    check = plan.simulated
+        plan = calculate(*sources, **options)
+    trial = plan.basis.trial(plan.goal, plan.n_readers, plan.n_cases)
+    check = checking.simulated(trial, count or n_simulations(plan), seed, None)
     if plan.goal.width is None:
         holds = abs(check.power - plan.power) <= TOLERANCE + 2 * check.standard_error
-        figures = [f"{100 * x:.1f}" for x in (plan.power, check.power, check.power - plan.power)]
+        powers = plan.power, check.power, check.power - plan.power, check.standard_error
+        figures = [f"{100 * x:z.1f}" for x in powers]
     else:
         holds = abs(check.width / plan.width - 1) <= TOLERANCE
-        figures = [f"{x:.3f}" for x in (plan.width, check.width, check.width - plan.width)]
-    cells = [name if holds else f"MISS {name}", str(plan.n_cases), *figures]
+        figures = [*(f"{x:z.3f}" for x in (plan.width, check.width, check.width - plan.width)), ""]
+    cells = [name if holds else f"MISS {name}", plan.method, str(plan.n_cases), *figures]
     return f"| {' | '.join(cells)} |", holds
 
 
-def run(effort: float = 1.0) -> bool:
-    print("| Plan | Cases | Planned | Simulated | Gap |\n|---|--:|--:|--:|--:|")
+def run(cases: Iterable[tuple[int, Case]]) -> bool:
+    """Each plan comes with the seed of its simulation."""
+    print("| Plan | By | Cases | Planned | Simulated | Gap | Its error |")
+    print("|---|---|--:|--:|--:|--:|--:|")
     verdicts = []
-    for place in range(len(plans())):
-        line, holds = row(place, max(int(N_SIMULATIONS * effort), 1))
+    for seed, case in cases:
+        line, holds = row(case, seed)
         print(line, flush=True)
         verdicts.append(holds)
     print(f"\n{verdicts.count(False)} of {len(verdicts)} plans miss")

@@ -31,6 +31,13 @@ _COMPONENTS = {
     "reader_variance": "reader variance",
     "standard_error": "standard error",
 }
+_CORRECTIONS = {
+    "rehearsal": (
+        "As the large-sample formula does not hold for such a study, the {measure} was found by "
+        "running the planned analysis on simulated studies of about this size."
+    ),
+    "exact": "The {measure} was summed over the binomial distribution of the count.",
+}
 
 
 class _PlanTable(Table):
@@ -75,7 +82,8 @@ class PlanPresenter(Presenter[Plan]):
             text += " for each condition"
         if plan.design.readers is None:
             return text
-        return f"{_counted(plan.n_readers, 'reader')} and {text}"
+        each = " for each condition" if plan.design.separate_readers else ""
+        return f"{_counted(plan.n_readers, 'reader')}{each} and {text}"
 
     def _aim(self) -> str:
         """What the test is to show."""
@@ -176,8 +184,12 @@ class PlanPresenter(Presenter[Plan]):
             software += (
                 ", by the method of Hillis, Obuchowski and Berbaum (Acad Radiol 2011;18:129)"
             )
-        sentences = [*self._design(), *basis(assumed), self._answer(), *self._simulation()]
-        return " ".join([*sentences, f"{software}."])
+        sentences = [*self._design(), *basis(assumed), self._answer(), *self._correction()]
+        return " ".join([*sentences, *self._simulation(), f"{software}."])
+
+    def _correction(self) -> Sentences:
+        if text := _CORRECTIONS.get(self.result.method):
+            yield text.format(measure=self.result.measure)
 
     def _design(self) -> Sentences:
         plan, design, hypothesis = self.result, self.result.design, self.result.goal.hypothesis
@@ -193,6 +205,8 @@ class PlanPresenter(Presenter[Plan]):
             )
         elif design.readers is not None:
             yield "Every reader will read every case."
+        if design.separate_readers:
+            yield "Each condition will have readers of its own."
         curves = f"The {self._index} will be estimated from {plan.basis.model.name} ROC curves"
         if design.readers is None:
             yield f"{curves}."
@@ -215,7 +229,10 @@ class PlanPresenter(Presenter[Plan]):
             if name in _COMPONENTS
         ]
         study = "a pilot" if assumed["source"] == "pilot" else "an earlier study"
-        yield f"Variances were taken from {study} of {size}: {_joined(figures)}."
+        variances = "Variances of the area" if assumed["of_area"] else "Variances"
+        yield f"{variances} were taken from {study} of {size}: {_joined(figures)}."
+        if assumed["of_area"]:
+            yield f"Those of the {self._index} follow from binormal curves fitted to its ratings."
 
     def _conjectures(self, assumed: dict[str, Any]) -> Sentences:
         plan, described = self.result, list(map(_population, assumed["populations"]))
@@ -250,6 +267,7 @@ class PlanPresenter(Presenter[Plan]):
             yield "The study's size was planned from the large-sample variance of its estimate."
         else:
             yield "The study's size was planned by the method of Hillis et al. [@hillis_power]."
+        yield from self._correction()
         if plan.index.reference:
             yield f"It was planned for the {self._index} [@{plan.index.reference}]."
 
@@ -259,6 +277,8 @@ class PlanPresenter(Presenter[Plan]):
         caption += " against the number of cases."
         if plan.complete:
             caption += " The filled marker is the plan."
+        if plan.method == "rehearsal":
+            caption += " The lines are the formula's, scaled to agree with it."
         if plan.sized:
             caption += " The dotted line is the goal."
         return [Picture("plot_power", [plan], caption)]
