@@ -64,9 +64,10 @@ class Pilot(Basis):
 
     @property
     def by_formula_alone(self) -> bool:
-        """Typed components say nothing of the curves; and for a panel's empirical areas, the
+        """Typed components say nothing of the curves; and for a panel's two empirical areas, the
         formula is the published method, which holds at small sizes too."""
-        published = self.design.readers and (self.index, self.model) == (Area(), EMPIRICAL)
+        two_areas = (self.index, self.model, len(self.values)) == (Area(), EMPIRICAL, 2)
+        published = self.design.readers is not None and two_areas
         return bool(published or self.obstacle or not self.measured.readings)
 
     @cached_property
@@ -112,7 +113,7 @@ def _uncorrelated(pilot: Measured, values: tuple[float, ...], design: Design) ->
     responses = [Response.of(each, index, pilot.model) for each in conditions]
     if design.readers is None:
         pairs = zip(conditions, responses, values, strict=True)
-        conditions = [each.shifted(float(r.shift_for(value))) for each, r, value in pairs]
+        conditions = [each.shifted(r.least_shift_for(value)) for each, r, value in pairs]
     else:
         spread = np.sqrt(pilot.variances.between_readers)
         each = spread / np.sqrt(2) if design.separate_readers else spread

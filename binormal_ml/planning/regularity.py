@@ -15,6 +15,7 @@ from binormal_ml.planning.truth import Moments
 
 #: A test whose statistic is further than this from the estimate over its error is skewed too.
 MOST_STRETCH = 0.045
+_UNSEEN_MARGIN = 1.2
 
 
 class _Needs(NamedTuple):
@@ -44,11 +45,16 @@ def cases_for_formula(moments: Moments, design: Design) -> float:
         return np.inf
     mix = np.array([1 - design.positive_share, design.positive_share])
     variances = np.sum(moments.influence_variances[:, mix > 0] / mix[mix > 0], axis=1)
-    counted = moments.influence_variances.any(axis=0) & (mix > 0)
+    rarest = mix[moments.influence_variances.any(axis=0) & (mix > 0)].min(initial=1)
     n_cases = max(
-        needs.cases_of_a_class / mix[counted].min(initial=1),
+        needs.cases_of_a_class / rarest,
         np.max(variances * (needs.standard_errors / room) ** 2),
     )
+    if len(room) == 1 and not (alone and isinstance(model, Model)):
+        # The allowance for unseen cases falls as 1/n, and must be well inside the usual interval.
+        far_end = index.ceiling - index.bounds[0] - room[0]
+        unseen = _UNSEEN_MARGIN * -np.log(0.025) * far_end / rarest
+        n_cases = max(n_cases, (unseen / 1.96) ** 2 / variances[0] if np.isfinite(unseen) else 0)
     if needs.overlapping:
         sizes = n_cases * 2 ** np.arange(0, 12, 0.125)
         classes = np.outer(mix, sizes)

@@ -132,6 +132,12 @@ class Response:
     def shift_for(self, values: Values) -> Values:
         return np.interp(values, self.values, self.shifts)
 
+    def least_shift_for(self, value: float) -> float:
+        """None is needed where an optimum is on a corner already, and is to stay there."""
+        order = self.shifts.argsort()
+        unshifted = np.interp(0, self.shifts[order], self.values[order])
+        return 0.0 if abs(value - unshifted) < 1e-9 else float(self.shift_for(value))
+
 
 @dataclass(frozen=True, eq=False)
 class ReaderPopulation:

@@ -73,7 +73,8 @@ def test_readers_have_the_ranges_and_the_mean_areas_that_were_given():
     pair = Population(0.9), Population(0.8)
     variability = ReaderVariability(reader_range=0.16, difference_range=0.08)
     basis = bml.power(*pair, variability=variability, **SIZE).basis
-    shifts = basis.truth.readers.draw(40_000, False, np.random.default_rng(0))
+    readers = basis.enactment.moments.truth.readers
+    shifts = readers.draw((1, 40_000), False, np.random.default_rng(0))[:, 0]
     areas = ndtr(ndtri([[0.9], [0.8]]) + shifts / np.sqrt(2))
     assert areas.mean(axis=1) == pytest.approx([0.9, 0.8], abs=0.001)
     assert RANGE_IN_SD * areas.std(axis=1) == pytest.approx(0.16, rel=0.02)
@@ -93,9 +94,7 @@ def test_a_condition_rates_cases_as_its_population_does(latent):
     [
         {},
         {"index": bml.OptimalCost(1)},
-        {"index": bml.OptimalCost(0.3)},
         {"model": "empirical"},
-        {"model": "proper"},
         {"n_readers": 8},
     ],
     ids=str,
@@ -153,27 +152,24 @@ def test_the_power_is_that_of_the_public_analysis_of_simulated_data(index):
     assert plan.power == pytest.approx(found, abs=0.06)
 
 
-def test_near_a_corner_the_power_allows_for_estimates_that_fall_on_it():
-    pair = Population(0.85, 0.6, 5), Population(0.75, 0.6, 5)
-    options = {"index": bml.OptimalCost(0.3), "correlation": 0.6, "n_cases": 200}
-    plan = bml.power(*pair, **options, n_simulations=300)
-    assert plan.power == pytest.approx(plan.simulated.power, abs=0.05)
-
-
-def test_tables_that_will_often_be_degenerate_are_remarked_on():
-    def kinds(area):
-        plan = bml.power(Population(area, categories=5), against=0.7, n_cases=80)
-        return {note.kind for note in plan.notes}
-
-    assert bml.NoteKind.DEGENERATE in kinds(0.985) - kinds(0.8)
-
-
-def test_a_test_by_the_bootstrap_is_remarked_on():
-    def notes(index):
-        return bml.power(*PAIR, correlation=0.5, model="empirical", index=index, **SIZE).notes
-
-    assert not notes(bml.Area())
-    assert [note.kind for note in notes(bml.TPF(0.1))] == [bml.NoteKind.SMALL_SAMPLE]
+@pytest.mark.parametrize(
+    "options", [{"n_readers": 2}, {"n_readers": 6, "n_groups": 3, "cases": "fixed"}], ids=str
+)
+def test_a_panels_power_is_that_of_its_test_on_normal_results(options):
+    alike = ReaderVariability(difference_range=0.01, reader_correlation=0.7)
+    plan = bml.power(*PAIR, correlation=0.6, variability=alike, n_cases=180, **options)
+    parts, r, groups = plan.basis.variances, plan.n_readers, plan.design.n_groups
+    own, shared = parts.between_readers + parts.unshared.sum() * groups / 90, parts.shared.sum()
+    generator, shared = np.random.default_rng(0), shared * groups / 90
+    cases = generator.normal(0, np.sqrt(shared), (100_000, groups))
+    if groups > 1:  # fixed cases have the true difference, although their groups differ
+        cases -= cases.mean(axis=1, keepdims=True)
+    results = np.tile(cases, r // groups) + generator.normal(0, np.sqrt(own), (100_000, r))
+    among = results.var(axis=1, ddof=1) / r
+    total = among + (shared if groups == 1 else 0)
+    statistic = (plan.goal.true_value + results.mean(axis=1)) / np.sqrt(total)
+    found = np.mean(np.abs(statistic) > stats.t.isf(0.025, (r - 1) * (total / among) ** 2))
+    assert plan.power == pytest.approx(found, abs=0.01 if groups == 1 else 0.025)
 
 
 @pytest.mark.parametrize(

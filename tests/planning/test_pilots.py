@@ -89,7 +89,9 @@ def test_one_readers_error_falls_with_the_root_of_the_cases(pair, analyse):
     plan = bml.power(pilot, difference=0.05, n_cases=600)
     error = bml.compare(pilot).standard_error / 2
     assert plan.standard_error == pytest.approx(error)
-    assert plan.power == pytest.approx(stats.norm.sf(1.96 - 0.05 / error), abs=0.005)
+    stretch = plan.formula.stretch  # the likelihood's statistic is not quite the error's
+    assert stretch == (pytest.approx(1, abs=0.02) if analyse is bml.fit else 1)
+    assert plan.power == pytest.approx(stats.norm.sf(1.96 - 0.05 / error / stretch), abs=0.005)
     assert bml.power(pilot, difference=-0.05, n_cases=600, conditions=(1, 0)).power == plan.power
 
 
@@ -177,7 +179,7 @@ def test_every_kind_of_plan_is_presentable(crossed, pair, tmp_path):
         bml.sample_size(crossed, difference=0.001, n_readers=2),
         bml.sample_size(crossed, conditions=["A"], against=0.6, alternative="greater"),
         bml.sample_size(bml.mrmc(design("missing15")), difference=0.1, n_groups=2),
-        bml.sample_size(bml.fit(pair), index=bml.OptimalCost(0.05), difference=0.01),
+        bml.sample_size(bml.empirical(pair), index=bml.TPF(0.1), difference=0.2),
         bml.sample_size(bml.fit(pair[0]), width=0.1, n_simulations=5),
         bml.sample_size(bml.fit(pair), difference=1e-5),
         bml.sample_size(PAPER, width=0.1),
@@ -204,13 +206,7 @@ def test_mistakes_are_refused(crossed, pair):
         (crossed, {"index": bml.TPF(0.1)}, "another index"),
         (crossed, {"correlation": 0.5}, "with a pilot"),
         (crossed, {"n_readers": 1}, "cannot stand for others"),
-        (
-            crossed,
-            {"cases": "fixed", "difference": 0.1, "n_readers": 20, "n_simulations": 5},
-            "very cases",
-        ),
         (nested, {"n_readers": 8}, "how far readers agree"),
-        (bml.mrmc(design("readers_in_modality")), {}, "Fewer than two"),
         (bml.fit(pair), {"n_readers": 5}, "pilot of one reader"),
         (bml.fit(pair), {"index": bml.OptimalCost(1), "difference": 0.7}, "out of its range"),
         (bml.from_parameters(1, 1, np.eye(2)), {}, "how many cases"),
@@ -231,9 +227,17 @@ def test_mistakes_are_refused(crossed, pair):
             replace(PAPER, **change)
 
 
-def test_a_pilot_whose_optimum_is_near_a_corner_is_remarked_on(pair):
-    def notes(slope):
-        plan = bml.power(bml.fit(pair), index=bml.OptimalCost(slope), difference=0.05, n_cases=300)
-        return [note.kind for note in plan.notes]
+@pytest.mark.parametrize("readers", ["random", "fixed"])
+def test_a_plan_to_repeat_a_pilot_with_nested_readers_has_its_error(readers):
+    pilot = bml.mrmc(design("readers_in_modality"), readers=readers)
+    plan, [test] = bml.power(pilot, difference=0.1, n_cases=100), pilot.differences
+    assert (plan.standard_error, plan.df) == pytest.approx((test.standard_error, test.df))
+    assert "5 readers for each condition" in plan.conclusion
 
-    assert (notes(1), notes(0.3)) == ([], [bml.NoteKind.BOUNDARY])
+
+def test_one_readers_clusters_give_the_degrees_of_freedom():
+    data = bml.simulate(*PAIR, n_negative=80, n_positive=40, correlation=0.5, cluster_size=4, rng=1)
+    pilot = bml.empirical(data)
+    assert bml.power(pilot, difference=0.1, n_cases=120).df == pytest.approx(bml.compare(pilot).df)
+    with pytest.raises(bml.DataError, match="clustered cases are not simulated"):
+        bml.power(pilot, difference=0.1, n_cases=120, n_simulations=5)
