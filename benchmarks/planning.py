@@ -22,8 +22,12 @@ def plans(setting: Setting) -> Iterator[Row]:
         ),
         "conjectured readers": lambda: size(*_pair(None), n_readers=10),
         "one reader's optimal cost": lambda: size(*_pair(5), index=bml.OptimalCost(1)),
-        "one reader's optimal cost, near a corner": lambda: size(
-            *_pair(5), index=bml.OptimalCost(8)
+        "rehearsed, a cost near a corner": lambda: size(*_pair(5), index=bml.OptimalCost(8)),
+        "rehearsed, an empirical TPF": lambda: size(
+            *_pair(None), index=bml.TPF(0.1), model="empirical"
+        ),
+        "rehearsed, 6 readers' empirical cost": lambda: size(
+            *_pair(5), index=bml.OptimalCost(1), model="empirical", n_readers=6
         ),
     }
     for name, plan in tables.items():

@@ -39,6 +39,7 @@ def plan(options: SimpleNamespace) -> Outcome:
         calculate, goal = bml.sample_size, {"power": options.power, "width": options.width}
 
     terminal.announce_compiling()
+    terminal.announce_rehearsals()
     sources, origins = _origins(options)
     settings, sections = _settings(options), []
     for index in named_indices(options) or [None]:

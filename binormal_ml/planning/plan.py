@@ -223,7 +223,7 @@ class Plan(Result):
         panels = panels[np.unique(distances.argmin(axis=0))]
         usual = self.n_cases or (np.nanmedian(cases) if np.isfinite(cases).any() else 1000)
         least = max(self.design.fewest_cases, usual / 10)
-        sizes = np.unique(np.linspace(least, 2.5 * usual, _CURVE_POINTS).round())
+        sizes = np.unique(np.r_[usual, np.linspace(least, 2.5 * usual, _CURVE_POINTS)].round())
         return stacked(
             self._rows(self.formula.quick, np.full_like(sizes, r), sizes) for r in panels
         )

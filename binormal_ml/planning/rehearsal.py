@@ -7,6 +7,7 @@ by the tested ones, each weighted by the inverse of its chance of being tested, 
 prediction costs precision and adds no bias.
 """
 
+import logging
 from collections.abc import Iterator
 from functools import cached_property
 
@@ -33,6 +34,7 @@ class Rehearsal:
 
     def __init__(self, trial: Trial) -> None:
         self._trial = trial
+        logging.getLogger(__name__).info("Rehearsing the test with %d cases.", trial.n_cases)
         # Of two numbers, so that a check by simulation with any one seed draws other studies.
         self._cases, self._resamples = np.random.default_rng([trial.n_cases, 1]).spawn(2)
         first = [

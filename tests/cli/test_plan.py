@@ -35,6 +35,12 @@ def test_conjectures(results):
     assert (plan["power"], plan["simulated"]["width"]) == (expected.power, expected.simulated.width)
 
 
+def test_a_rehearsed_plan_says_so(run):
+    result = run("plan --true-area 0.97,0.85 --correlation 0.8 --model empirical")
+    assert "Rehearsing the test with" in result.stderr
+    assert "simulated studies of about this size" in " ".join(result.stdout.split())
+
+
 def test_typed_components_and_a_goal_out_of_reach(results):
     line = f"plan --difference 0.05 --n-readers 5 --components {PAPER},interaction_variance="
     assert results(f"{line}0")[0]["n_cases"] == 266
