@@ -25,6 +25,8 @@ from binormal_ml.results import Note
 
 #: A study with more ratings than this takes too long to rehearse, and is left to the formula.
 _MOST_REHEARSED = 40_000
+#: The probit scale stretches without bound at the end of a range, where another rule takes over.
+_MOST_PROBIT = 3.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -163,7 +165,7 @@ class Basis(ABC):
         # One curve's interval is made on the probit scale of its range.
         shares = (np.array([goal.true_value, goal.null_value]) - low) / (high - low)
         true, null = ndtri(np.clip(shares, 1e-9, 1 - 1e-9))
-        return float((shares[0] - shares[1]) / (density(true) * (true - null)))
+        return min(float((shares[0] - shares[1]) / (density(true) * (true - null))), _MOST_PROBIT)
 
 
 def layout(

@@ -19,6 +19,8 @@ from binormal_ml.planning.trial import Trial
 _SIZE_STEPS, _RATIO_STEPS = 4, 2
 #: A rehearsal cannot tell a power nearer than this to 0 or 1.
 _RESOLUTION = 5e-4
+#: Keeps the normal deviate of a power finite.
+_CERTAIN = 1 - 1e-12
 #: In a search, the precision changes by at most this factor at a time.
 _LONGEST_STEP = 1.6
 
@@ -80,12 +82,14 @@ class Calibrated(Formula):
         by_formula = getattr(self.plain, measure)
         if knot == len(self._knots(measure)) - 1:
             figure = by_formula(trial.n_readers, self.holds_from[measure])
-            return float(self._strength(measure, figure * (1 - 1e-12)))
+            return float(self._strength(measure, figure * _CERTAIN))
         if knot not in self._rehearsals:
             self._rehearsals[knot] = Rehearsal(replace(trial, n_cases=int(sizes[knot])))
         figure = getattr(self._rehearsals[knot], measure)
         if measure == "power":
-            figure = np.clip(figure, _RESOLUTION, 1 - _RESOLUTION)
+            # Where no study fails, the formula is all that there is to say how seldom one would.
+            most = np.clip(by_formula(trial.n_readers, sizes[knot]), 1 - _RESOLUTION, _CERTAIN)
+            figure = most if figure > 1 - _RESOLUTION else max(figure, _RESOLUTION)
         elif not figure > 0:  # no interval was made
             figure = by_formula(trial.n_readers, sizes[knot])
         return float(self._strength(measure, figure))

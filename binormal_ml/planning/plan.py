@@ -19,7 +19,7 @@ if TYPE_CHECKING:  # every command loads this module, for its presenter, and few
 #: What the variances are multiplied by, to show how the answer moves.
 VARIANCE_FACTORS = (0.5, 0.75, 1.0, 1.5, 2.0)
 #: With fewer cases of a class, large-sample variances are a rough guide.
-_FEW_CASES = 20
+_FEW_CASES = 15
 #: A simulated power further than this from the planned one, and than its own error, is remarked on.
 _AGREEMENT = 0.04
 #: Curves are drawn for the tabled panels nearest to these multiples of the plan's.
@@ -238,7 +238,7 @@ class Plan(Result):
     def notes(self) -> tuple[Note, ...]:
         notes, check = list(self.basis.notes), self.simulated
         classes = [n // self.design.n_groups for n in (self.n_negative, self.n_positive) if n]
-        if self.basis.by_formula_alone and classes and min(classes) < _FEW_CASES:
+        if self.method == "formula" and classes and min(classes) < _FEW_CASES:
             text = f"With only {min(classes)} cases of a class to read, the formula is rough."
             if not (check or self.basis.obstacle):
                 text += " Check it by simulation (n_simulations=, --simulate)."

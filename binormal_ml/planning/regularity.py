@@ -36,7 +36,7 @@ _PANEL_FITTED, _PANEL_EMPIRICAL = _Needs(20, 3.0, 10), _Needs(15, 2.5, 0)
 def cases_for_formula(moments: Moments, design: Design) -> float:
     """Infinite for a test that is not the formula's at any size that is likely to be planned."""
     index, model, alone = moments.index, moments.model, design.readers is None
-    if isinstance(model, Model):
+    if fitted := isinstance(model, Model):
         needs, regular = _ONE_FITTED if alone else _PANEL_FITTED, model.regular or not alone
     else:  # the bootstrap's error for one point of the curve nears the true one very slowly
         needs, regular = _ONE_EMPIRICAL if alone else _PANEL_EMPIRICAL, index.smooth
@@ -50,11 +50,11 @@ def cases_for_formula(moments: Moments, design: Design) -> float:
         needs.cases_of_a_class / rarest,
         np.max(variances * (needs.standard_errors / room) ** 2),
     )
-    if len(room) == 1 and not (alone and isinstance(model, Model)):
+    if len(room) == 1 and np.isfinite(index.bounds).all() and not (alone and fitted):
         # The allowance for unseen cases falls as 1/n, and must be well inside the usual interval.
         far_end = index.ceiling - index.bounds[0] - room[0]
         unseen = _UNSEEN_MARGIN * -np.log(0.025) * far_end / rarest
-        n_cases = max(n_cases, (unseen / 1.96) ** 2 / variances[0] if np.isfinite(unseen) else 0)
+        n_cases = max(n_cases, (unseen / 1.96) ** 2 / variances[0])
     if needs.overlapping:
         sizes = n_cases * 2 ** np.arange(0, 12, 0.125)
         classes = np.outer(mix, sizes)

@@ -80,6 +80,13 @@ def test_a_one_sided_test_is_rehearsed_on_its_own_side():
     assert greater > bml.power(*HIGH, **options).power > 0.5
 
 
+def test_plans_at_the_ends_of_the_ranges_are_found():
+    assert bml.sample_size(*HIGH, power=0.9999, **DELONG).n_cases < 500
+    perfect = bml.empirical(np.arange(40) >= 20, np.arange(40))
+    # A perfect curve's lower limit is 0.025^(1/n), which passes 0.9 at 36 cases of a class.
+    assert bml.sample_size(perfect, against=0.9).n_positive == pytest.approx(36, abs=4)
+
+
 def test_a_rehearsed_width_is_met():
     plan = bml.sample_size(HIGH[0], model="empirical", width=0.16, n_simulations=400)
     assert plan.method == "rehearsal"
