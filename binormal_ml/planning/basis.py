@@ -158,7 +158,8 @@ class Basis(ABC):
             return 1.0
         fitted_alone = self.design.readers is None and isinstance(self.model, Model)
         if fitted_alone and not self.obstacle and self.enactment.expected:
-            return self.enactment.expected.stretch(goal, self.small_sample)
+            # Its last digits depend on the order of the curves.
+            return round(self.enactment.expected.stretch(goal, self.small_sample), 8)
         low, high = self.index.bounds
         if len(self.values) == 2 or np.isinf(high - low):
             return 1.0

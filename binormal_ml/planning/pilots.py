@@ -239,6 +239,8 @@ def _planned_values(
         # The sign means nothing to such a test, so the better curve of the pilot stays the better.
         half = np.copysign(half, pilot.values[0] - pilot.values[1])
     middle = min(np.mean(pilot.values), pilot.index.ceiling - abs(half))
+    if half and pilot.index.chooses and max(pilot.values) >= pilot.index.ceiling:
+        middle = pilot.index.ceiling - abs(half)  # an optimum on a corner stays there
     return (float(middle + half), float(middle - half)), difference, notes
 
 
