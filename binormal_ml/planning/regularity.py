@@ -15,6 +15,7 @@ from binormal_ml.planning.truth import Moments
 
 #: A test whose statistic is further than this from the estimate over its error is skewed too.
 MOST_STRETCH = 0.045
+#: The usual interval is to reach so many times as far as the allowance for unseen cases.
 _UNSEEN_MARGIN = 1.2
 
 

@@ -62,7 +62,8 @@ def _request(generator: np.random.Generator) -> tuple[str, list[Any], dict[str, 
         options |= {"n_readers": readers} | pick(
             {}, {}, {}, {"readers": "fixed"}, {"cases": "fixed"}, {"n_groups": 2}
         )
-    name = f"{design}, {[(p.area, p.b) for p in pair]}, {categories} categories, r {correlation}"
+    name = f"{design}, {shape['latent']} {[(p.area, p.b) for p in pair]}"
+    name += f", {categories or 'no'} categories, r {correlation}"
     if pick(True, False, False, False):
         sizes = pick((40, 30), (60, 40), (100, 100), (150, 50))
         pilot = _pilot(pair, design, correlation, readers, sizes, options, generator)
