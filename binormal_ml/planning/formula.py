@@ -5,11 +5,12 @@ One formula serves every design. It is that of Hillis, Obuchowski and Berbaum (A
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import chdtri, ndtr
 
 from binormal_ml.arrays import Booleans, Floats, Values
 from binormal_ml.inference.contrasts import Hypothesis
@@ -21,6 +22,9 @@ UPPER_LEVEL = 0.8
 #: Past these, the t distribution is the normal, and the power is 0 or 1.
 _MAX_DF, _MAX_DEVIATE = 1e9, 200.0
 _SURVEYED_SIZES = 48
+_SMALL_PANEL = 4
+#: A distribution is averaged over at the middles of these equal slices.
+_TAIL_SHARES = (np.arange(32) + 0.5) / 32
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,11 @@ class Variances:
     unshared: Floats
     #: From cases, and common to all who read them.
     shared: Floats
+
+    def of_one_case(self, positive_share: float) -> tuple[float, float]:
+        """In a given mix of cases: the variance from them in all, and the part that is shared."""
+        mix = np.maximum([1 - positive_share, positive_share], 1e-9)
+        return float(np.sum((self.unshared + self.shared) / mix)), float(np.sum(self.shared / mix))
 
     def times(self, factor: float) -> "Variances":
         return Variances(
@@ -60,24 +69,26 @@ class Goal:
         gap = self.true_value - self.null_value
         return {"two-sided": abs(gap), "greater": gap, "less": -gap}[self.hypothesis.alternative]
 
+    @property
+    def measure(self) -> str:
+        """What plans are judged by."""
+        return "power" if self.width is None else "width"
+
+    def clearance(self, low: Values, high: Values) -> Values:
+        """How far an interval lies beyond the null value. The test succeeds if that is positive."""
+        above, below = low - self.null_value, self.null_value - high
+        one_sided = {"greater": above, "less": below}
+        return one_sided.get(self.hypothesis.alternative, np.maximum(above, below))
+
+    def mirrored(self) -> "Goal":
+        """The same goal for the two conditions in the other order."""
+        other = {"greater": "less", "less": "greater"}.get(self.hypothesis.alternative, "two-sided")
+        hypothesis = replace(self.hypothesis, alternative=other)
+        return Goal(hypothesis, -self.true_value, -self.null_value, self.power, self.width)
+
     def critical_value(self, df: Values = np.inf) -> Values:
         sides = 2 if self.hypothesis.alternative == "two-sided" else 1
         return quantile(1 - self.hypothesis.alpha / sides, df)
-
-
-class Stretch(NamedTuple):
-    """A test that is not the effect over its standard error behaves as if that error were
-    `factors` times as large, where the effect is `deviates` standard errors."""
-
-    deviates: Floats
-    factors: Floats
-
-    @classmethod
-    def constant(cls, factor: float = 1.0) -> "Stretch":
-        return cls(np.ones(1), np.array([factor]))
-
-    def applied(self, deviate: Floats) -> Floats:
-        return deviate / np.interp(deviate, self.deviates, self.factors)
 
 
 @dataclass(frozen=True)
@@ -94,8 +105,10 @@ class Design:
     cases: str = "random"
     #: Of a split-plot study, in which each group of readers has its own share of the cases.
     n_groups: int = 1
-    #: Whether the first condition is an algorithm, which needs no reader.
+    #: Whether one condition is an algorithm, which needs no reader.
     standalone: bool = False
+    #: Whether each condition has readers of its own.
+    separate_readers: bool = False
     #: False where a pilot is scaled up as a whole, as the published formula does.
     whole_classes: bool = True
 
@@ -122,64 +135,151 @@ class Design:
         return max(self.n_groups, 2 if self.readers == "random" else 1)
 
 
-def normal_df(n_negative: Values, n_positive: Values) -> Values:
-    return np.full(np.shape(n_negative), np.inf)
+def solve(excess: Callable[[float], float], low: float, high: float) -> float:
+    """The root of a rising function, or the end of the range that comes nearest to it."""
+    from scipy.optimize import brentq
+
+    if excess(low) >= 0:
+        return low
+    return high if excess(high) <= 0 else float(brentq(excess, low, high, xtol=1e-9))
 
 
 @dataclass(frozen=True)
 class Formula:
     """Its methods take numbers of readers and of cases, or arrays of them that broadcast."""
 
+    #: How figures are found at sizes for which the formula is not `is_plain`.
+    method: ClassVar[str] = "formula"
     variances: Variances
     design: Design
     goal: Goal
     #: The degrees of freedom of a one-reader analysis, from its class sizes.
     df_of_classes: Callable[[Values, Values], Values]
-    stretch: Stretch
+    #: A test that is not the effect over its standard error acts as if that were so many times
+    #: as large.
+    stretch: float = 1.0
+    #: Likewise for its interval.
+    widening: float = 1.0
+    #: Whether even a small panel's power is the noncentral t's, as Hillis et al. have it.
+    as_published: bool = False
+
+    @cached_property
+    def plain(self) -> "Formula":
+        """The formula itself, where a subclass corrects it."""
+        return Formula(*(getattr(self, each.name) for each in fields(Formula)))
+
+    @property
+    def quick(self) -> "Formula":
+        """For many sizes at once: the same, or one that needs no simulation and comes close."""
+        return self
+
+    def is_plain(self, n_cases: Values) -> Booleans:
+        """Whether a study of this size needs no correction."""
+        return np.full(np.shape(n_cases), True)
+
+    def is_rough(self, n_readers: Values, n_cases: Values) -> Booleans:
+        """Whether a plan needs a correction, and has none of its own."""
+        return np.full(np.shape(n_cases), False)
+
+    def centred(self, n_cases: int | None) -> "Formula":
+        """For use around the plan that has so many cases."""
+        return self
+
+    def matched(self, n_readers: int, n_cases: int) -> "Formula":
+        """The plain formula, so scaled as to give this plan its corrected figures."""
+        plain, size = self.plain, (n_readers, n_cases)
+        widening, stretch = float(self.width(*size) / plain.width(*size)), self.stretch
+        if self.goal.width is None and not self.is_plain(n_cases):
+            power = self.power(*size)
+
+            def excess(stretch: float) -> float:
+                return float(power - replace(plain, stretch=stretch).power(*size))
+
+            stretch = solve(excess, 0.1, 10)
+        return replace(plain, stretch=stretch, widening=widening)
 
     def _classes(self, n_cases: Values) -> Floats:
-        share = self.design.positive_share
-        if self.design.whole_classes:
-            return np.stack(self.design.class_sizes(n_cases), axis=-1)
-        return np.multiply.outer(n_cases, [1 - share, share])
+        """The negatives and the positives in one set of readings, along a last axis."""
+        design = self.design
+        classes = np.multiply.outer(n_cases, [1 - design.positive_share, design.positive_share])
+        if design.whole_classes:
+            classes = np.stack(design.class_sizes(n_cases), axis=-1)
+        return np.maximum(classes, 1e-9) / design.n_groups
 
-    def error(self, n_readers: Values, n_cases: Values) -> tuple[Floats, Floats]:
-        """The standard error that is expected, and its degrees of freedom."""
-        design, parts = self.design, self.variances
-        r, n_cases = np.broadcast_arrays(np.asarray(n_readers, dtype=float), n_cases)
-        classes = np.maximum(self._classes(n_cases), 1e-9) / design.n_groups
+    def _parts(self, n_readers: Values, n_cases: Values) -> tuple[Floats, Floats, Floats]:
+        """For a panel's mean result: the variance that its test expects to see among the readers,
+        that which it adds for their shared cases, and the variance that the mean really has."""
+        design, parts, r = self.design, self.variances, np.asarray(n_readers, dtype=float)
+        classes = self._classes(n_cases)
         unshared, shared = (np.sum(v / classes, axis=-1) for v in (parts.unshared, parts.shared))
-        if design.readers is None:
-            return np.sqrt(unshared + shared), self.df_of_classes(classes[..., 0], classes[..., 1])
+        own = unshared + (parts.between_readers if design.readers == "random" else 0.0)
         # The share of the other readers who read the same cases as a given one.
         overlap = (r / design.n_groups - 1) / np.maximum(r - 1, 1)
-        mean_square = unshared + (1 - overlap) * shared
-        if design.readers == "random":
-            mean_square = mean_square + parts.between_readers
-        total = mean_square + r * overlap * shared if design.cases == "random" else mean_square
-        if design.readers == "fixed":
-            return np.sqrt(total / r), np.full(r.shape, np.inf)
-        return np.sqrt(total / r), (r - 1) * (total / np.maximum(mean_square, 1e-9 * total)) ** 2
+        among = (own + (1 - overlap) * shared) / r
+        if design.cases == "fixed":
+            return among, 0 * among, own / r
+        return among, overlap * shared, among + overlap * shared
+
+    def _hillis_df(self, n_readers: Values, among: Floats, added: Floats) -> Floats:
+        total = among + added
+        return self._readers_df(n_readers) * (total / np.maximum(among, 1e-9 * total)) ** 2
+
+    def _readers_df(self, n_readers: Values) -> Values:
+        return (n_readers - 1) * (2 if self.design.separate_readers else 1)
+
+    def error(self, n_readers: Values, n_cases: Values) -> tuple[Floats, Floats]:
+        """The standard error that the test is expected to use, and its degrees of freedom."""
+        n_readers, n_cases = np.broadcast_arrays(n_readers, n_cases)
+        among, added, _ = self._parts(n_readers, n_cases)
+        if self.design.readers is None:
+            df = self.df_of_classes(*np.moveaxis(self._classes(n_cases), -1, 0))
+        elif self.design.readers == "fixed":
+            df = np.full(among.shape, np.inf)
+        else:
+            df = self._hillis_df(n_readers, among, added)
+        return np.sqrt(among + added), df
 
     def power(self, n_readers: Values, n_cases: Values) -> Floats:
+        r, n = np.broadcast_arrays(n_readers, n_cases)
+        power = self._by_noncentral_t(r, n)
+        if self.design.readers == "random":
+            # Elsewhere the two agree, and the noncentral t is much the quicker.
+            wanted = (r <= _SMALL_PANEL) & (not self.as_published) | (self.design.n_groups > 1)
+            power[wanted] = self._over_mean_squares(r[wanted], n[wanted])
+        return power
+
+    def _by_noncentral_t(self, n_readers: Values, n_cases: Values) -> Floats:
         from scipy import stats
 
         error, df = self.error(n_readers, n_cases)
-        deviate = np.clip(
-            self.stretch.applied(self.goal.effect / error), -_MAX_DEVIATE, _MAX_DEVIATE
-        )
+        deviate = np.clip(self.goal.effect / (self.stretch * error), -_MAX_DEVIATE, _MAX_DEVIATE)
         critical, finite = self.goal.critical_value(df), np.minimum(df, _MAX_DF)
         if self.goal.hypothesis.alternative == "two-sided":
-            by_normal = ndtr(deviate - critical) + ndtr(-deviate - critical)
             by_t = stats.ncf.sf(critical**2, 1, finite, np.maximum(deviate**2, 1e-14))
         else:
-            by_normal, by_t = ndtr(deviate - critical), stats.nct.sf(critical, finite, deviate)
-        return np.where(df < _MAX_DF, by_t, by_normal)
+            by_t = stats.nct.sf(critical, finite, deviate)
+        return np.where(df < _MAX_DF, by_t, self._by_normal(deviate, critical))
+
+    def _by_normal(self, deviate: Floats, critical: Values) -> Floats:
+        two_sided = self.goal.hypothesis.alternative == "two-sided"
+        return ndtr(deviate - critical) + (ndtr(-deviate - critical) if two_sided else 0.0)
+
+    def _over_mean_squares(self, n_readers: Floats, n_cases: Floats) -> Floats:
+        """The test takes its degrees of freedom, as well as its error, from the spread that the
+        readers happen to show. So the power is averaged over that spread's chi-square. Ours."""
+        r = n_readers[:, np.newaxis]
+        among, added, variance = self._parts(r, n_cases[:, np.newaxis])
+        seen = among * chdtri(self._readers_df(r), _TAIL_SHARES) / self._readers_df(r)
+        critical = self.goal.critical_value(self._hillis_df(r, seen, added))
+        scatter = np.sqrt(np.maximum(variance, 1e-9 * among))
+        deviate = self.goal.effect / (self.stretch * scatter)
+        return self._by_normal(deviate, critical * np.sqrt(seen + added) / scatter).mean(axis=1)
 
     def width(self, n_readers: Values, n_cases: Values) -> Floats:
         """Of the two-sided interval, from end to end."""
         error, df = self.error(n_readers, n_cases)
-        return 2 * critical_value(self.goal.hypothesis.confidence_level, df) * error
+        critical = critical_value(self.goal.hypothesis.confidence_level, df)
+        return 2 * critical * self.widening * error
 
     def meets_goal(self, n_readers: Values, n_cases: Values) -> Booleans:
         if self.goal.width is not None:
