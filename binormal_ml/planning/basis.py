@@ -97,6 +97,11 @@ class Basis(ABC):
     def by_formula_alone(self) -> bool:
         return False
 
+    @property
+    def measured_at(self) -> float:
+        """The cases a reader from which a panel's variances need no allowance for their fewness."""
+        return np.inf
+
     def formula(self, goal: Goal, n_readers: int) -> Formula:
         """With the correction that it needs at small sizes, for so many readers."""
         design = self.design
@@ -106,11 +111,16 @@ class Basis(ABC):
         if design.readers is None and len(self.values) == 1 and isinstance(self.index, RatingIndex):
             return OneProportion(**vars(plain), index=self.index)
         largest = max(_MOST_REHEARSED // (design.n_conditions * n_readers), design.fewest_cases)
-        for_width = for_power = cases_for_formula(self.enactment.moments, design)
+        for_width = for_power = cases_for_formula(self.enactment.moments, design, self.measured_at)
         if (expected := self.enactment.expected) and self.small_sample and for_width < largest:
             # The likelihood's interval nears the formula's as 1/n.
             for_width *= max(abs(expected.widening(for_width) - 1) / MOST_STRETCH, 1)
-        if self.enactment.notes:  # the planned curves do not have the pilot's variances
+        simulated = self.variances
+        if self.enactment.notes and np.isfinite(self.measured_at):
+            # The planned curves do not have the panel's variances, and only correct the formula.
+            between = self.variances.between_readers
+            simulated = replace(self.enactment.variances(), between_readers=between)
+        elif self.enactment.notes:
             for_width = for_power = np.inf
         if design.readers is None and abs(np.log(plain.stretch)) > MOST_STRETCH:
             for_power = np.inf
@@ -119,7 +129,7 @@ class Basis(ABC):
             "width": int(min(for_width, largest)),
         }
         trial = self.trial(goal, n_readers, design.fewest_cases)
-        return Calibrated(**vars(plain), trial=trial, holds_from=holds_from)
+        return Calibrated(**vars(plain), trial=trial, simulated=simulated, holds_from=holds_from)
 
     def trial(self, goal: Goal, n_readers: int, n_cases: int) -> Trial:
         """With the conditions in an order of their own, so that the order given changes no draw."""

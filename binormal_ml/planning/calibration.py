@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from binormal_ml.arrays import Booleans, Floats, Values
-from binormal_ml.planning.formula import Formula
+from binormal_ml.planning.formula import Formula, Variances
 from binormal_ml.planning.rehearsal import Rehearsal
 from binormal_ml.planning.trial import Trial
 
@@ -31,6 +31,8 @@ class Calibrated(Formula):
 
     method = "rehearsal"
     trial: Trial
+    #: The variances that the trial's studies have.
+    simulated: Variances
     #: For "power" and "width": the number of cases from which the formula holds.
     holds_from: dict[str, int]
     own_cases: int | None = None
@@ -61,7 +63,8 @@ class Calibrated(Formula):
         in_a_group = np.unique(np.round(2 ** (np.arange(20 * _SIZE_STEPS) / _SIZE_STEPS)))
         sizes = design.n_groups * in_a_group
         sizes = sizes[sizes >= design.fewest_cases]
-        errors = replace(self.plain, design=design).error(self.trial.n_readers, sizes)[0]
+        of_trial = replace(self.plain, design=design, variances=self.simulated)
+        errors = of_trial.error(self.trial.n_readers, sizes)[0]
         precisions, distinct = np.unique(1 / errors, return_index=True)
         return replace(self.trial, design=design), sizes[distinct], precisions
 

@@ -70,6 +70,13 @@ class Pilot(Basis):
         published = self.design.readers is not None and two_areas
         return bool(published or self.obstacle or not self.measured.readings)
 
+    @property
+    def measured_at(self) -> float:
+        if self.design.readers is None or len(self.values) == 1:
+            return np.inf
+        mix = np.array([1 - self.design.positive_share, self.design.positive_share])
+        return round(float(np.max(self.measured.class_sizes[mix > 0] / mix[mix > 0])))
+
     @cached_property
     def enactment(self) -> Enactment:
         """Curves shaped as the pilot's, moved to the planned values, and so correlated that the

@@ -34,8 +34,11 @@ _ONE_FITTED, _ONE_EMPIRICAL = _Needs(40, 3.3, 20), _Needs(50, 6.0, 0)
 _PANEL_FITTED, _PANEL_EMPIRICAL = _Needs(20, 3.0, 10), _Needs(15, 2.5, 0)
 
 
-def cases_for_formula(moments: Moments, design: Design) -> float:
-    """Infinite for a test that is not the formula's at any size that is likely to be planned."""
+def cases_for_formula(moments: Moments, design: Design, measured_at: float = np.inf) -> float:
+    """Infinite for a test that is not the formula's at any size that is likely to be planned.
+
+    Variances that the planned analysis gave at some size hold what so few cases do to it.
+    """
     index, model, alone = moments.index, moments.model, design.readers is None
     if fitted := isinstance(model, Model):
         needs, regular = _ONE_FITTED if alone else _PANEL_FITTED, model.regular or not alone
@@ -47,10 +50,8 @@ def cases_for_formula(moments: Moments, design: Design) -> float:
     mix = np.array([1 - design.positive_share, design.positive_share])
     variances = np.sum(moments.influence_variances[:, mix > 0] / mix[mix > 0], axis=1)
     rarest = mix[moments.influence_variances.any(axis=0) & (mix > 0)].min(initial=1)
-    n_cases = max(
-        needs.cases_of_a_class / rarest,
-        np.max(variances * (needs.standard_errors / room) ** 2),
-    )
+    clear_of_ends = np.max(variances * (needs.standard_errors / room) ** 2)
+    n_cases = max(needs.cases_of_a_class / rarest, clear_of_ends)
     if len(room) == 1 and np.isfinite(index.bounds).all() and not (alone and fitted):
         # The allowance for unseen cases falls as 1/n, and must be well inside the usual interval.
         far_end = index.ceiling - index.bounds[0] - room[0]
@@ -61,4 +62,6 @@ def cases_for_formula(moments: Moments, design: Design) -> float:
         classes = np.outer(mix, sizes)
         fewest = np.min([each.overlapping(classes) for each in moments.truth.conditions], (0, 1))
         n_cases = sizes[fewest >= needs.overlapping].min(initial=np.inf)
+    # Near a corner the test is cautious, which no variance shows.
+    n_cases = min(n_cases, max(measured_at, clear_of_ends if index.chooses else 0))
     return design.n_groups * float(np.ceil(n_cases))
