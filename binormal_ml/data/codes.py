@@ -92,8 +92,9 @@ def _spikes(levels: Floats, sizes: Integers) -> list[float]:
     # On a scale to 100, 99 is a rating.
     if len(levels) < sizes.sum() / 2 or (levels[0] >= 0 and levels[-1] <= 100):
         return []
-    most = np.argsort(-sizes)[:_MOST_CODES]
-    repeated = levels[most[sizes[most] > 2 * np.quantile(sizes, 0.9)]].tolist()
+    if sizes.max() < 3:
+        return []
+    repeated = levels[sizes > 2 * np.quantile(sizes, 0.9)].tolist()
     return [value for value in repeated if abs(value) >= 99 and _is_customary(value)]
 
 

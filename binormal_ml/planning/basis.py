@@ -116,12 +116,11 @@ class Basis(ABC):
             # The likelihood's interval nears the formula's as 1/n.
             for_width *= max(abs(expected.widening(for_width) - 1) / MOST_STRETCH, 1)
         simulated = self.variances
-        if self.enactment.notes and np.isfinite(self.measured_at):
-            # The planned curves do not have the panel's variances, and only correct the formula.
-            between = self.variances.between_readers
-            simulated = replace(self.enactment.variances(), between_readers=between)
-        elif self.enactment.notes:
-            for_width = for_power = np.inf
+        if self.enactment.notes:  # the planned curves do not have the pilot's variances
+            if np.isfinite(self.measured_at) and not self.index.chooses:
+                simulated = self._lesser_variances
+            else:  # nor does a cost's variance near a corner scale with the number of cases
+                for_width = for_power = np.inf
         if design.readers is None and abs(np.log(plain.stretch)) > MOST_STRETCH:
             for_power = np.inf
         holds_from = {
@@ -130,6 +129,13 @@ class Basis(ABC):
         }
         trial = self.trial(goal, n_readers, design.fewest_cases)
         return Calibrated(**vars(plain), trial=trial, simulated=simulated, holds_from=holds_from)
+
+    @property
+    def _lesser_variances(self) -> Variances:
+        """So that a rehearsal promises no more than either the pilot or the planned curves do."""
+        between = self.variances.between_readers
+        both = self.variances, replace(self.enactment.variances(), between_readers=between)
+        return min(both, key=lambda each: each.of_one_case(self.design.positive_share)[0])
 
     def trial(self, goal: Goal, n_readers: int, n_cases: int) -> Trial:
         """With the conditions in an order of their own, so that the order given changes no draw."""

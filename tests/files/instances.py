@@ -335,6 +335,9 @@ MORE_ORDINARY = {
     "whole markers with long tails": lambda s: s.wide(
         {name: np.rint(40 * s.marker() ** 1.5) for name in ("hsTnT", "NTproBNP")}, {}
     ),
+    "a reader who uses two ratings": lambda s: s.wide(
+        {"R1": s.rating(), "R2": s.rating(), "R3": s.rating(2)}, {}
+    ),
     "a scale from 0": lambda s: s.wide({"rating": s.rating(7) - 1}, {}),
     "wide, with site codes and sizes": lambda s: s.wide(
         {"CT": s.rating(), "MR": s.rating()},

@@ -101,6 +101,21 @@ def test_the_power_rises_through_the_size_from_which_the_formula_holds():
     assert 0 < steps.min() <= steps.max() < 0.01
 
 
+def test_a_panels_pilot_of_fitted_curves_gives_the_published_formula_from_its_own_size_up():
+    pair = bml.Population(0.93, categories=5), bml.Population(0.9, categories=5)
+    size = {"n_readers": 5, "n_negative": 40, "n_positive": 30}
+    pilot = bml.mrmc(bml.simulate_study(*pair, **size, rng=1), model="binormal")
+    plan = bml.power(pilot, difference=0.04, n_readers=6, n_cases=70)
+    parts = plan.basis.measured.components
+    typed = bml.VarianceComponents(
+        **{name: parts[name] for name in ("error", "cov1", "cov2", "cov3", "interaction_variance")},
+        n_cases=70,
+    )
+    published = bml.power(typed, difference=0.04, n_readers=6, n_cases=70)
+    assert (plan.method, plan.power) == ("formula", pytest.approx(published.power))
+    assert bml.power(pilot, difference=0.04, n_readers=6, n_cases=40).method == "rehearsal"
+
+
 def test_a_pilots_cost_near_a_corner_is_planned_as_its_populations_is():
     pair = Population(0.85, 0.6, 5), Population(0.75, 0.6, 5)
     pilot = bml.fit(bml.simulate(*pair, n_negative=5000, n_positive=5000, correlation=0.6, rng=0))

@@ -195,7 +195,9 @@ def _doubt_among(column: Candidate, others: list[Candidate]) -> str | None:
     """Among several columns, a test shows itself by its name's pattern or by what it tells."""
     alike = list(filter(column.shares_scale, others))
     few_rows = len(column.numbers) < FEW_ROWS
-    if alike and (few_rows or any(in_series(column.name, other.name) for other in alike)):
+    # One of a series of readers may use few of the scale's points.
+    kin = [other for other in others if column.is_short and other.is_short] or alike
+    if (alike and few_rows) or any(in_series(column.name, other.name) for other in kin):
         return None
     named = any(named_alike(column.name, other.name) for other in alike or others)
     telling = [other for other in others if other.follows_truth]

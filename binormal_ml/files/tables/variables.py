@@ -57,7 +57,7 @@ def attributed(
     found = {}
     for name, column in columns.items():
         codes = np.where(column.missing, -1, table[name].codes)
-        of_case = constant_within(codes, case)
+        of_case = case.max() + 1 == len(case) or constant_within(codes, case)
         # Where each reader has cases of their own, what describes readers is constant in cases too.
         if (
             reader.any()
