@@ -9,7 +9,7 @@ from binormal_ml.data import checks
 
 _CUSTOMARY = re.compile(r"-1|-?(9+[78]?|77+|88+|99+\.9+)|-9\.9+")
 _MOST_CODES = 3
-_MOST_POINTS = 12  # of a short scale
+SHORT_SCALE = 12  # the most points that a rating scale has
 STRONG_ODDS = 30
 
 
@@ -21,9 +21,9 @@ def suspected_codes(
     if counts is not None:
         rated &= (counts >= 1) & (counts <= checks.MAX_COUNT)
     levels, sizes = np.unique(scores[rated], return_counts=True)
-    if classes is None or not 4 <= len(levels) <= _MOST_POINTS:
+    if classes is None or not 4 <= len(levels) <= SHORT_SCALE:
         found = _far_outside(levels, sizes)
-        if found or len(levels) <= _MOST_POINTS:
+        if found or len(levels) <= SHORT_SCALE:
             return found
         remote = _remote(levels, sizes) + _remote(levels[::-1], sizes[::-1])
         return remote or _spikes(levels, sizes)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from binormal_ml.arrays import Floats, Integers
+from binormal_ml.data.codes import SHORT_SCALE
 from binormal_ml.files.tables import evidence
 from binormal_ml.files.tables.names import (
     in_series,
@@ -19,7 +20,6 @@ from binormal_ml.files.tables.names import (
 )
 from binormal_ml.files.tables.values import are_halves, are_whole, is_number
 
-SHORT_SCALE = 12
 FEW_ROWS = 20  # too few to show whether a column follows the truth
 _NEIGHBOURS = 12  # on each side, so that a very wide table costs no more for each column
 

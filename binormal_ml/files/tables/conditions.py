@@ -6,9 +6,10 @@ import numpy as np
 
 from binormal_ml.arrays import Floats
 from binormal_ml.data.checks import listed
+from binormal_ml.data.codes import SHORT_SCALE
 from binormal_ml.errors import DataError
 from binormal_ml.files.tables import candidates, evidence
-from binormal_ml.files.tables.candidates import SHORT_SCALE, Candidate
+from binormal_ml.files.tables.candidates import Candidate
 from binormal_ml.files.tables.names import STATES, key, suggests_covariate, tier
 from binormal_ml.files.tables.options import Options, option
 from binormal_ml.files.tables.table import Roles, Table

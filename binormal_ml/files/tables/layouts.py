@@ -15,7 +15,7 @@ from binormal_ml.data.scale import distinct_labels
 from binormal_ml.data.study import Study
 from binormal_ml.data.variables import Cell, OtherColumns, plain_order
 from binormal_ml.errors import DataError
-from binormal_ml.files.tables import counts, truths, two_way, variables
+from binormal_ml.files.tables import categories, truths, two_way, variables
 from binormal_ml.files.tables.names import key
 from binormal_ml.files.tables.options import Options, option
 from binormal_ml.files.tables.roles import assign
@@ -55,7 +55,7 @@ def assemble(
 ) -> Study:
     """Check every row, and match the readings by case."""
     if "count" in roles:
-        table, options = counts.settled(table, roles, options)
+        table, options = categories.settled(table, roles, options)
     rows, rated = Rows(table, roles, options, faults or Faults()), roles["rating"]
     condition, conditions = rows.names("condition")
     reader, readers = rows.names("reader")

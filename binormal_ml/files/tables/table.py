@@ -100,6 +100,10 @@ class Table:
         named = [name for role in ("reader", "condition") for name in roles.get(role, [])]
         return combined(np.zeros(len(self), np.intp), *(self[name].codes for name in named))
 
+    def lines(self, roles: Roles) -> Integers:
+        """A number for each row's reader, condition and class: a line of a table of counts."""
+        return combined(self.cells(roles), self[roles["truth"][0]].classes)
+
     def take(self, rows: Any) -> "Table":
         return replace(self, frame=self.frame.iloc[rows])
 

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from binormal_ml.data.codes import SHORT_SCALE
 from binormal_ml.errors import DataError
-from binormal_ml.files.tables.candidates import SHORT_SCALE, numbers_rows
+from binormal_ml.files.tables.candidates import numbers_rows
 from binormal_ml.files.tables.counts import MAX_ROWS
 from binormal_ml.files.tables.evidence import n_distinct
 from binormal_ml.files.tables.options import Options, option
@@ -81,7 +82,7 @@ def _negatives(table: Table, name: str, positive: str, options: Options) -> pd.S
     """Beside the positives, a column of an unfamiliar name may count all cases."""
     counts, positives = table[name].counts(), table[positive].counts()
     if options.named("count"):
-        options.find([name], "count")
+        options.find([name], "count")  # refuses any other column
         return pd.Series(counts, table.frame.index) - positives
     may_be_all = not (counts < positives).any() and "negative" not in options.roles_of(name)
     if may_be_all and options.named("count") is None:
