@@ -56,6 +56,15 @@ class Note:
         return self.text
 
 
+@dataclass(frozen=True)
+class Method:
+    """A record that a method ran, as a sentence of a methods paragraph. `[@key]` is a citation."""
+
+    text: str
+    #: Whether the method has no published source. Its text then says what it does.
+    ours: bool = False
+
+
 def joined(notes: Iterable[Note]) -> str:
     return " ".join(note.text for note in notes)
 
@@ -119,6 +128,23 @@ class Result(ABC):
     def notes(self) -> tuple[Note, ...]:
         """What the user should know about this result, each with its `kind`."""
         return ()
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        """The methods that gave this result."""
+        return ()
+
+    def table_columns(self) -> dict[str, Columns]:
+        """Every table of the result, by name."""
+        return {self.kind: self.columns()}
+
+    def headline(self) -> list[str]:
+        """The answer, in a few sentences."""
+        return []
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        """The main table as a journal prints it, by heading. The first column names the rows."""
+        return {}
 
     @property
     def complete(self) -> bool:
