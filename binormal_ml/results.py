@@ -7,16 +7,19 @@ and pvalue.
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 from importlib import import_module
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from binormal_ml.errors import DataError
+
 if TYPE_CHECKING:
     import pandas as pd
+    from matplotlib.axes import Axes
 
 #: Values by column name. A single value stands for every row.
 Columns = dict[str, Any]
@@ -65,6 +68,21 @@ class Method:
     ours: bool = False
 
 
+@dataclass(frozen=True)
+class Plot:
+    """A figure that `bml.plot_<kind>(subject, **options)` draws and captions."""
+
+    kind: str
+    subject: Any
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def draw(self, **options: Any) -> "Axes":
+        # Looked up by name, so that Matplotlib loads only when something is drawn.
+        function = getattr(import_module("binormal_ml"), f"plot_{self.kind}")
+        subjects = self.subject if isinstance(self.subject, list) else [self.subject]
+        return function(*subjects, **{**self.options, **options})
+
+
 def joined(notes: Iterable[Note]) -> str:
     return " ".join(note.text for note in notes)
 
@@ -110,6 +128,11 @@ def stacked(parts: Iterable[Mapping[str, Any]]) -> Columns:
     return result
 
 
+def matrix(rows: Sequence[str], values: Any, columns: Sequence[str] | None = None) -> Columns:
+    """A table whose first column has no name, and whose headings are shown as they are."""
+    return {"": list(rows), **dict(zip(columns or rows, np.transpose(values), strict=True))}
+
+
 class Result(ABC):
     """The outcome of an analysis. It prints, shows in Jupyter, and turns into a frame or JSON."""
 
@@ -134,10 +157,6 @@ class Result(ABC):
         """The methods that gave this result."""
         return ()
 
-    def table_columns(self) -> dict[str, Columns]:
-        """Every table of the result, by name."""
-        return {self.kind: self.columns()}
-
     def headline(self) -> list[str]:
         """The answer, in a few sentences."""
         return []
@@ -146,36 +165,92 @@ class Result(ABC):
         """The main table as a journal prints it, by heading. The first column names the rows."""
         return {}
 
+    def footnote(self) -> list[str]:
+        """The sample and the method, in a few short sentences under the main table."""
+        return []
+
+    def table_columns(self) -> dict[str, Columns]:
+        """Every table of the result, by name."""
+        return {self.kind: self.columns()}
+
+    def short_columns(self) -> dict[str, Columns]:
+        """Those of `table_columns` that even a short summary prints."""
+        return {}
+
+    def titles(self) -> dict[str, str]:
+        """Each table's title, where its name would not do. The main table is "manuscript"."""
+        return {}
+
+    def plots(self) -> list[Plot]:
+        """Its figures, with the main one first."""
+        return []
+
     @property
     def complete(self) -> bool:
         """False if a curve that was asked for has no estimate."""
         return True
 
+    @property
+    def conclusion(self) -> str:
+        """The answer, in a sentence or two."""
+        return " ".join(self.headline())
+
     def to_frame(self) -> "pd.DataFrame":
         """The main figures as a pandas frame."""
-        import pandas as pd
+        return _frame(self.columns())
 
-        return pd.DataFrame(filled(self.columns()))
+    def tables(self) -> dict[str, "pd.DataFrame"]:
+        """Every table of the result as a pandas frame, by name."""
+        return {name: _frame(columns) for name, columns in self.table_columns().items()}
+
+    def manuscript_table(self) -> "pd.DataFrame":
+        """The main table as a journal prints it: a frame of text such as "0.88 (0.82, 0.92)".
+
+        Its index names the rows. Its `attrs` hold a "title" and a "footnote". Write it with
+        pandas' `to_latex(escape=True)` or `to_excel`.
+        """
+        table = _layout().main_table(self)
+        shown = table.shown()
+        frame = _frame(shown).set_index(first := next(iter(shown))).rename_axis(first or None)
+        frame.attrs = {"title": table.title, "footnote": table.footnote}
+        return frame
 
     def to_dict(self) -> dict[str, Any]:
         """Every figure at full precision, in types that strict JSON takes."""
         return plain(self.facts() | {"notes": self.notes})
 
-    def _presenter(self) -> Any:
-        # Looked up by name, as pandas finds its plotting, so that no result imports its display.
-        return import_module("binormal_ml.report.presenters").presenter_of(self)
+    def plot(self, kind: str | None = None, **options: Any) -> "Axes":
+        """Draw the main figure, or another `kind`, and return the Matplotlib axes.
 
-    @property
-    def conclusion(self) -> str:
-        """The answer, in a sentence or two."""
-        return " ".join(self._presenter().findings())
+        The options, such as `ax`, are those of `bml.plot_<kind>`.
+        """
+        plots = self.plots()
+        for plot in plots:
+            if kind in (None, plot.kind):
+                return plot.draw(**options)
+        if kinds := ", ".join(dict.fromkeys(repr(plot.kind) for plot in plots)):
+            raise DataError(f"kind is {kind!r}; the figures of this result are {kinds}.")
+        raise DataError("This result has no figure. Draw the curves that it was made from.")
 
     def summary(self, full: bool = False) -> str:
-        """A short account, or with `full` the whole listing."""
-        return self._presenter().text(full)
+        """The answer, the main table and the notes. `full` adds every table and the methods."""
+        layout = _layout()
+        return layout.as_text(layout.blocks_of([self], full))
 
     def __repr__(self) -> str:
         return self.summary()
 
     def _repr_html_(self) -> str:
-        return self._presenter().html()
+        layout = _layout()
+        return layout.as_html(layout.blocks_of([self], full=False))
+
+
+def _frame(columns: Mapping[str, Any]) -> "pd.DataFrame":
+    import pandas as pd
+
+    return pd.DataFrame(filled(columns))
+
+
+def _layout() -> Any:
+    # Looked up by name, as pandas finds its plotting, so that no result imports its display.
+    return import_module("binormal_ml.report.layout")

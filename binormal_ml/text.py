@@ -1,6 +1,8 @@
 """Numbers and users' words, as they appear in sentences and tables."""
 
 import math
+import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,12 +18,81 @@ def number(value: Any, digits: int = 4) -> str:
     return f"{value:z.{digits}f}" if math.fabs(value) < 1e7 else f"{value:.3g}"
 
 
+def figure(value: float, digits: int = 3) -> str:
+    """As a journal prints it: "−1,234.5"."""
+    if not math.isfinite(value):
+        return "–" if math.isnan(value) else "∞" if value > 0 else "−∞"
+    return f"{value:z,.{digits}f}".replace("-", "−")
+
+
+def with_limits(value: float, low: float, high: float, digits: int = 3) -> str:
+    """For a table: "0.88 (0.82, 0.92)"."""
+    limits = "" if math.isnan(low) else f" ({figure(low, digits)}, {figure(high, digits)})"
+    return figure(value, digits) + limits
+
+
+def span(low: float, high: float, digits: int = 3) -> str:
+    """Such as "0.035 to 0.092", or with an open end, "above 0.035"."""
+    if math.isinf(low) == math.isinf(high):
+        return f"{figure(low, digits)} to {figure(high, digits)}"
+    return f"above {figure(low, digits)}" if math.isinf(high) else f"below {figure(high, digits)}"
+
+
+def interval(low: float, high: float, level: float = 0.95, digits: int = 3) -> str:
+    """For a sentence: "95% CI 0.035 to 0.092"."""
+    return "no CI" if math.isnan(low) else f"{percent(level)} CI {span(low, high, digits)}"
+
+
+def share(count: int, total: int, low: float = math.nan, high: float = math.nan) -> str:
+    """A percentage, any limits of the fraction, and its counts: "73.3 (60.3, 83.9) [44/60]"."""
+    value = count / total if total else math.nan
+    return f"{with_limits(100 * value, 100 * low, 100 * high, 1)} [{count:,}/{total:,}]"
+
+
+def p_value(pvalue: float) -> str:
+    """Two significant digits, or more where rounding would hide its side of 0.05 or 0.025."""
+    if not 1e-4 <= pvalue <= 0.99:
+        return "–" if math.isnan(pvalue) else "<0.0001" if pvalue < 1e-4 else ">0.99"
+    digits = 2 if pvalue >= 0.1 else 3 if pvalue >= 0.01 else 4
+    while digits < 6 and round(pvalue, digits) in (0.05, 0.025, 0.01):
+        digits += 1
+    return f"{pvalue:.{digits}f}"
+
+
 def p_text(pvalue: float) -> str:
-    return "p < 0.0001" if pvalue < 1e-4 else f"p = {number(pvalue)}"
+    """Such as "p = 0.023" or "p < 0.0001"."""
+    text = p_value(pvalue)
+    return f"p {text[0]} {text[1:]}" if text[0] in "<>" else f"p = {text}"
 
 
 def percent(level: float) -> str:
     return f"{100 * level:.10g}%"
+
+
+def counted(count: int, noun: str) -> str:
+    """Such as "1 reader" or "1,200 cases"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def series(words: Iterable[str]) -> str:
+    """Such as "CT, MR and PET"."""
+    *others, last = words
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def term(label: str) -> str:
+    """An index's label in the field's words. Frames and JSON keep "area"."""
+    return re.sub(r"\barea\b(?! under)", "AUC", label)
+
+
+def by_heading(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> dict[str, list[str]]:
+    """Rows of text as columns. A condition that is called "p" does not displace that column."""
+    columns: dict[str, list[str]] = {}
+    for heading, *cells in zip(headings, *rows, strict=True):
+        while heading in columns:
+            heading += " "
+        columns[heading] = cells
+    return columns
 
 
 def capitalised(text: str) -> str:

@@ -1,17 +1,21 @@
-"""What each command asks of the library."""
+"""Steps that several commands share."""
 
-from collections.abc import Callable, Iterator
+import warnings
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from types import SimpleNamespace
 from typing import Any
 
 import binormal_ml as bml
-from binormal_ml.cli import inputs, readers, subgroups, terminal
-from binormal_ml.costs.three_part import ThreePart
+from binormal_ml.cli import inputs, terminal
+from binormal_ml.curves.indices import Index
 from binormal_ml.data.study import Study
+from binormal_ml.data.subgroups import Subgrouping
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.models import EMPIRICAL
+from binormal_ml.inference.heterogeneity import AcrossSubgroups
 from binormal_ml.report.document import Section, Source
+from binormal_ml.results import Note, NoteKind
 
 Options = SimpleNamespace
 Outcome = tuple[list[Source], list[Section]]
@@ -45,13 +49,13 @@ def by_subgroup(command: Callable[[Options], Outcome]) -> Callable[[Options], Ou
     def run(options: Options) -> Outcome:
         if options.by is None:
             return command(options)
-        hypothesis = _hypothesis(options) if hasattr(options, "margin") else None
-        return subgroups.analyse(command, options, indices_of(options), hypothesis)
+        hypothesis = hypothesis_of(options) if hasattr(options, "margin") else None
+        return _each_subgroup(command, options, indices_of(options), hypothesis)
 
     return run
 
 
-def _requested(study: Study | None, model: str) -> list[Any]:
+def requested_by(study: Study | None, model: str) -> list[Any]:
     """The index whose test a CORROC2 file asks for, if it can be run."""
     if study is None or (test := study.requested_test) is None or len(study.conditions) < 2:
         return []
@@ -60,7 +64,7 @@ def _requested(study: Study | None, model: str) -> list[Any]:
     return [bml.TPF(test.fpf) if test.fpf else bml.Area()]
 
 
-def _resampled(curves: Any, index: Any, options: Options, stream: int = 0) -> Any:
+def resampled(curves: Any, index: Any, options: Options, stream: int = 0) -> Any:
     common = {"index": index, "workers": options.workers}
     with terminal.progress("Resampling") as progress:
         if options.jackknife:
@@ -73,11 +77,11 @@ def _resampled(curves: Any, index: Any, options: Options, stream: int = 0) -> An
 
 def estimates_of(curves: Any, indices: list[Any], options: Options) -> Iterator[bml.Estimate]:
     """Besides the area at 95%, which every summary has."""
-    resample = _resamples(options)
+    resample = resamples(options)
     if not indices and (resample or options.confidence_level != 0.95):
         indices = [bml.Area()]
     for index in indices:
-        estimate = _resampled(curves, index, options) if resample else curves.estimate(index)
+        estimate = resampled(curves, index, options) if resample else curves.estimate(index)
         yield estimate.at_level(options.confidence_level)
 
 
@@ -89,87 +93,102 @@ def each_reader(options: Options, analyse: Callable[[Any, Study], Iterator[Secti
         with terminal.reporting(f"Reader {name!r}: " if name else ""):
             for ratings in inputs.samples_of(readings, apart="conditions" in study.unmatched):
                 parts = analyse(inputs.curves_of(ratings, options), readings)
-                sections += [Section(part.result, part.full, name) for part in parts]
+                sections += [replace(part, reader=name) for part in parts]
     if len(study.readers) > 1:
         terminal.say("Each reader is analysed alone. For a conclusion over readers, use mrmc.\n")
     return [source], sections
 
 
-def _fit_test(fit: bml.Fit, options: Options) -> bml.GoodnessOfFit:
-    if fit.untestable():
-        return replace(fit.goodness_of_fit, n_resamples=options.goodness_of_fit)
-    with terminal.progress("Testing the fit") as progress:
-        return bml.bootstrap_goodness_of_fit(
-            fit, n_resamples=options.goodness_of_fit, rng=options.seed, workers=options.workers,
-            progress=progress,
-        )  # fmt: skip
-
-
-def _usable(curves: Any, options: Options) -> bool:
+def usable(curves: Any, options: Options) -> bool:
     """A degenerate fit has intervals from its likelihood, but none from V or from resampling."""
-    return curves.complete or not (options.large_sample or _resamples(options))
+    return curves.complete or not (options.large_sample or resamples(options))
 
 
-def _resamples(options: Options) -> bool:
+def resamples(options: Options) -> bool:
     return bool(getattr(options, "bootstrap", None) or getattr(options, "jackknife", False))
 
 
-@by_subgroup
-def fit(options: Options) -> Outcome:
-    indices, level = indices_of(options), options.confidence_level
-
-    def analyse(curves: Any, study: Study) -> Iterator[Section]:
-        yield Section(curves, options.full)
-        alone = getattr(curves, "marginals", [curves])
-        if options.goodness_of_fit:
-            yield from (Section(_fit_test(each, options)) for each in alone)
-        if _usable(curves, options):
-            yield from map(Section, estimates_of(curves, indices, options))
-            for index in _requested(study, options.model):  # in full, to show CORROC2's own test
-                yield Section(bml.compare(curves, index=index, confidence_level=level), full=True)
-        else:
-            for each in (each for each in alone if each.complete):
-                yield from map(Section, estimates_of(each, indices, options))
-        if options.empirical:
-            yield Section(bml.empirical(curves.ratings))
-
-    return each_reader(options, analyse)
-
-
-def _hypothesis(options: Options) -> dict[str, Any]:
+def hypothesis_of(options: Options) -> dict[str, Any]:
     names = ("alternative", "margin", "confidence_level", "adjust")
     return {name: getattr(options, name) for name in names}
 
 
-@by_subgroup
-def compare(options: Options) -> Outcome:
-    named, samples = indices_of(options), inputs.gather(options)
-    curves, resample = samples.curves, _resamples(options)
-    if (count := sum(len(each.names) for each in curves)) < 2:
-        raise DataError(
-            "There is only one curve. Give a file with two conditions, or two files of "
-            "independent samples. For one curve, use fit."
-        )
-    sections = [Section(each, options.full) for each in curves]
-    if not all(_usable(each, options) for each in samples.curves):
-        return samples.sources, sections
-    pointed = options.margin is not None or options.alternative not in (None, "two-sided")
-    three_part = count == 2 and not (
-        named or pointed or resample or options.model == EMPIRICAL.name
+def _each_subgroup(
+    command: Callable[[SimpleNamespace], Outcome],
+    options: SimpleNamespace,
+    indices: Sequence[Any],
+    hypothesis: dict[str, Any] | None,
+) -> Outcome:
+    """Run a command in each subgroup, after a summary that sets them side by side.
+
+    With a `hypothesis`, the summary is of the differences between conditions.
+    """
+    if len(options.files) != 1:
+        raise DataError("--by needs one file of data, which has that column.")
+    study, source = inputs.read_study(options.files[0], options)
+    grouping = Subgrouping.of(study, options.by)
+    sections, parts, notes = [], {}, list(grouping.notes)
+    for level in grouping.members:
+        part, label = grouping.study_of(study, level), f"{grouping.name} = {level}"
+        try:
+            for reader in part.readers:
+                inputs.samples_of(part.select(reader), apart=True)
+        except DataError as error:
+            notes.append(f"{label} has no analysis. {error}")
+            continue
+        with terminal.reporting(f"{label}: "):
+            _, found = command(SimpleNamespace(**vars(options), already_read=(part, source)))
+        sections += [replace(section, subgroup=label) for section in found]
+        parts[level] = part
+    if not sections:
+        raise DataError(f"No subgroup of {grouping.name!r} supports an analysis. {' '.join(notes)}")
+    chosen = [index for index in indices if isinstance(index, Index)] or [bml.Area()]
+    if len(study.readers) > 1 or study.unmatched or getattr(options, "independent", False):
+        notes.append("For a test between the subgroups, use mrmc with --by.")
+        terminal.say("\n".join(notes) + "\n")
+        return [source], sections
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # they have been given
+        summary = _side_by_side(study, parts, chosen, options, hypothesis, notes)
+    return [source], [Section(summary), *sections]
+
+
+def _side_by_side(
+    study: Study,
+    parts: dict[str, Study],
+    indices: list[Index],
+    options: SimpleNamespace,
+    hypothesis: dict[str, Any] | None,
+    notes: list[str],
+) -> AcrossSubgroups:
+    level = options.confidence_level
+
+    def figures(part: Study) -> list[Any]:
+        curves = inputs.curves_of(part.ratings(), options)
+        if not curves.complete and getattr(options, "large_sample", False):
+            return []
+        if hypothesis is None:
+            return [curves.estimate(index).at_level(level) for index in indices]
+        tests = [bml.compare(curves, index=index, **hypothesis) for index in indices]
+        return [pair for test in tests for pair in getattr(test, "pairwise", [test])]
+
+    # One reader is a panel of one, fixed. That allows for clusters or negatives that are shared.
+    settings: Any = {"index": indices, "by": options.by, "readers": "fixed", "independent": True}
+    settings |= {"model": getattr(options, "model", EMPIRICAL.name), "confidence_level": level}
+    studies = [study] if hypothesis else [study.select(conditions=c) for c in study.conditions]
+    tests = []
+    for each in studies:
+        try:
+            tests += bml.mrmc(each, rng=options.seed, **settings).interactions
+        except DataError as error:
+            notes.append(f"There is no test between the subgroups. {error}")
+    if options.bootstrap or options.jackknife:
+        notes.append("The table by subgroup has the default intervals; resampled ones follow it.")
+    return AcrossSubgroups(
+        variable=study.variable_name(options.by),
+        parts={name: figures(part) for name, part in parts.items()},
+        whole=figures(study),
+        interactions=tuple(tests),
+        method="covariances by resampling the cases",
+        confidence_level=level,
+        notes=tuple(Note(NoteKind.DESIGN, text) for text in notes),
     )
-    requested = [] if named else _requested(samples.study, options.model)
-    for index in named or requested or ([] if three_part else [bml.Area()]):
-        compared = curves
-        if resample:
-            compared = [_resampled(each, index, options, i) for i, each in enumerate(curves)]
-            sections += [Section(each.at_level(options.confidence_level)) for each in compared]
-        test = bml.compare(*compared, index=index, **_hypothesis(options))
-        sections.append(Section(test, options.full or bool(requested)))
-    if three_part:
-        table = ThreePart.of(*curves, rule=options.rule, confidence_level=options.confidence_level)
-        sections.append(Section(table, options.full))
-    return samples.sources, sections
-
-
-def mrmc(options: Options) -> Outcome:
-    return readers.analyse(options, indices_of(options), _hypothesis(options))

@@ -1,20 +1,62 @@
-"""The commands and their help. `analyses` says what each one does."""
+"""The commands, and the course of every analysis: check the outputs, do the work, write, print.
 
-from importlib.resources import files
+Each analysis is a module with its HELP, SEVERAL_FILES, GROUPS of options and `run(options)`.
+"""
+
+from __future__ import annotations
+
+from importlib import import_module
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import click
 
 from binormal_ml import __version__, output
-from binormal_ml.cli import cost_options, plan_options, regress_options, terminal
 from binormal_ml.cli import options as shared
-from binormal_ml.cli.options import choice, flag, option
+from binormal_ml.cli import terminal
 from binormal_ml.errors import DataError
 
+if TYPE_CHECKING:
+    from binormal_ml.report.document import Document
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+_COMMANDS = {
+    "fit": "Fit one ROC curve, or paired curves.",
+    "compare": "Compare conditions by AUC or another index.",
+    "empirical": "Give empirical curves and AUCs, and choose a cutoff.",
+    "oop": "Compare tests by their costs at their optimal operating points.",
+    "mrmc": "Compare modalities in a reader study.",
+    "regress": "Fit curves that depend on covariates.",
+    "plan": "Give a study's sample size or power.",
+    "examples": "Copy the example data into a folder.",
+}
+_SUFFIXES = {
+    "report": (".html", ".htm"),
+    "plot": (".png", ".svg", ".pdf"),
+    "csv": (".csv", ".txt"),
+    "curves": (".csv", ".txt"),
+}
+
+
+class Commands(click.Group):
+    """Only the command that runs is loaded."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        return examples if cmd_name == "examples" else Analysis(cmd_name)
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(_COMMANDS.items()))
+
+
+@click.group(
+    cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100}
+)
 @click.version_option(__version__, prog_name="binormal-ml")
 def commands() -> None:
     """Fit and compare ROC curves.
@@ -32,14 +74,13 @@ def commands() -> None:
 class Analysis(click.Command):
     """A command that analyses files. Its help lists the options by group."""
 
-    def __init__(self, name: str, help: str, several: bool, **groups: list[click.Option]) -> None:
-        self.groups = groups | {"Output": shared.OUTPUT, "Reading": shared.READING}
-        self.several = several
-        metavar = "[FILE]..." if several else "FILE"
-        paths = click.Argument(["files"], nargs=-1 if several else 1, metavar=metavar)
+    def __init__(self, name: str) -> None:
+        self.module = module = import_module(f"binormal_ml.cli.{name}")
+        self.groups = module.GROUPS | {"Output": shared.OUTPUT, "Reading": shared.READING}
+        count, metavar = (-1, "[FILE]...") if module.SEVERAL_FILES else (1, "FILE")
+        paths = click.Argument(["files"], nargs=count, metavar=metavar)
         params = [paths, *(each for group in self.groups.values() for each in group)]
-        super().__init__(name, params=params, help=help, no_args_is_help=True)
-        commands.add_command(self)
+        super().__init__(name, params=params, help=module.HELP, no_args_is_help=True)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, group in self.groups.items():
@@ -47,116 +88,62 @@ class Analysis(click.Command):
                 formatter.write_dl([row for each in group if (row := each.get_help_record(ctx))])
 
     def invoke(self, ctx: click.Context) -> None:
-        settings: dict[str, Any] = {
-            str(each.name): ctx.params[str(each.name)] for each in self.params
-        }
-        if not self.several:
-            settings["files"] = (settings["files"],)
+        from binormal_ml.report.document import Document
+
+        options = SimpleNamespace(**{str(p.name): ctx.params[str(p.name)] for p in self.params})
+        if not self.module.SEVERAL_FILES:
+            options.files = (options.files,)
         with terminal.reporting():
-            from binormal_ml.cli.run import run
-
-            ctx.exit(run(str(self.name), SimpleNamespace(**settings)))
-
-
-Analysis(
-    "fit",
-    """Fit one curve, or paired curves with their V.
-
-    Several readers are fitted in turn, and never pooled.""",
-    several=False,
-    Model=[
-        choice("--model", "binormal proper", "The proper model has no hook."),
-        *shared.FITTING,
-        flag("--empirical", "Add the empirical curves."),
-        option(
-            "--goodness-of-fit", "Test the fit on N simulated tables.", "N", type=shared.RESAMPLES
-        ),
-    ],
-    Indices=[*shared.INDICES, shared.LEVEL, shared.BY],
-    Resampling=[*shared.RESAMPLING, shared.INTERVAL],
-)
-Analysis(
-    "compare",
-    """Compare conditions by area, TPF, cost or another index.
-
-    With no index named, two fitted curves are compared by their areas, their TPFs at FPF 0.1 to
-    0.9 and their optimal points. FILE is data or a fit saved with --json; several files are
-    independent samples. Differences are first minus second.""",
-    several=True,
-    Model=[
-        choice("--model", "binormal proper empirical", "The kind of curve."),
-        *shared.FITTING,
-        shared.VARIANCE,
-        shared.INDEPENDENT,
-    ],
-    Parameters=shared.TYPED,
-    Indices=[
-        *shared.INDICES,
-        *shared.RATING_INDICES,
-        flag("--whole-curve", "The chi-square test that the curves are the same."),
-    ],
-    Tests=[*shared.TESTING, shared.BY],
-    Resampling=[*shared.RESAMPLING, shared.INTERVAL],
-)
-Analysis("oop", cost_options.OOP_HELP, several=True, **cost_options.OOP_GROUPS)
-Analysis("empirical", cost_options.EMPIRICAL_HELP, several=False, **cost_options.EMPIRICAL_GROUPS)
-Analysis(
-    "mrmc",
-    """Compare modalities over several readers.
-
-    The design (crossed, split-plot, nested or incomplete) is found from the readings. The default
-    method is Obuchowski and Rockette's, with Hillis's degrees of freedom.""",
-    several=False,
-    Model=[
-        choice(
-            "--model",
-            "empirical binormal proper",
-            "The kind of curve.  [default: empirical; for costs alone, binormal]",
-            optional=True,
-        ),
-        choice("--method", "obuchowski-rockette marginal-mean u-statistic", "The analysis."),
-        flag("--all-models", "Add the conclusion under all three, as --report does."),
-        flag("--fixed-readers", "Conclude about these readers only."),
-        flag("--fixed-cases", "Conclude about these cases only."),
-        flag("--independent", "Readings with no case id in common are of different cases."),
-        shared.BY,
-    ],
-    Algorithm=[
-        *shared.ALGORITHM,
-        flag("--matched", "Compare it with the readers at their own operating points."),
-    ],
-    Indices=[
-        *shared.INDICES,
-        *shared.RATING_INDICES,
-        option("--decision", "Take sensitivity and specificity from this column.", "COLUMN"),
-        option("--decision-order", "Its labels, lowest first, if not yes and no.", "LABELS"),
-        option("--threshold-in", "One condition's own.", "NAME RATING", nargs=2, multiple=True),
-    ],
-    Tests=[
-        *shared.TESTING,
-        option(
-            "--margin-for",
-            "A margin for one endpoint: specificity 0.05.",
-            "ENDPOINT X",
-            type=(str, float),
-            multiple=True,
-        ),
-        choice("--error-term", "pair pooled", "Of each difference among three or more."),
-        choice("--interval mean_interval", "probit wald", "Of a mean; wald is symmetric."),
-    ],
-    Resampling=[
-        choice("--covariance", "jackknife delong unbiased bootstrap", "Over cases.", optional=True),
-        *shared.RESAMPLING,
-    ],
-)
-Analysis("plan", plan_options.HELP, several=True, **plan_options.GROUPS)
-Analysis("regress", regress_options.HELP, several=False, **regress_options.GROUPS)
+            _check_outputs(options)
+            sources, sections = self.module.run(options)
+            document = Document(sections, sources, self.name, vars(options))
+            printed = document.json() if options.json else document.text(options.full)
+            files = _files(document, options)
+            with terminal.tidying_up():
+                output.write(files)
+            try:
+                terminal.show(printed)
+            finally:
+                for path in files:
+                    terminal.say(f"Wrote {path}")
+            ctx.exit(0 if all(each.result.complete for each in sections) else terminal.NO_ESTIMATE)
 
 
-@commands.command()
+def _check_outputs(options: SimpleNamespace) -> None:
+    given = vars(options)
+    paths = {name: given[name] for name in _SUFFIXES if given[name] is not None}
+    others = filter(None, map(given.get, ("truth_file", "standalone_file")))
+    output.check(list(paths.values()), [*options.files, *others])
+    for name, path in paths.items():
+        output.require_suffix(path, _SUFFIXES[name])
+
+
+def _files(document: Document, options: SimpleNamespace) -> dict[str, bytes]:
+    files = {}
+    if options.csv:
+        files[options.csv] = document.tables_csv()
+    if options.curves:
+        files[options.curves] = document.curves_csv(options.confidence_level)
+    if options.plot:
+        from binormal_ml.report import figures
+
+        kind = Path(options.plot).suffix[1:].lower()
+        files[options.plot], _ = figures.render(figures.plots_of(document), kind)
+    if options.report:
+        from binormal_ml.report import page
+
+        names = " and ".join(Path(path).name for path in options.files)
+        title = f"ROC analysis of {names}" if names else "ROC analysis"
+        files[options.report] = page.to_html(document, title, options.full)
+    return files
+
+
+@click.command()
 @click.argument("folder", type=click.Path(file_okay=False, path_type=Path))
 def examples(folder: Path) -> None:
     """Copy the example data into FOLDER."""
+    from importlib.resources import files
+
     with terminal.reporting():
         shipped = files("binormal_ml_examples").iterdir()
         contents = {

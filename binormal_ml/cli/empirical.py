@@ -1,14 +1,34 @@
-"""What the `empirical` command asks of the library."""
+"""The `empirical` command."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import binormal_ml as bml
 from binormal_ml.cli import analyses, terminal
+from binormal_ml.cli import options as shared
 from binormal_ml.cli.analyses import Options, Outcome
+from binormal_ml.cli.options import numbers, option
 from binormal_ml.data.study import Study
 from binormal_ml.report.document import Section
-from binormal_ml.report.presenters.base import MAX_LISTED_ROWS
+from binormal_ml.report.layout import MAX_LISTED_ROWS
+
+HELP = """Give empirical curves and their areas, and choose a cutoff.
+
+A cutoff is chosen by Youden's index, and by any costs or requirement that you give. Several
+readers are analysed in turn, and never pooled. To test a difference, use compare --model
+empirical."""
+SEVERAL_FILES = False
+GROUPS = {
+    "Cutpoints": [
+        option("--cutpoint", "Give the 2 x 2 table at this rating.", "RATING", multiple=True),
+        option("--prevalence", "For predictive values and costs.", "P", type=float),
+        *shared.ERROR_COSTS,
+        numbers("--required-sensitivity", "Choose the cutoff with at least this."),
+        numbers("--required-specificity", "Likewise."),
+    ],
+    "Indices": [*shared.INDICES, *shared.RATING_INDICES, shared.VARIANCE, shared.LEVEL, shared.BY],
+    "Resampling": [*shared.RESAMPLING, shared.INTERVAL],
+}
 
 
 def _criteria(options: Options) -> Iterator[dict[str, Any]]:
@@ -25,7 +45,7 @@ def _criteria(options: Options) -> Iterator[dict[str, Any]]:
 
 
 @analyses.by_subgroup
-def empirical(options: Options) -> Outcome:
+def run(options: Options) -> Outcome:
     indices = analyses.indices_of(options)
 
     def analyse(curves: bml.Empirical, study: Study) -> Iterator[Section]:
@@ -36,7 +56,7 @@ def empirical(options: Options) -> Outcome:
                 name, prevalence=options.prevalence, confidence_level=options.confidence_level
             )
             if len(table) <= MAX_LISTED_ROWS or options.full or options.csv:
-                yield Section(table, options.full)
+                yield Section(table)
             else:
                 terminal.say(f"{name!r} has {len(table):,} cutpoints; --csv PATH writes them all.")
             yield from (Section(table.best(**criterion)) for criterion in _criteria(options))

@@ -118,6 +118,11 @@ TYPED = [
     option("--names", "The curves' names: CT,MR.", "LIST"),
 ]
 
+ERROR_COSTS = [
+    option("--cost-false-positive", "The cost of a false alarm.", "X", type=float),
+    option("--cost-false-negative", "The cost of a miss.", "X", type=float),
+]
+
 RULE = choice("--rule", "minimum tangent", "The optimum: least cost, or the paper's tangent.")
 INDICES = [
     flag("--area", "The area under the curve."),

@@ -1,61 +1,57 @@
-"""One run's inputs and results, from which text, HTML, JSON, CSV and figures are all made."""
+"""One run's inputs and results, and the text, JSON and CSV that are made from them."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
-from itertools import groupby
-from typing import Any
+from __future__ import annotations
 
-from binormal_ml.data.study import Study
-from binormal_ml.files import saved
-from binormal_ml.report.layout import Block, as_text
-from binormal_ml.report.presenters import presenter_of
-from binormal_ml.report.presenters.base import Presenter
-from binormal_ml.results import Note, Result
+import csv
+import io
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from itertools import repeat
+from typing import TYPE_CHECKING, Any
+
+from binormal_ml.report import layout
+from binormal_ml.results import Result, plain
+from binormal_ml.text import printable, titled
+
+if TYPE_CHECKING:
+    from binormal_ml.data.study import Study
+
+_FORMULA = re.compile(r"(?![-+]?[\d.]+$)\s*[-+=@＝＋－＠]")
 
 
 @dataclass(frozen=True)
 class Source:
-    """What was read: in words, a fact a line, and as plain data."""
+    """What was read: in words, a fact per line, and as plain data."""
 
     path: str | None
     description: str
     facts: Mapping[str, Any]
 
     @classmethod
-    def of(cls, study: Study, path: str | None = None) -> "Source":
+    def of(cls, study: Study, path: str | None = None) -> Source:
         return cls(path, study.describe(), study.to_dict())
 
 
 @dataclass(frozen=True)
 class Section:
+    """A result, and its place in a run."""
+
     result: Result
-    full: bool = False
+    _: KW_ONLY
+    #: Whether it only supports the answer. Its figures and notes are shown, and its tables folded.
+    detail: bool = False
     #: Whose result it is, where each of several readers is analysed in turn.
     reader: str | None = None
     #: Such as "density = dense".
     subgroup: str | None = None
 
-    def whose(self, quoted: bool = False) -> str:
+    @property
+    def whose(self) -> str:
         """The subgroup and the reader, in words; empty for a whole study."""
-        if self.reader is None:
-            return self.subgroup or ""
-        reader = repr(self.reader) if quoted else self.reader
-        return f"{self.subgroup}, reader {reader}" if self.subgroup else f"Reader {reader}"
-
-    @cached_property
-    def presenter(self) -> Presenter[Any]:
-        return presenter_of(self.result)
-
-
-def findings_of(sections: Sequence[Section]) -> list[str]:
-    """Answers first, then what describes the curves."""
-    presenters = sorted((s.presenter for s in sections), key=lambda each: not each.answers)
-    return list(dict.fromkeys(text for each in presenters for text in each.findings()))
-
-
-def notes_of(sections: Sequence[Section]) -> list[Note]:
-    return list(dict.fromkeys(note for section in sections for note in section.result.notes))
+        reader = self.reader and titled(self.reader, "Reader")
+        return ", ".join(filter(None, [self.subgroup, reader]))
 
 
 @dataclass(frozen=True)
@@ -64,40 +60,72 @@ class Document:
     sources: Sequence[Source] = ()
     command: str | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
-    confidence_level: float = 0.95
-    #: Of the ROC figures: "roc" or "deviate".
-    axes: str = "roc"
 
-    @property
-    def in_reading_order(self) -> list[Section]:
-        """For each subgroup and reader in turn, with the results that lead first."""
-        return [
-            section
-            for _, sections in groupby(self.sections, Section.whose)
-            for section in sorted(sections, key=lambda each: not each.presenter.leads)
-        ]
+    def parts(self) -> dict[str, tuple[list[Result], list[Result]]]:
+        """For each subgroup and reader, the results that answer and those that are details."""
+        parts: dict[str, tuple[list[Result], list[Result]]] = {}
+        for section in self.sections:
+            parts.setdefault(section.whose, ([], []))[section.detail].append(section.result)
+        return parts
 
-    def parts(self) -> dict[str, list[Section]]:
-        """The sections of each subgroup and reader."""
-        groups: dict[str, list[Section]] = {}
-        for section in self.in_reading_order:
-            groups.setdefault(section.whose(), []).append(section)
-        return groups
-
-    def text(self) -> str:
-        blocks: list[Block] = []
-        for whose, sections in self.parts().items():
-            if whose:
-                blocks.append(f"== {sections[0].whose(quoted=True)} ==")
-            blocks += findings_of(sections)
-            blocks += [block for each in sections for block in each.presenter.blocks(each.full)]
-            blocks += map(str, notes_of(sections))
-        return as_text(blocks)
+    def text(self, full: bool) -> str:
+        blocks: list[layout.Block] = []
+        for whose, (results, details) in self.parts().items():
+            own = layout.blocks_of(results, full, details)
+            blocks += [f"== {whose} ==", *own] if whose and own else own
+        return layout.as_text(blocks)
 
     def json(self) -> str:
+        from binormal_ml.files import saved
+
         results = [
             (s.result, {"reader": s.reader} | ({"subgroup": s.subgroup} if s.subgroup else {}))
             for s in self.sections
         ]
         inputs = [{"path": source.path, **source.facts} for source in self.sources]
         return saved.to_json(results, self.command, self.options, inputs)
+
+    def tables_csv(self) -> bytes:
+        """Every table at full precision, each under its title and followed by an empty row."""
+
+        def rows() -> Iterator[Sequence[Any]]:
+            for section in self.sections:
+                for table in layout.tables_of(section.result):
+                    yield [": ".join(filter(None, [section.whose, table.title]))]
+                    yield list(table.columns)
+                    yield from zip(*table.columns.values(), strict=True)
+                    yield []
+
+        return _csv(rows())
+
+    def curves_csv(self, confidence_level: float) -> bytes:
+        """One table, with a row for each point of each curve."""
+        from binormal_ml.report.traces import coordinates_of
+
+        def rows() -> Iterator[Sequence[Any]]:
+            by = ["subgroup"] if any(section.subgroup for section in self.sections) else []
+            yield [*by, "reader", "condition", "curve", "fpf", "tpf", "tpf_low", "tpf_high"]
+            for section in self.sections:
+                whose = [section.subgroup] * len(by) + [section.reader]
+                for name, kind, columns in coordinates_of(section.result, confidence_level):
+                    labels = map(repeat, (*whose, name, kind))
+                    blanks = [repeat(None)] * (4 - len(columns))
+                    yield from zip(*labels, *(c.tolist() for c in columns), *blanks, strict=False)
+
+        return _csv(rows())
+
+
+def _cell(value: Any) -> Any:
+    if isinstance(value, float):
+        return None if math.isnan(value) else float(value)
+    if not isinstance(value, str):
+        return plain(value)
+    # A spreadsheet runs a cell that starts like a formula, unless an apostrophe comes first.
+    text = printable(value).replace("\n", " ")
+    return f"'{text}" if _FORMULA.match(text) else text
+
+
+def _csv(rows: Iterable[Sequence[Any]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text, quoting=csv.QUOTE_NONNUMERIC).writerows(map(_cell, row) for row in rows)
+    return text.getvalue().encode("utf-8-sig")  # without the mark, Excel misreads "≥"

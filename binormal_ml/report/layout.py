@@ -1,141 +1,230 @@
-"""Sentences and tables, laid out as text or as HTML."""
+"""Any result as sentences and tables, laid out as text or as HTML."""
 
 import html
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, replace
 from typing import Any
 
-from binormal_ml.arrays import Floats
-from binormal_ml.results import Columns, filled
-from binormal_ml.text import number, percent, printable
+import numpy as np
 
+from binormal_ml import text
+from binormal_ml.report.references import methods_of
+from binormal_ml.results import Columns, NoteKind, Result, filled, stacked
+
+#: Longer tables are left to CSV and frames.
+MAX_LISTED_ROWS = 102
 _WRAPPER = textwrap.TextWrapper(width=100, break_on_hyphens=False)
 _WORDS = {word.lower(): word for word in ("FPF", "TPF", "TP", "FP", "TN", "FN", "PPV", "NPV")}
-_WORDS["pvalue"] = "p"
+_WORDS |= {"pvalue": "p", "area": "AUC", "auc": "AUC"}
 _HEADINGS = {
     "standard_error": "SE",
-    "simultaneous_pvalue": "all-slope p",
-    "covariance_method": "SE by",
     "lr_positive": "LR+",
     "lr_negative": "LR−",
     "d_a": "d_a",
-    "misses": "misses/1,000",
-    "false_alarms": "false alarms/1,000",
-    "expected_cost_at_cutoff": "its cost",
-    "net_benefit_at_cutoff": "its net benefit",
-    **{
-        f"lr_{name}_{end}": f"LR{sign} {end}"
-        for name, sign in (("positive", "+"), ("negative", "−"))
-        for end in ("low", "high")
-    },
+    "misses": "misses per 1,000",
+    "false_alarms": "false alarms per 1,000",
     "halpern_z": "Halpern's Z",
-    "halpern_pvalue": "its p",
-    **{
-        f"{name}_{end}": f"{name[:4]} {end}"
-        for name in ("sensitivity", "specificity")
-        for end in ("low", "high")
-    },
-    **{
-        f"{axis}{i}": f"{_WORDS.get(axis, axis.replace('_', ' '))} {i}"
-        for axis in ("fpf", "tpf", "cost", "estimate", "expected_cost", "net_benefit")
-        for i in "12"
-    },
+    "halpern_pvalue": "Halpern's p",
 }
 
 
 @dataclass(frozen=True)
 class Table:
-    """Tidy columns under a title. CSV has their names; people see headings made from them."""
+    """Columns under a title. CSV has their names; people see headings made from them."""
 
     title: str
-    data: Mapping[str, Any]
-    #: Of the columns `low` and `high`.
+    columns: Columns
+    #: Of the columns that end in `low` and `high`. None if the headings are shown as they are.
     level: float | None = None
-    digits: int = 4
-    other_digits: Mapping[str, int] = field(default_factory=dict)
-    #: Whether the names are the user's own, such as ratings, and so are shown as they are.
-    verbatim: bool = False
+    footnote: str = ""
 
-    @classmethod
-    def of_matrix(
-        cls, title: str, names: Sequence[str], matrix: Floats, digits: int = 4
-    ) -> "Table":
-        data = {"": list(names), **dict(zip(names, matrix.T, strict=True))}
-        return cls(title, data, digits=digits, verbatim=True)
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
 
-    @cached_property
-    def columns(self) -> Columns:
-        return filled(self.data)
+    def shown(self) -> dict[str, list[str]]:
+        """The cells as text, by heading. Two limits share a column."""
+        if self.level is None:
+            return {name: _cells("", values, 6) for name, values in self.columns.items()}
+        shown, previous = [], ""
+        for name, values in self.columns.items():
+            stem = name.removesuffix("low").removesuffix("high")
+            if not (f"{stem}low" in self.columns and f"{stem}high" in self.columns):
+                shown.append([_heading(name), *_cells(name, values)])
+            elif name.endswith("low"):
+                highs = self.columns[f"{stem}high"]
+                whose = "" if stem == f"{previous}_" else _heading(stem)
+                cells = _cells(name, [*values, *highs])
+                spans = (
+                    low if low in ("", "–") else f"{low} to {high}"
+                    for low, high in zip(cells[: len(self)], cells[len(self) :], strict=True)
+                )
+                shown.append([f"{whose}{text.percent(self.level)} CI", *spans])
+            previous = name
+        headings, *rows = zip(*shown, strict=True)
+        return text.by_heading(headings, rows)
 
-    def headings(self) -> list[str]:
-        return [name if self.verbatim else self._heading(name) for name in self.columns]
-
-    def _heading(self, name: str) -> str:
-        if name in ("low", "high") and self.level:
-            return f"{percent(self.level)} {name}"
-        if name.endswith("_standard_error"):
-            return f"SE {name.removesuffix('_standard_error')}"
-        return _HEADINGS.get(name) or " ".join(_WORDS.get(word, word) for word in name.split("_"))
-
-    def cells(self) -> list[list[str]]:
-        """The rows as they are shown."""
-        columns = [[self._show(name, v) for v in values] for name, values in self.columns.items()]
-        return [list(row) for row in zip(*columns, strict=True)]
-
-    def is_text(self) -> list[bool]:
-        """For each column, whether it reads from the left."""
-        return [any(isinstance(v, str) for v in values) for values in self.columns.values()]
-
-    def _show(self, name: str, value: Any) -> str:
-        if name.endswith("pvalue") and isinstance(value, float):
-            return "<0.0001" if value < 1e-4 else number(value)
-        return number(value, self.other_digits.get(name, 2 if name == "df" else self.digits))
+    def rows(self) -> tuple[list[tuple[str, ...]], list[bool]]:
+        """The headings and then each row; and for each column, whether it reads from the left."""
+        columns = [[heading.strip(), *cells] for heading, cells in self.shown().items()]
+        words = [any(cell[:1].isalpha() for cell in column[1:]) for column in columns]
+        prose = all(isinstance(cell, str) for cells in self.columns.values() for cell in cells)
+        return list(zip(*columns, strict=True)), [prose or each for each in words]
 
     def __str__(self) -> str:
-        rows = [self.headings(), *self.cells()]
-        rows = [[printable(cell).replace("\n", " ") for cell in row] for row in rows]
+        cells, left = self.rows()
+        rows = [[text.printable(cell).replace("\n", " ") for cell in row] for row in cells]
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        aligns = [str.ljust if text else str.rjust for text in self.is_text()]
         lines = [
-            "  ".join(align(c, w) for c, w, align in zip(row, widths, aligns, strict=True))
+            "  ".join(
+                cell.ljust(width) if side else cell.rjust(width)
+                for cell, width, side in zip(row, widths, left, strict=True)
+            ).rstrip()
             for row in rows
         ]
-        return "\n".join([printable(self.title), *(f"  {line}".rstrip() for line in lines)])
+        return "\n".join(filter(None, [_wrapped(self.title), *lines, _wrapped(self.footnote)]))
 
     def html(self) -> str:
-        sides = ["left" if text else "right" for text in self.is_text()]
+        """Its styles are inline, since a word processor keeps only those when it is pasted."""
+        rows, left = self.rows()
 
-        def row(tag: str, cells: Iterable[str]) -> str:
+        def row(tag: str, cells: Iterable[str], rule: str = "") -> str:
             parts = (
-                f'<{tag} style="text-align:{side}">{html.escape(cell)}</{tag}>'
-                for cell, side in zip(cells, sides, strict=True)
+                f'<{tag} style="text-align:{"left" if side else "right"};padding:2px 8px;{rule}">'
+                f"{html.escape(text.printable(cell))}</{tag}>"
+                for cell, side in zip(cells, left, strict=True)
             )
             return f"<tr>{''.join(parts)}</tr>"
 
-        body = "".join(row("td", cells) for cells in self.cells())
+        rule = "border-bottom:1px solid"
+        body = (row("td", rows[i], rule * (i == len(self))) for i in range(1, len(rows)))
         return (
-            f"<table><caption>{html.escape(self.title)}</caption>"
-            f"<thead>{row('th', self.headings())}</thead><tbody>{body}</tbody></table>"
+            f'{_paragraph(self.title, "title")}<table style="border-collapse:collapse">'
+            f"<thead>{row('th', rows[0], f'border-top:1px solid;{rule}')}</thead>"
+            f"<tbody>{''.join(body)}</tbody></table>{_paragraph(self.footnote, 'footnote')}"
         )
 
 
 Block = str | Table
 
 
-def without(columns: Mapping[str, Any], *names: str) -> Columns:
-    return {name: values for name, values in columns.items() if name not in names}
+def _heading(name: str) -> str:
+    if name.endswith("_standard_error"):
+        return f"SE of {_heading(name.removesuffix('_standard_error'))}"
+    words = name.replace("1", "_1").replace("2", "_2").replace("__", "_").split("_")
+    return _HEADINGS.get(name) or " ".join(_WORDS.get(word, word) for word in words)
 
 
-def as_text(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(
-        str(block) if isinstance(block, Table) else _WRAPPER.fill(printable(block))
-        for block in blocks
+def _cells(name: str, values: Sequence[Any], digits: int = 4) -> list[str]:
+    if name == "index":
+        return [text.term(value or "") for value in values]
+    sizes = [abs(v) for v in values if isinstance(v, float) and np.isfinite(v)]
+    if name.endswith("df") or max(sizes, default=0) >= 100:
+        digits = 2
+    cells = [text.number(value, digits) for value in values]
+    if name.endswith("pvalue"):
+        return ["<0.0001" if cell == "0.0000" else cell for cell in cells]
+    return cells
+
+
+def _table(result: Result, name: str, columns: Mapping[str, Any]) -> Table:
+    title = result.titles().get(name) or text.capitalised(_heading(name))
+    level = None if "" in columns else getattr(result, "confidence_level", 0.95)
+    return Table(title, filled(columns), level)
+
+
+def main_table(result: Result) -> Table:
+    """Its manuscript table, or if it has none, its main figures."""
+    columns = result.manuscript_columns()
+    table = _table(result, "manuscript", columns or result.columns())
+    title = result.titles().get("manuscript") or text.capitalised(_heading(result.kind))
+    return Table(
+        title, table.columns, None if columns else table.level, " ".join(result.footnote())
     )
 
 
+def main_tables(results: Sequence[Result]) -> list[Table]:
+    """Those that have the same headings are joined into one."""
+    alike: dict[tuple[str, ...], list[tuple[Result, Table]]] = {}
+    for result in results:
+        table = main_table(result)
+        alike.setdefault(tuple(table.columns), []).append((result, table))
+    return [
+        replace(
+            group[0][1],
+            columns=stacked(table.columns for _, table in group),
+            footnote=" ".join(once(result.footnote() for result, _ in group)),
+        )
+        if len(group) > 1
+        else group[0][1]
+        for group in alike.values()
+    ]
+
+
+def tables_of(result: Result, full: bool = True) -> list[Table]:
+    named = result.table_columns() if full else result.short_columns()
+    return [_table(result, name, columns) for name, columns in named.items() if columns]
+
+
+def once(groups: Iterable[Iterable[str]]) -> list[str]:
+    return list(dict.fromkeys(sentence for group in groups for sentence in group))
+
+
+def notes_of(results: Sequence[Result], remarks: bool) -> list[str]:
+    """The remarks, or else the notes that call for caution."""
+    return once(
+        (note.text for note in result.notes if (note.kind == NoteKind.REMARK) == remarks)
+        for result in results
+    )
+
+
+def listed(tables: Iterable[Table]) -> list[Block]:
+    return [
+        table
+        if len(table) <= MAX_LISTED_ROWS
+        else f"{table.title}: {len(table):,} rows, which --csv or tables() gives."
+        for table in tables
+        if len(table)
+    ]
+
+
+def blocks_of(results: Sequence[Result], full: bool, details: Sequence[Result] = ()) -> list[Block]:
+    """The answer, the main table and the notes. `full` adds every table, and the methods.
+
+    Of `details`, a short account has only the notes.
+    """
+    every = [*results, *details]
+    blocks: list[Block] = [
+        "\n".join(once(result.headline() for result in (every if full else results))),
+        *(
+            replace(block, title="") if isinstance(block, Table) else block
+            for block in listed(main_tables(results))
+        ),
+        *listed(t for result in (every if full else results) for t in tables_of(result, full)),
+        *notes_of(every, remarks=False),
+        *notes_of(every if full else results, remarks=True),
+    ]
+    if full:
+        paragraph, references = methods_of(every)
+        numbered = (f"[{i}] {reference}" for i, reference in enumerate(references, 1))
+        blocks += [f"Methods. {paragraph}", "\n".join(numbered)]
+    return [block for block in blocks if block]
+
+
+def _wrapped(words: str) -> str:
+    return "\n".join(map(_WRAPPER.fill, text.printable(words).split("\n")))
+
+
+def _paragraph(words: str, role: str = "text") -> str:
+    lines = filter(None, text.printable(words).split("\n"))
+    return "".join(f'<p class="{role}">{html.escape(line)}</p>' for line in lines)
+
+
+def as_text(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(str(b) if isinstance(b, Table) else _wrapped(b) for b in blocks)
+
+
 def as_html(blocks: Iterable[Block]) -> str:
-    parts = (b.html() if isinstance(b, Table) else f"<p>{html.escape(b)}</p>" for b in blocks)
+    parts = (b.html() if isinstance(b, Table) else _paragraph(b) for b in blocks)
     # The classes keep a notebook from reading a user's dollar signs as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'

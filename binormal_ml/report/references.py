@@ -1,4 +1,24 @@
-"""The papers that a methods paragraph may cite."""
+"""The methods paragraph, and the papers that it may cite."""
+
+import re
+from collections.abc import Sequence
+
+from binormal_ml import __version__
+from binormal_ml.results import Result
+
+
+def methods_of(results: Sequence[Result]) -> tuple[str, list[str]]:
+    """The paragraph, and its references in the order of their numbers."""
+    sentences = dict.fromkeys(method.text for result in results for method in result.methods)
+    cited: dict[str, int] = {}
+
+    def number(match: re.Match[str]) -> str:
+        return f"[{cited.setdefault(match[1], len(cited) + 1)}]"
+
+    text = " ".join([*sentences, f"Calculations used binormal-ml {__version__}."])
+    text = re.sub(rf"\[@({'|'.join(REFERENCES)})\]", number, text)
+    return text, [REFERENCES[key] for key in cited]
+
 
 REFERENCES = {
     "box": "Box GEP. Some theorems on quadratic forms applied in the study of analysis of variance "

@@ -111,3 +111,19 @@ def mean_traces(result: MRMC) -> list[Trace]:
 def closed(values: Floats) -> Floats:
     """From 0 to 1, as every curve runs."""
     return np.r_[0, values, 1]
+
+
+def coordinates_of(result: Any, confidence_level: float) -> Any:
+    """Each curve's condition and kind, with its FPF, TPF and any limits."""
+    for plot in result.plots():
+        if plot.kind == "readers":
+            traces = mean_traces(plot.subject)
+        else:
+            own = plot.kind == "roc" and plot.subject is result
+            traces = traces_of([result], confidence_level) if own else []
+        for trace in traces:
+            if trace.band is not None:
+                yield trace.name, trace.model, [closed(FPFS), *map(closed, trace.band)]
+            if observed := trace.observed:
+                kind = trace.model if trace.band is None else "observed"
+                yield trace.name, kind, [observed.fpf, observed.tpf]

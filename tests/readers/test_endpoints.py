@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose
 from pytest import approx
 
 import binormal_ml as bml
-from binormal_ml.report.methods import methods
+from binormal_ml.report.references import methods_of as methods
 from tests.readers.studies import INPUTS, crossed, jackknifed, with_readers_random
 
 AI_STUDY = {"sheet": "Reads", "positive": "Cancer", "condition_column": "Arm"}

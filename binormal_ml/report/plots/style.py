@@ -156,6 +156,11 @@ def axes_or_new(ax: Axes | None, width: float = SIDE, height: float = SIDE) -> A
     return ax
 
 
+def caption(ax: Axes, *sentences: str) -> None:
+    """Say what was drawn, for a report or for `ax.get_label()`. Empty sentences are left out."""
+    ax.set_label(" ".join(filter(None, sentences)))
+
+
 def legend(ax: Axes, share: float = 0.8, **placing: Any) -> None:
     """Inside the axes if it takes at most `share` of their width; otherwise under them.
 

@@ -1,4 +1,4 @@
-"""What `mrmc` asks of the library."""
+"""The `mrmc` command."""
 
 from dataclasses import replace
 from types import SimpleNamespace
@@ -6,6 +6,9 @@ from typing import Any
 
 import binormal_ml as bml
 from binormal_ml.cli import inputs, terminal
+from binormal_ml.cli import options as shared
+from binormal_ml.cli.analyses import Outcome, hypothesis_of, indices_of
+from binormal_ml.cli.options import choice, flag, option
 from binormal_ml.curves.indices import Index, RatingIndex
 from binormal_ml.data import checks
 from binormal_ml.data.study import Study
@@ -18,12 +21,60 @@ from binormal_ml.readers.procedure import default_model
 from binormal_ml.readers.request import Panels
 from binormal_ml.report.document import Section, Source
 
+HELP = """Compare modalities over several readers.
+
+The design (crossed, split-plot, nested or incomplete) is found from the readings. The default
+method is Obuchowski and Rockette's, with Hillis's degrees of freedom."""
+SEVERAL_FILES = False
+GROUPS = {
+    "Model": [
+        choice(
+            "--model",
+            "empirical binormal proper",
+            "The kind of curve.  [default: empirical; for costs alone, binormal]",
+            optional=True,
+        ),
+        choice("--method", "obuchowski-rockette marginal-mean u-statistic", "The analysis."),
+        flag("--all-models", "Add the conclusion under all three."),
+        flag("--fixed-readers", "Conclude about these readers only."),
+        flag("--fixed-cases", "Conclude about these cases only."),
+        flag("--independent", "Readings with no case id in common are of different cases."),
+        shared.BY,
+    ],
+    "Algorithm": [
+        *shared.ALGORITHM,
+        flag("--matched", "Compare it with the readers at their own operating points."),
+    ],
+    "Indices": [
+        *shared.INDICES,
+        *shared.RATING_INDICES,
+        option("--decision", "Take sensitivity and specificity from this column.", "COLUMN"),
+        option("--decision-order", "Its labels, lowest first, if not yes and no.", "LABELS"),
+        option("--threshold-in", "One condition's own.", "NAME RATING", nargs=2, multiple=True),
+    ],
+    "Tests": [
+        *shared.TESTING,
+        option(
+            "--margin-for",
+            "A margin for one endpoint: specificity 0.05.",
+            "ENDPOINT X",
+            type=(str, float),
+            multiple=True,
+        ),
+        choice("--error-term", "pair pooled", "Of each difference among three or more."),
+        choice("--interval mean_interval", "probit wald", "Of a mean; wald is symmetric."),
+    ],
+    "Resampling": [
+        choice("--covariance", "jackknife delong unbiased bootstrap", "Over cases.", optional=True),
+        *shared.RESAMPLING,
+    ],
+}
+
 _MATCHED = (bml.MatchedSpecificity, bml.MatchedSensitivity)
 
 
-def analyse(
-    options: SimpleNamespace, indices: list[Index], hypothesis: dict[str, Any]
-) -> tuple[list[Source], list[Section]]:
+def run(options: SimpleNamespace) -> Outcome:
+    indices, hypothesis = indices_of(options), hypothesis_of(options)
     implied = "bootstrap" if options.bootstrap else "jackknife" if options.jackknife else None
     if options.covariance not in (None, implied):
         inputs.refuse(f"with --covariance {options.covariance}", "bootstrap", "jackknife")
@@ -32,7 +83,7 @@ def analyse(
     study, source = inputs.read_study(options.files[0], options)
     standalone, sources = standalone_of(options)
     endpoints = _with_margins(_endpoints(options, indices, study, standalone), options.margin_for)
-    all_models = options.all_models or options.report
+    all_models = options.all_models
     model = options.model or default_model([endpoint.index for endpoint in endpoints])
     if model != EMPIRICAL.name or all_models:
         terminal.announce_compiling()
@@ -58,7 +109,7 @@ def analyse(
             **hypothesis,
             **settings,
         )
-        sections = [Section(result, options.full)]
+        sections = [Section(result)]
         if all_models:
             sections.append(Section(AllModels.of(result)))
     return [source, *sources], sections
