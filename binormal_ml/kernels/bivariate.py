@@ -8,18 +8,8 @@ import math
 import numpy as np
 
 from binormal_ml.arrays import Floats
-from binormal_ml.kernels.compile import inline, kernel
-from binormal_ml.kernels.normal import (
-    DENSITY,
-    DENSITY_AT_ZERO,
-    DEVIATE,
-    between,
-    density_and_tail,
-    exp,
-    larger,
-    smaller,
-)
-from binormal_ml.kernels.packs import (
+from binormal_ml.kernels.compiler import inline, kernel
+from binormal_ml.kernels.compiler.packs import (
     LANES,
     Mask,
     Real,
@@ -30,6 +20,16 @@ from binormal_ml.kernels.packs import (
     lane_view,
     pack_from,
     where,
+)
+from binormal_ml.kernels.normal import (
+    DENSITY,
+    DENSITY_AT_ZERO,
+    DEVIATE,
+    between,
+    density_and_tail,
+    exp,
+    larger,
+    smaller,
 )
 
 _POINTS = 8

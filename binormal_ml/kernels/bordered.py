@@ -6,9 +6,9 @@ A `system` has one row a parameter: the two of the curve, then the cutoffs, then
 import math
 
 from binormal_ml.arrays import Floats
-from binormal_ml.kernels.compile import inline, kernel
+from binormal_ml.kernels.compiler import inline, kernel
+from binormal_ml.kernels.compiler.packs import Mask, Real, where
 from binormal_ml.kernels.newton import NO_STEP
-from binormal_ml.kernels.packs import Mask, Real, where
 
 #: A row's columns: the gradient; the information shared with the curve's first and second
 #: parameters; and for a cutoff, its own and that shared with the cutoff before it.

@@ -14,7 +14,7 @@ import numpy as np
 
 from binormal_ml.arrays import Floats
 from binormal_ml.kernels import bordered, newton, tables
-from binormal_ml.kernels.compile import inline, kernel
+from binormal_ml.kernels.compiler import inline, kernel
 from binormal_ml.kernels.normal import clip, larger, smaller
 from binormal_ml.kernels.shelf import BEST, POINTS, TRIAL
 from binormal_ml.kernels.stack import Workspace

@@ -4,8 +4,8 @@ Only the matrix's lower triangle counts.
 """
 
 from binormal_ml.arrays import Floats
-from binormal_ml.kernels.compile import kernel
-from binormal_ml.kernels.packs import Mask
+from binormal_ml.kernels.compiler import kernel
+from binormal_ml.kernels.compiler.packs import Mask
 
 
 @kernel

@@ -6,8 +6,8 @@ from typing import Any
 
 from binormal_ml.arrays import Floats
 from binormal_ml.kernels.codes import CONVERGED, FAILED
-from binormal_ml.kernels.compile import inline
-from binormal_ml.kernels.packs import Real, any_lane, where
+from binormal_ml.kernels.compiler import inline
+from binormal_ml.kernels.compiler.packs import Real, any_lane, where
 
 #: The status of a climb that has not ended.
 RUNNING = -1

@@ -5,9 +5,8 @@ import math
 import numpy as np
 
 from binormal_ml.arrays import Floats
-from binormal_ml.kernels import packs
-from binormal_ml.kernels.compile import inline
-from binormal_ml.kernels.packs import LANES, Real, lane_count, where
+from binormal_ml.kernels.compiler import inline, packs
+from binormal_ml.kernels.compiler.packs import LANES, Real, lane_count, where
 
 #: Stands for an infinite deviate. Its density is 0, and 0 times it is not NaN.
 INFINITE = 1e100

@@ -13,11 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from binormal_ml.arrays import Floats
-from binormal_ml.kernels import newton, packs
+from binormal_ml.kernels import newton
 from binormal_ml.kernels.codes import FAILED, PAIRED_PARAMS, SIZE, STATUS
-from binormal_ml.kernels.compile import inline
-from binormal_ml.kernels.newton import RUNNING
-from binormal_ml.kernels.packs import (
+from binormal_ml.kernels.compiler import inline, packs
+from binormal_ml.kernels.compiler.packs import (
     LANES,
     Mask,
     Real,
@@ -27,6 +26,7 @@ from binormal_ml.kernels.packs import (
     slot_view,
     where,
 )
+from binormal_ml.kernels.newton import RUNNING
 
 #: Rows of a room, after the two of its counts: the climb's progress, a row of results without the
 #: parameters, and the points of the Newton loop. A model may add rows of its own.

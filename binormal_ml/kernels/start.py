@@ -4,7 +4,8 @@ import math
 from collections.abc import Callable
 
 from binormal_ml.arrays import Floats
-from binormal_ml.kernels.compile import inline, kernel
+from binormal_ml.kernels.compiler import inline, kernel
+from binormal_ml.kernels.compiler.packs import Mask, Real, any_lane, every_lane, where
 from binormal_ml.kernels.normal import (
     TAIL_BELOW,
     between,
@@ -14,7 +15,6 @@ from binormal_ml.kernels.normal import (
     rough_quantile,
     smaller,
 )
-from binormal_ml.kernels.packs import Mask, Real, any_lane, every_lane, where
 from binormal_ml.kernels.tables import Problem, totals
 
 _MAX_POINTS = 128

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from binormal_ml.arrays import Floats, Integers
 from binormal_ml.kernels.codes import BOTH, HORIZONTAL, REGULAR, VERTICAL
-from binormal_ml.kernels.compile import entry, inline
-from binormal_ml.kernels.packs import Real
+from binormal_ml.kernels.compiler import entry, inline
+from binormal_ml.kernels.compiler.packs import Real
 
 
 class Problem(NamedTuple):

@@ -9,7 +9,7 @@ with their gradient in a last row.
 import math
 
 from binormal_ml.arrays import Floats
-from binormal_ml.kernels.compile import kernel
+from binormal_ml.kernels.compiler import kernel
 
 #: The columns of `band` that follow the coefficients', counted from there.
 GRADIENT, DIAGONAL, WITH_PREVIOUS = range(3)

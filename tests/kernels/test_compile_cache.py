@@ -11,7 +11,7 @@ import pytest
 import binormal_ml
 
 PROBE = """
-from binormal_ml.kernels.compile import entry
+from binormal_ml.kernels.compiler import entry
 from binormal_ml.kernels.normal import density_and_tail
 
 @entry
@@ -80,3 +80,21 @@ def test_a_damaged_cache_is_compiled_again(kernels, suffix):
         file.write_bytes(damaged)
         assert run(kernels, code) == ["0.3989", "0"]
     assert run(kernels, code) == ["0.3989", "1"]
+
+
+def test_code_for_other_arguments_is_not_served_after_a_failed_write(kernels):
+    """A lost index frees the first file's name, and the write that should replace it fails."""
+    (kernels / "probe.py").write_text(f"{PROBE}\n@entry\ndef last(x):\n    return x[-1]\n")
+    call = (
+        "import numpy as np\n"
+        "from binormal_ml.kernels.probe import last\n"
+        "print(last(np.arange(3, dtype={})), len(last.stats.cache_hits))"
+    ).format
+    run(kernels, call("float"))
+    [index], [data] = (list(kernels.rglob(f"*.{suffix}")) for suffix in ("nbi", "nbc"))
+    for_floats = data.read_bytes()
+    index.write_bytes(b"")
+    run(kernels, call("int"))
+    data.write_bytes(for_floats)
+    assert run(kernels, call("int")) == ["2", "0"]
+    assert run(kernels, call("int")) == ["2", "1"]

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from binormal_ml.kernels.compile import entry, kernel
+from binormal_ml.kernels.compiler import entry, kernel
 
 
 def shuffle(source, target):

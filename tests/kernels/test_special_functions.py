@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_allclose
 
 from binormal_ml.curves.geometry import bivariate_ndtr
-from binormal_ml.kernels import bivariate, normal, packs
-from binormal_ml.kernels.compile import entry
-from binormal_ml.kernels.packs import LANES, as_reals
+from binormal_ml.kernels import bivariate, normal
+from binormal_ml.kernels.compiler import entry, packs
+from binormal_ml.kernels.compiler.packs import LANES, as_reals
 from tests import naive
 
 EXP, LOG, MILLS, DENSITY, TAIL, BETWEEN, QUANTILE = range(7)

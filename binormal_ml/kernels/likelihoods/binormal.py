@@ -14,7 +14,8 @@ from binormal_ml.arrays import Floats, Integers
 from binormal_ml.kernels import bordered, contour, shelf, stack, start, tables
 from binormal_ml.kernels.bordered import DIAGONAL, GRADIENT, WITH_FIRST, WITH_PREVIOUS, WITH_SECOND
 from binormal_ml.kernels.codes import GAIN, ITERATIONS, LOG_LIKELIHOOD, STATUS
-from binormal_ml.kernels.compile import entry, inline, kernel
+from binormal_ml.kernels.compiler import entry, inline, kernel
+from binormal_ml.kernels.compiler.packs import Mask, Real, any_lane, every_lane, where
 from binormal_ml.kernels.normal import (
     DENSITY,
     DEVIATE,
@@ -27,7 +28,6 @@ from binormal_ml.kernels.normal import (
     padded,
     tabulate,
 )
-from binormal_ml.kernels.packs import Mask, Real, any_lane, every_lane, where
 from binormal_ml.kernels.shelf import BEST, CLIMB, RESULT, STEP, TRIAL, Shelf
 from binormal_ml.kernels.stack import Workspace
 from binormal_ml.kernels.tables import Problem

@@ -9,7 +9,16 @@ from typing import NamedTuple
 
 from binormal_ml.arrays import Floats
 from binormal_ml.kernels.bivariate import correlation, excess_grid, small_rectangle
-from binormal_ml.kernels.compile import inline, kernel
+from binormal_ml.kernels.compiler import inline, kernel
+from binormal_ml.kernels.compiler.packs import (
+    Mask,
+    Real,
+    any_lane,
+    lane_count,
+    lane_of,
+    lane_view,
+    where,
+)
 from binormal_ml.kernels.normal import (
     DENSITY,
     DEVIATE,
@@ -22,7 +31,6 @@ from binormal_ml.kernels.normal import (
     mills_ratio,
     tabulate,
 )
-from binormal_ml.kernels.packs import Mask, Real, any_lane, lane_count, lane_of, lane_view, where
 
 CORRELATIONS, CUTOFFS = 4, 6
 MAX_Z = 11.0

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from binormal_ml.arrays import Floats, Integers
-from binormal_ml.kernels import bivariate, dense, newton, packs, shelf
+from binormal_ml.kernels import bivariate, dense, newton, shelf
 from binormal_ml.kernels.codes import (
     BOUNDARY,
     CONVERGED,
@@ -18,11 +18,8 @@ from binormal_ml.kernels.codes import (
     SIZE,
     STATUS,
 )
-from binormal_ml.kernels.compile import entry, inline, kernel
-from binormal_ml.kernels.likelihoods import paired
-from binormal_ml.kernels.likelihoods.paired import CORRELATIONS, CUTOFFS, Problem, log_likelihood
-from binormal_ml.kernels.normal import DENSITY, DEVIATE, TAIL, between, clip, larger, log, smaller
-from binormal_ml.kernels.packs import (
+from binormal_ml.kernels.compiler import entry, inline, kernel, packs
+from binormal_ml.kernels.compiler.packs import (
     LANES,
     Mask,
     Real,
@@ -32,6 +29,9 @@ from binormal_ml.kernels.packs import (
     every_lane,
     where,
 )
+from binormal_ml.kernels.likelihoods import paired
+from binormal_ml.kernels.likelihoods.paired import CORRELATIONS, CUTOFFS, Problem, log_likelihood
+from binormal_ml.kernels.normal import DENSITY, DEVIATE, TAIL, between, clip, larger, log, smaller
 from binormal_ml.kernels.shelf import BEST, CLIMB, RESULT, STEP, TRIAL, Shelf
 
 #: A correlation past this z, 1 − 3e-8, has reached ±1.

@@ -13,7 +13,8 @@ import math
 from binormal_ml.arrays import Floats
 from binormal_ml.kernels import bordered, newton
 from binormal_ml.kernels.codes import REGULAR_FLOOR, REGULAR_RATIO
-from binormal_ml.kernels.compile import inline, kernel
+from binormal_ml.kernels.compiler import inline, kernel
+from binormal_ml.kernels.compiler.packs import Mask, Real, any_lane, where
 from binormal_ml.kernels.normal import (
     INFINITE,
     TAIL_BELOW,
@@ -21,7 +22,6 @@ from binormal_ml.kernels.normal import (
     density_and_tail,
     log,
 )
-from binormal_ml.kernels.packs import Mask, Real, any_lane, where
 from binormal_ml.kernels.tables import Problem
 
 #: Rows of the workspace, with edges and cells numbered as in the binormal model. The last three

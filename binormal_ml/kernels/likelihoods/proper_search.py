@@ -17,11 +17,11 @@ from binormal_ml.kernels.codes import (
     REGULAR_RATIO,
     STATUS,
 )
-from binormal_ml.kernels.compile import entry, inline, kernel
+from binormal_ml.kernels.compiler import entry, inline, kernel
+from binormal_ml.kernels.compiler.packs import Mask, Real, any_lane, where
 from binormal_ml.kernels.likelihoods import proper
 from binormal_ml.kernels.likelihoods.proper import assemble, log_likelihood, newton_step, score
 from binormal_ml.kernels.normal import clip, density_and_tail, rough_quantile
-from binormal_ml.kernels.packs import Mask, Real, any_lane, where
 from binormal_ml.kernels.shelf import BEST, CLIMB, RESULT, TRIAL, Shelf
 from binormal_ml.kernels.stack import ASIDE, KEPT, Workspace
 from binormal_ml.kernels.tables import Problem

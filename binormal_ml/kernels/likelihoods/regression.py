@@ -13,9 +13,9 @@ import numpy as np
 
 from binormal_ml.arrays import Floats, Integers
 from binormal_ml.kernels import newton, wide_border
-from binormal_ml.kernels.compile import entry, inline, kernel
+from binormal_ml.kernels.compiler import entry, inline, kernel
+from binormal_ml.kernels.compiler.packs import where
 from binormal_ml.kernels.normal import DENSITY_AT_ZERO, INFINITE, between, exp, log, mills_ratio
-from binormal_ml.kernels.packs import where
 from binormal_ml.kernels.wide_border import DIAGONAL, GRADIENT, WITH_PREVIOUS
 
 #: Rows of `cells`, which has a column a reading: 1/σ; the deviates of its category's two edges;

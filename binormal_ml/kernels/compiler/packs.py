@@ -3,8 +3,6 @@
 A small table is too short for the compiler to vectorise along it. Instead, kernels are written
 once for a `Real`, and compiled either for a float or for a pack of floats from different tables.
 They choose with `where` in place of `if`. Lanes never affect one another.
-
-This file is compiler plumbing and holds no statistics.
 """
 
 import math
