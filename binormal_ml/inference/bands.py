@@ -1,14 +1,12 @@
-"""Limits that hold along a whole range, such as of slopes, at once."""
+"""Limits that hold along a whole range of slopes at once."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
 from binormal_ml.arrays import Floats, Values
-from binormal_ml.inference.distributions import pvalue_of
-
-_ZOOM, _ZOOMS = np.linspace(0, 1, 17), 4
+from binormal_ml.inference.distributions import NEGLIGIBLE, critical_value, pvalue_of
 
 
 @dataclass(frozen=True)
@@ -20,45 +18,22 @@ class Tube:
     """
 
     length: float
-    df: float = np.inf
 
     @classmethod
-    def along(cls, loadings: Floats, df: float = np.inf) -> "Tube":
-        """From the weights on those deviates, with a row for each point of a fine grid."""
+    def along(cls, loadings: Floats) -> Self:
+        """From the weights on those deviates, with one row per point of a fine grid."""
         sizes = np.linalg.norm(loadings, axis=1)
-        varying = sizes > 1e-12
+        varying = sizes > NEGLIGIBLE
         path = loadings[varying] / sizes[varying, np.newaxis]
         cosines = np.abs(np.sum(path[1:] * path[:-1], axis=1))
-        return cls(float(np.arccos(np.minimum(cosines, 1)).sum()), df)
+        return cls(float(np.arccos(np.minimum(cosines, 1)).sum()))
 
-    def pvalue(self, statistic: Values) -> Values:
+    def pvalue(self, deviate: Values) -> Values:
         """The chance that some point's statistic is as large."""
-        squared, df = np.square(statistic), self.df
-        decay = np.exp(-squared / 2) if np.isinf(df) else (1 + squared / df) ** (-df / 2)
-        return np.minimum(pvalue_of(statistic, "two-sided", df) + self.length / np.pi * decay, 1)
+        excess = self.length / np.pi * np.exp(-np.square(deviate) / 2)
+        return np.minimum(pvalue_of(deviate) + excess, 1)
 
     def critical_value(self, confidence_level: float) -> float:
-        grid = np.geomspace(1e-3, 1e6, 200)
-
-        def too_small(statistic: Floats) -> Values:
-            return self.pvalue(statistic) > 1 - confidence_level
-
-        return float(stretches(too_small, grid, too_small(grid), zooms=7)[0][1])
-
-
-def stretches(
-    state: Callable[[Floats], Values], grid: Floats, states: Values, zooms: int = _ZOOMS
-) -> tuple[Floats, Floats]:
-    """The ends of each stretch in which a state holds, and those states.
-
-    `states` are those on the grid; each change is then narrowed down between two of its points.
-    """
-    at = np.flatnonzero(states[1:] != states[:-1])
-    low, high, rows = grid[at], grid[at + 1], np.arange(len(at))
-    for _ in range(zooms if len(at) else 0):
-        points = low[:, np.newaxis] + np.outer(high - low, _ZOOM)
-        changed = state(points.ravel()).reshape(points.shape) != states[at, np.newaxis]
-        changed[:, 0], changed[:, -1] = False, True
-        first = changed.argmax(axis=1)
-        low, high = points[rows, first - 1], points[rows, first]
-    return np.r_[grid[0], high, grid[-1]], states[np.r_[0, at + 1]]
+        # The bound's logarithm is all but linear over steps as short as these.
+        grid = critical_value(confidence_level) + np.linspace(5, 0, 5001)
+        return float(np.interp(np.log1p(-confidence_level), np.log(self.pvalue(grid)), grid))

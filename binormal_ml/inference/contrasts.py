@@ -1,18 +1,32 @@
 """Hypotheses about two or more conditions, and their tests, for an estimate from any source."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from binormal_ml.arrays import Values
 from binormal_ml.curves.indices import Index
 from binormal_ml.data import checks
 from binormal_ml.errors import DataError
-from binormal_ml.inference.differences import Difference
-from binormal_ml.inference.distributions import ALTERNATIVES, Interval, pvalue_of, quantile
-from binormal_ml.inference.estimate import Estimate
-from binormal_ml.results import Columns, Note, Result
+from binormal_ml.inference.distributions import ALTERNATIVES, Interval, Test, pvalue_of, quantile
+from binormal_ml.inference.estimate import Contrast, Estimate, plainly
+from binormal_ml.results import Columns, Method, Note, Result, stacked
+from binormal_ml.text import percent
+
+Pair = tuple[int, int]
+#: statsmodels' name for each adjustment, and whose method it is.
+ADJUSTMENTS = {
+    "holm": "Holm",
+    "bonferroni": "Bonferroni",
+    "sidak": "Šidák",
+    "hommel": "Hommel",
+    "fdr_bh": "Benjamini and Hochberg",
+    "none": "",
+}
 
 
 @dataclass(frozen=True)
@@ -35,14 +49,14 @@ class Hypothesis:
         if alternative not in (None, better):
             raise DataError(
                 f"A margin tests that the first condition is not inferior, which for the "
-                f"{index.label} is alternative={better!r}. Leave the alternative out, or exchange "
+                f"{index.noun} is alternative={better!r}. Leave the alternative out, or exchange "
                 "the conditions."
             )
         low, high = index.bounds
         if (margin := checks.positive_number(margin, "The margin")) >= high - low:
             raise DataError(
-                f"The margin is {margin:g}, but the {index.label} spans only {high - low:g}. Give "
-                "it in those units: five points of area are 0.05."
+                f"The margin is {margin:g}, but the {index.noun} spans only {high - low:g}. Give "
+                "it in those units: five points of AUC are 0.05."
             )
         return cls(better, margin, confidence_level)
 
@@ -62,139 +76,281 @@ class Hypothesis:
         """Whether the interval is one-sided."""
         return self.alternative != "two-sided" and self.margin is None
 
+    def method(self, index: Index) -> Method:
+        if self.margin is None:
+            sides = "one-sided" if self.open_ended else "two-sided"
+            return Method(f"Tests of {index.noun} were {sides}, at the {percent(self.alpha)} level.")
+        return Method(
+            f"Non-inferiority in {index.noun}, with a margin of {self.margin:g}, was judged by the "
+            f"limit of the two-sided {percent(self.confidence_level)} CI (a one-sided test at the "
+            f"{percent(self.alpha)} level)."
+        )
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Comparison(Result):
     """The difference between two conditions, first minus second, and its test.
 
+    For a batch of fits, each figure is an array with one entry per pair of tables. A degenerate
+    fit has no value, and so there is no `difference` or `standard_error`; its interval and its
+    test still hold.
+
     Attributes
     ----------
-    names, values
-        The two conditions, and the index in each. A degenerate fit has no value, and so there is
-        no `difference` or `standard_error`; its interval and its test still hold.
+    estimate
+        The index in every condition, with its own interval.
     adjusted_pvalue
         Among several comparisons, the p-value that allows for the others.
+    directed
+        False if nothing said which condition is the new one. A margin is then also tested the
+        other way round, in `reverse`.
+    tested
+        False if an earlier endpoint of a fixed sequence failed, so that nothing can be claimed.
     """
 
     kind = "comparison"
-    index: Index
-    names: tuple[str, str]
-    values: tuple[float, float]
+
+    estimate: Estimate
+    pair: Pair
     hypothesis: Hypothesis
-    method: str
-    #: The way in which the interval and the test are made.
-    basis: Difference
     adjusted_pvalue: float | None = None
-    notes: tuple[Note, ...] = ()
-    by_classical_formulas: "Comparison | None" = None
+    directed: bool = True
+    tested: bool = True
+
+    @cached_property
+    def contrast(self) -> Contrast:
+        return self.estimate.contrast(*self.pair, self.hypothesis.margin is not None)
 
     @property
-    def classical(self) -> "Comparison":
-        """For fitted curves, the same comparison by CORROC2's or Halpern's formulas, from V."""
-        return self.by_classical_formulas or self
+    def index(self) -> Index:
+        return self.estimate.index
 
     @property
-    def difference(self) -> float:
-        return float(self.basis.value)
+    def names(self) -> tuple[str, str]:
+        return self.estimate.names[self.pair[0]], self.estimate.names[self.pair[1]]
 
     @property
-    def standard_error(self) -> float:
-        return float(self.basis.standard_error)
+    def values(self) -> tuple[Values, Values]:
+        """The index in each of the two conditions."""
+        first, second = (plainly(self.estimate.values[..., i]) for i in self.pair)
+        return first, second
 
     @property
-    def statistic(self) -> float:
+    def method(self) -> str:
+        return self.estimate.method
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        return (*self.estimate.methods, *self.contrast.methods(), self.hypothesis.method(self.index))
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return self.estimate.notes
+
+    @cached_property
+    def classical(self) -> Self:
+        """By the published large-sample formulas, such as CORROC2's, Halpern's or DeLong's."""
+        estimate = self.estimate.classical
+        if estimate is self.estimate:
+            return self
+        return replace(self, estimate=estimate, adjusted_pvalue=None)
+
+    @cached_property
+    def reverse(self) -> Self:
+        """The same comparison with the conditions exchanged."""
+        return replace(self, pair=self.pair[::-1], adjusted_pvalue=None)
+
+    @property
+    def difference(self) -> Values:
+        return plainly(self.contrast.value)
+
+    @property
+    def standard_error(self) -> Values:
+        return plainly(self.contrast.standard_error)
+
+    @cached_property
+    def _deviate(self) -> Values:
+        return self.contrast.deviate(self.hypothesis.null_value)
+
+    @property
+    def statistic(self) -> Values:
         """A normal deviate, or Student's t where `df` is finite."""
-        return float(self.basis.statistic(self.hypothesis.null_value))
+        contrast, null = self.contrast, self.hypothesis.null_value
+        return plainly(contrast.statistic(null) if contrast.is_wald else self._deviate)
 
     @property
-    def df(self) -> float:
+    def df(self) -> Values:
         """Of Student's t; infinite where the statistic is a normal deviate."""
-        return float(self.basis.df)
+        return plainly(self.contrast.df)
 
     @property
-    def pvalue(self) -> float:
+    def pvalue(self) -> Values:
         """One-sided if there is a margin or a one-sided alternative."""
-        alternative = self.hypothesis.alternative
-        return float(pvalue_of(self.statistic, alternative, self.basis.reference_df))
+        return plainly(pvalue_of(self._deviate, self.hypothesis.alternative))
 
     @property
-    def significant(self) -> bool:
+    def significant(self) -> Values:
         """Whether the difference, or with a margin non-inferiority, is shown."""
         pvalue = self.pvalue if self.adjusted_pvalue is None else self.adjusted_pvalue
-        return bool(pvalue < self.hypothesis.alpha)
+        return (pvalue < self.hypothesis.alpha) & self.tested
 
     @property
-    def verdict(self) -> str:
+    def verdict(self) -> Values:
         """The outcome in a word or two, as tables have it."""
-        if np.isnan(self.pvalue):
-            return "no test"
-        if self.hypothesis.margin is None:
-            return "significant" if self.significant else "not significant"
-        return "non-inferior" if self.significant else "non-inferiority not shown"
+        words = "significant", "not significant"
+        if self.hypothesis.margin is not None:
+            words = "non-inferior", "non-inferiority not shown"
+        verdict = np.where(self.significant, *words) if self.tested else "not tested"
+        return plainly(np.where(np.isnan(self.pvalue), "no test", verdict))
 
     def confidence_interval(self, confidence_level: float | None = None) -> Interval:
         """For the difference; open at one end under a one-sided alternative with no margin."""
         hypothesis = self.hypothesis
         level = hypothesis.confidence_level if confidence_level is None else confidence_level
         checks.fraction(level, "confidence_level")
-        probability = level if hypothesis.open_ended else (1 + level) / 2
-        critical = quantile(probability, self.basis.reference_df)
-        span = self.index.ceiling - self.index.bounds[0]
-        low, high = np.clip(self.basis.limits(critical), -span, span).tolist()
-        if not hypothesis.open_ended:
-            return Interval(low, high)
-        return (
-            Interval(low, np.inf)
-            if hypothesis.alternative == "greater"
-            else Interval(-np.inf, high)
-        )
+        low, high = self.contrast.limits(quantile(level if hypothesis.open_ended else (1 + level) / 2))
+        if hypothesis.open_ended:
+            endless = np.full_like(low, np.inf)
+            low, high = (low, endless) if hypothesis.alternative == "greater" else (-endless, high)
+        return Interval(plainly(low), plainly(high))
 
     def columns(self) -> Columns:
-        low, high = self.confidence_interval()
-        columns = {
-            "condition": self.names[0],
-            "versus": self.names[1],
-            "index": self.index.label,
-            "difference": self.difference,
-            "standard_error": self.standard_error,
-            "low": low,
-            "high": high,
-            "statistic": self.statistic,
-            "df": self.df,
-            "pvalue": self.pvalue,
-        }
+        columns = {"condition": self.names[0], "versus": self.names[1], "index": self.index.label}
+        columns |= self.attributes("difference", "standard_error")
+        columns |= self.confidence_interval()._asdict() | self.attributes("statistic", "df", "pvalue")
         if self.adjusted_pvalue is not None:
-            columns["adjusted_pvalue"] = self.adjusted_pvalue
+            columns |= self.attributes("adjusted_pvalue")
         if self.hypothesis.margin is not None:
             columns |= {"margin": self.hypothesis.margin, "verdict": self.verdict}
         return columns
 
+    @property
+    def directions(self) -> tuple[Self, ...]:
+        """Itself, and its reverse if a margin has no stated direction."""
+        return (self,) if self.directed or self.hypothesis.margin is None else (self, self.reverse)
+
+    def table_columns(self) -> dict[str, Columns]:
+        differences = stacked(test.columns() for test in self.directions)
+        return {"estimates": self.estimate.columns(), "differences": differences}
+
     def facts(self) -> dict[str, Any]:
-        return {
-            **self.columns(),
-            **vars(self.hypothesis),
-            "names": self.names,
-            "values": self.values,
-            "adjusted_pvalue": self.adjusted_pvalue,
-            "verdict": self.verdict,
-            "method": self.method,
-            "conclusion": self.conclusion,
-            "classical": self.by_classical_formulas,
-        }
+        fields = ("names", "values", "adjusted_pvalue", "verdict", "method", "conclusion")
+        facts = self.columns() | vars(self.hypothesis) | self.attributes(*fields)
+        if len(self.directions) > 1:
+            facts["reverse"] = self.reverse.columns()
+        return facts | {"classical": None if self.classical is self else self.classical}
 
 
-def contrast(estimate: Estimate, i: int, j: int, hypothesis: Hypothesis) -> Comparison:
-    """Compare two of an estimate's conditions."""
-    return Comparison(
-        index=estimate.index,
-        names=(estimate.names[i], estimate.names[j]),
-        values=(float(estimate.values[i]), float(estimate.values[j])),
-        hypothesis=hypothesis,
-        method=estimate.method,
-        basis=estimate.uncertainty.difference(i, j, hypothesis.null_value),
-        notes=estimate.notes,
-    )
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class OverallTest(Result):
+    """A test with no direction: that some conditions, or subgroups, are all alike.
+
+    If `error_df` is finite, the p-value is that of statistic/df as F on `df` and `error_df`.
+    """
+
+    kind = "comparison"
+
+    label: str
+    names: tuple[str, ...]
+    test: Test
+    method: str
+    confidence_level: float
+    adjusted_pvalue: float | None = None
+    methods: tuple[Method, ...] = ()
+    notes: tuple[Note, ...] = ()
+    by_classical_formulas: Any = None
+
+    @property
+    def statistic(self) -> float:
+        return self.test.statistic
+
+    @property
+    def df(self) -> float:
+        return self.test.df
+
+    @property
+    def error_df(self) -> float:
+        return self.test.error_df
+
+    @property
+    def pvalue(self) -> float:
+        return self.test.pvalue
+
+    @property
+    def classical(self) -> Self:
+        """By the published large-sample formulas: for fitted curves, CORROC2's."""
+        return self.by_classical_formulas or self
+
+    @property
+    def significant(self) -> bool:
+        pvalue = self.pvalue if self.adjusted_pvalue is None else self.adjusted_pvalue
+        return bool(pvalue < 1 - self.confidence_level)
+
+    def columns(self) -> Columns:
+        return {"index": self.label} | self.attributes("statistic", "df", "pvalue")
+
+    def facts(self) -> dict[str, Any]:
+        facts = OverallTest.columns(self) | {"classical": self.by_classical_formulas}
+        return facts | self.attributes("names", "error_df", "method", "conclusion")
 
 
-def pairs_of(count: int) -> list[tuple[int, int]]:
-    return list(combinations(range(count), 2))
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class MultipleComparison(OverallTest):
+    """The overall test that three or more conditions are equal, then each pair's.
+
+    `statistic`, `df` and `pvalue` are the overall test's. `pairwise` has a comparison for each
+    pair, with its `adjusted_pvalue`.
+    """
+
+    pairwise: tuple[Comparison, ...] | tuple[OverallTest, ...]
+    adjust: str
+
+    def columns(self) -> Columns:
+        """One row per pair, and a last one for the overall test."""
+        return stacked([*(test.columns() for test in self.pairwise), super().columns()])
+
+    def facts(self) -> dict[str, Any]:
+        return super().facts() | self.attributes("adjust", "pairwise")
+
+
+def pairs_of(places: Sequence[int], reference: int | None = None) -> list[Pair]:
+    """Every pair; or every other condition, less the reference."""
+    if reference is None:
+        return list(combinations(places, 2))
+    return [(place, reference) for place in places if place != reference]
+
+
+Adjustable = TypeVar("Adjustable", bound=Comparison | OverallTest)
+
+
+def adjusted(tests: Sequence[Adjustable], adjust: str) -> tuple[Adjustable, ...]:
+    """One family of tests, each with an `adjusted_pvalue` by statsmodels' `multipletests`."""
+    checks.one_of(adjust, list(ADJUSTMENTS), "adjust")
+    if len(tests) < 2 or adjust == "none":
+        return tuple(tests)
+    from statsmodels.stats.multitest import multipletests
+
+    raw = np.array([test.pvalue for test in tests])
+    with np.errstate(divide="ignore"):
+        corrected = multipletests(np.nan_to_num(raw, nan=1.0), method=adjust)[1]
+    corrected[np.isnan(raw)] = np.nan
+    pairs = zip(tests, corrected.tolist(), strict=True)
+    return tuple(replace(test, adjusted_pvalue=pvalue) for test, pvalue in pairs)  # type: ignore[misc]
+
+
+def adjustment_method(adjust: str, count: int, whose: str = "pairwise") -> Method:
+    if adjust == "none":
+        return Method(f"The {count} {whose} p-values were not adjusted.")
+    name = ADJUSTMENTS[adjust]
+    return Method(f"The {count} {whose} p-values, but not the CIs, were adjusted by {name}'s method.")
+
+
+def family(
+    estimate: Estimate, pairs: Sequence[Pair], hypothesis: Hypothesis, adjust: str, directed: bool
+) -> tuple[Comparison, ...]:
+    """These pairs' tests, adjusted together. A margin with no direction is tested in both."""
+    if not directed and hypothesis.margin is not None:
+        both = (pairs, [pair[::-1] for pair in pairs])
+        return sum((family(estimate, each, hypothesis, adjust, True) for each in both), ())
+    tests = [Comparison(estimate=estimate, pair=pair, hypothesis=hypothesis) for pair in pairs]
+    return adjusted(tests, adjust)

@@ -1,6 +1,6 @@
-"""The reference distributions: Student's t, which with infinite df is the normal, and F."""
+"""Reference distributions, and the linear algebra of covariances."""
 
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy.special import chdtrc, fdtrc, ndtr, ndtri, stdtr, stdtrit
@@ -9,10 +9,10 @@ from binormal_ml.arrays import Floats, Values
 from binormal_ml.data import checks
 
 ALTERNATIVES = ("two-sided", "greater", "less")
-#: Multiplies a reach, to give the low and the high end along a first axis.
-SIDES = np.array([-1.0, 1.0])
-#: A variance this small beside those it came from is rounding.
+#: A quantity this small, beside those it came from, is rounding error.
 NEGLIGIBLE = 1e-12
+#: Its tail probability is the least that a float holds.
+LARGEST_DEVIATE = 37.0
 
 
 class Interval(NamedTuple):
@@ -22,13 +22,25 @@ class Interval(NamedTuple):
     high: Values
 
 
-class ChiSquare(NamedTuple):
-    statistic: float
-    df: int
-    pvalue: float
+class Test(NamedTuple):
+    """A chi-square statistic on `df` degrees of freedom; or, where `df` is infinite, a z statistic.
+
+    If `error_df` is finite, the p-value is that of statistic/df as F on `df` and `error_df`.
+    """
+
+    statistic: Values
+    df: float
+    pvalue: Values
+    error_df: float = np.inf
+
+    @classmethod
+    def chi_square(cls, statistic: float, df: float, error_df: float = np.inf) -> Self:
+        pvalue = chdtrc(df, statistic) if np.isinf(error_df) else fdtrc(df, error_df, statistic / df)
+        return cls(float(statistic), df, float(pvalue), float(error_df))
 
 
 def quantile(probability: Values, df: Values = np.inf) -> Values:
+    """Of Student's t, which with infinite degrees of freedom is the normal distribution."""
     if np.ndim(df) == 0:
         return ndtri(probability) if df == np.inf else stdtrit(df, probability)
     return np.where(np.isinf(df), ndtri(probability), stdtrit(df, probability))
@@ -41,7 +53,9 @@ def critical_value(confidence_level: float, df: Values = np.inf) -> Values:
 
 def as_t(deviate: Values, df: Values) -> Values:
     """The value of t with the same tail probability as a normal deviate."""
-    return -np.sign(deviate) * quantile(ndtr(-np.abs(deviate)), df)
+    if np.all(np.isinf(df)):
+        return deviate
+    return np.sign(deviate) * np.abs(quantile(ndtr(-np.abs(deviate)), df))
 
 
 def as_deviate(statistic: Values, df: Values) -> Values:
@@ -51,11 +65,22 @@ def as_deviate(statistic: Values, df: Values) -> Values:
     return -np.sign(statistic) * ndtri(np.maximum(stdtr(df, -np.abs(statistic)), 1e-300))
 
 
-def pvalue_of(statistic: Values, alternative: str, df: float = np.inf) -> Values:
+def pvalue_of(deviate: Values, alternative: str = "two-sided") -> Values:
     checks.one_of(alternative, ALTERNATIVES, "alternative")
-    tail = {"two-sided": -np.abs(statistic), "greater": -statistic, "less": statistic}[alternative]
-    one_sided = ndtr(tail) if np.isinf(df) else stdtr(df, tail)
-    return 2 * one_sided if alternative == "two-sided" else one_sided
+    if alternative == "two-sided":
+        return 2 * ndtr(-np.abs(deviate))
+    return ndtr(-deviate if alternative == "greater" else deviate)
+
+
+def z_statistic(difference: Values, error: Values) -> Values:
+    """With no variance, no difference is no evidence, and any other cannot be tested."""
+    unknown = np.where((np.abs(difference) < NEGLIGIBLE) & (error == 0), 0.0, np.nan)
+    return np.where(error > 0, difference / np.where(error > 0, error, 1), unknown)[()]
+
+
+def without_rounding(variance: Values, terms: Values) -> Values:
+    """0 in place of a variance that is rounding error, beside the terms it was summed from."""
+    return np.where(variance <= NEGLIGIBLE * (terms + NEGLIGIBLE), 0.0, variance)[()]
 
 
 def root(variance: Values) -> Values:
@@ -76,41 +101,48 @@ def correlation_of(covariance: Floats) -> Floats:
 def square_root_of(covariance: Floats) -> Floats:
     """A matrix L with L·Lᵀ the covariance, even if that is singular."""
     variances, axes = np.linalg.eigh(covariance)
-    return axes * root(variances)
+    return axes * root(variances)[..., np.newaxis, :]
 
 
 def block_diagonal(blocks: list[Floats]) -> Floats:
-    # SciPy has this, but importing its linear algebra would slow every command by a tenth.
-    ends = np.cumsum([0, *map(len, blocks)])
-    matrix = np.zeros((ends[-1], ends[-1]))
-    for block, start, end in zip(blocks, ends, ends[1:], strict=False):
-        matrix[start:end, start:end] = block
-    return matrix
+    """SciPy's, which is imported only when there is something to join."""
+    if len(blocks) == 1:
+        return blocks[0]
+    from scipy.linalg import block_diag
+
+    return block_diag(*blocks)
 
 
-def quadratic_test(values: Floats, covariance: Floats, floor: float, error_df: float) -> ChiSquare:
-    """That values with this covariance are all 0. Directions with a variance under `floor` cost
-    no degree of freedom. With finite `error_df`, the p-value is from F."""
+def quadratic_test(
+    values: Floats, covariance: Floats, floor: float, error_df: float = np.inf
+) -> Test:
+    """That values with this covariance are all 0.
+
+    A direction whose variance is under `floor` costs no degree of freedom.
+    """
     if not np.isfinite(covariance).all():
-        return ChiSquare(np.nan, len(values), np.nan)
+        return Test(np.nan, len(values), np.nan)
     variances, axes = np.linalg.eigh(covariance)
-    kept = variances > floor
-    df = int(kept.sum())
-    if not df:
-        return ChiSquare(0.0, len(values), 1.0)
-    statistic = float(np.sum((values @ axes)[kept] ** 2 / variances[kept]))
-    pvalue = chdtrc(df, statistic) if np.isinf(error_df) else fdtrc(df, error_df, statistic / df)
-    return ChiSquare(statistic, df, float(pvalue))
+    if not (kept := variances > floor).any():
+        return Test(0.0, len(values), 1.0)
+    statistic = np.sum((values @ axes)[kept] ** 2 / variances[kept])
+    return Test.chi_square(statistic, int(kept.sum()), error_df)
 
 
-def wald_test(values: Floats, covariance: Floats, error_df: float) -> ChiSquare:
-    """That the rows of (conditions, m) values are equal."""
+def wald_test(
+    values: Floats, covariance: Floats, error_df: float = np.inf, least: float = 0.0
+) -> Test:
+    """That the rows of (conditions, m) values are equal.
+
+    Each value's variance, in any contrast, is taken to be at least `least`.
+    """
     count, m = values.shape
-    contrasts = np.kron(np.eye(count)[1:] - np.eye(count)[0], np.eye(m))
+    contrasts = np.kron(np.linalg.qr(np.ones((count, 1)), "complete")[0][:, 1:].T, np.eye(m))
     differences, spread = contrasts @ values.ravel(), contrasts @ covariance @ contrasts.T
-    floor = max(NEGLIGIBLE * np.trace(covariance), 1e-28)
-    if np.isfinite(spread).all():
-        variances, axes = np.linalg.eigh(spread)
-        if np.abs(differences @ axes)[variances <= floor].max(initial=0) > 1e-6:
-            return ChiSquare(np.nan, len(contrasts), np.nan)  # a difference with no variance
-    return quadratic_test(differences, spread, floor, error_df)
+    if not np.isfinite(spread).all():
+        return Test(np.nan, len(contrasts), np.nan)
+    variances, axes = np.linalg.eigh(spread)
+    variances = without_rounding(variances, np.trace(covariance))
+    deviates = z_statistic(differences @ axes, np.sqrt(np.maximum(variances, least)))
+    df = int(np.count_nonzero((variances > 0) | (np.abs(deviates) > np.sqrt(NEGLIGIBLE))))
+    return Test.chi_square(deviates @ deviates, df or len(contrasts), error_df)

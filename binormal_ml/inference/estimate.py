@@ -1,15 +1,82 @@
-"""An index's values with their uncertainty: what every model, DeLong and resampling end in."""
+"""An index's values with their errors and an interval method: what every analysis ends in."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Self
 
+import numpy as np
+from scipy.special import ndtr, ndtri
+
 from binormal_ml.arrays import Floats, Values
+from binormal_ml.curves.geometry import density
 from binormal_ml.curves.indices import Index
 from binormal_ml.data import checks
 from binormal_ml.data.identity import Identity
-from binormal_ml.inference.distributions import Interval, correlation_of, critical_value, errors_of
-from binormal_ml.inference.intervals import Uncertainty
-from binormal_ml.results import Columns, Note, Result
+from binormal_ml.inference import corrections
+from binormal_ml.inference.distributions import (
+    LARGEST_DEVIATE,
+    NEGLIGIBLE,
+    Interval,
+    Test,
+    as_deviate,
+    as_t,
+    correlation_of,
+    critical_value,
+    root,
+    z_statistic,
+)
+from binormal_ml.inference.errors import Errors, pair_weights
+from binormal_ml.results import Columns, Method, Note, Result
+
+
+class IntervalMethod:
+    """How an estimate's intervals and tests are made. Levels are normal deviates: 1.96 for 95%.
+
+    This class is the conventional way. An interval is symmetric on the probit scale of the index's
+    range, or about the estimate if there is no range, and a difference has Wald's test.
+    """
+
+    name = "probit"
+    #: The methods that a user may name in its place.
+    others: tuple[str, ...] = ("probit", "wald")
+
+    def methods(self, estimate: "Estimate") -> list[Method]:
+        scale = "on the probit scale" if estimate.is_bounded else "about the estimate"
+        spread = "the normal distribution" if np.isinf(estimate.errors.own.df).all() else "Student's t"
+        return [Method(f"The CI of each {estimate.index.noun} was symmetric {scale}, by {spread}.")]
+
+    @property
+    def classical(self) -> "IntervalMethod":
+        """The published large-sample method that this one refines."""
+        return self if type(self) is IntervalMethod else IntervalMethod()
+
+    def limits(self, estimate: "Estimate", deviate: Values) -> Interval:
+        return self.limits_by(estimate, "probit", deviate)
+
+    def limits_by(self, estimate: "Estimate", method: str, deviate: Values) -> Interval:
+        if method == "wald" or not estimate.is_bounded:
+            reach = root(estimate.errors.own.variance) * (
+                deviate if method == "wald" else estimate.critical_values(deviate)
+            )
+            limits = Interval(estimate.values - reach, estimate.values + reach)
+            return limits if method == "wald" else estimate.in_range(limits)
+        (low, high), (z, slope) = estimate.index.bounds, self.on_probit_scale(estimate)
+        reach = estimate.critical_values(deviate) * root(estimate.errors.own.variance) / slope
+        return estimate.in_range([low + (high - low) * ndtr(z + side * reach) for side in (-1, 1)])
+
+    def on_probit_scale(self, estimate: "Estimate") -> tuple[Floats, Floats]:
+        """Each value's normal deviate within the index's range, and the value's slope by it."""
+        low, high = estimate.index.bounds
+        z = ndtri(np.clip((estimate.values - low) / (high - low), 1e-16, 1 - 1e-16))
+        return z, density(z) * (high - low)
+
+    def contrast(self, estimate: "Estimate", first: int, second: int, margin: bool) -> "Contrast":
+        return Contrast(estimate, first, second)
+
+    def equality_test(self, estimate: "Estimate", places: Sequence[int]) -> Test:
+        least = estimate.least_variance + np.zeros(len(estimate.names))
+        return estimate.errors.equality_test(estimate.values, list(places), least)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -23,35 +90,40 @@ class Estimate(Result):
     ----------
     names
         The conditions.
+    values
+        Always an array, with a last axis of conditions. Any axes before it are of slopes or tables.
     method
-        How the values and their covariance were obtained, in words.
-    uncertainty
-        The way in which intervals and tests are made.
+        How the values and their covariance were obtained, in a few words.
     confidence_level
         Of the interval in the summary, the frame and the JSON.
     """
 
     kind = "estimate"
+
+    index: Index
     names: tuple[str, ...]
-    uncertainty: Uncertainty
+    values: Floats
+    errors: Errors
     method: str
+    intervals: IntervalMethod = field(default_factory=IntervalMethod)
+    #: See `corrections.least_variance`.
+    least_variance: Values = 0.0
+    #: Where a cutoff was chosen on the data: each value, less what it would be on new cases.
+    optimism: Floats | None = None
+    #: How the values and their errors were obtained.
+    records: tuple[Method, ...] = ()
     confidence_level: float = 0.95
     notes: tuple[Note, ...] = ()
     #: Which cases it rests on, where that is known.
     identity: Identity | None = None
 
     @property
-    def index(self) -> Index:
-        return self.uncertainty.index
-
-    @property
-    def values(self) -> Floats:
-        """Always an array, with an entry a condition."""
-        return self.uncertainty.values
+    def methods(self) -> tuple[Method, ...]:
+        return (*self.records, *self.intervals.methods(self))
 
     @property
     def covariance(self) -> Floats:
-        return self.uncertainty.covariance
+        return self.errors.covariance
 
     @property
     def correlation(self) -> Floats:
@@ -59,12 +131,12 @@ class Estimate(Result):
         return correlation_of(self.covariance)
 
     @property
-    def df(self) -> float:
+    def df(self) -> Values:
         """Of the Student's t that its tests use; infinite for z."""
-        return self.uncertainty.df
+        return self.errors.df
 
     def _shaped(self, values: Floats) -> Values:
-        return float(values[0]) if len(self.names) == 1 else values
+        return plainly(values[..., 0]) if len(self.names) == 1 else values
 
     @property
     def value(self) -> Values:
@@ -72,12 +144,25 @@ class Estimate(Result):
 
     @property
     def standard_error(self) -> Values:
-        return self._shaped(errors_of(self.covariance))
+        return self._shaped(root(self.errors.own.variance))
+
+    @cached_property
+    def classical(self) -> Self:
+        """The same, with the published large-sample intervals and tests and no correction."""
+        if (intervals := self.intervals.classical) is self.intervals:
+            return self
+        return replace(self, intervals=intervals, least_variance=0.0)
 
     def at_level(self, confidence_level: float) -> Self:
         """The same estimate, shown with intervals at another level."""
         checks.fraction(confidence_level, "confidence_level")
         return replace(self, confidence_level=confidence_level)
+
+    def on_new_cases(self) -> Self:
+        """For a fair comparison: without the optimism of a cutoff that was chosen on the data."""
+        if self.optimism is None:
+            return self
+        return replace(self, values=self.values - self.optimism, optimism=None)
 
     def confidence_interval(
         self, confidence_level: float | None = None, method: str | None = None
@@ -91,27 +176,153 @@ class Estimate(Result):
 
     def limits(self, confidence_level: float | None = None, method: str | None = None) -> Interval:
         """The same interval, always as arrays."""
-        level = self.confidence_level if confidence_level is None else confidence_level
+        z = critical_value(self.confidence_level if confidence_level is None else confidence_level)
         if method is None:
-            return self.uncertainty.limits(critical_value(level))
-        return self.uncertainty.limits_by(method, critical_value(level))
+            return self.intervals.limits(self, z)
+        checks.one_of(method, self.intervals.others, "method")
+        return self.intervals.limits_by(self, method, z)
+
+    def contrast(self, first: int, second: int, margin: bool = False) -> "Contrast":
+        """One condition less another. `margin` says that it is for a test of non-inferiority."""
+        return self.intervals.contrast(self, first, second, margin)
+
+    @property
+    def is_bounded(self) -> bool:
+        return bool(np.isfinite(self.index.bounds[1] - self.index.bounds[0]).all())
+
+    def in_range(self, limits: Sequence[Values]) -> Interval:
+        return Interval(*(np.clip(end, self.index.bounds[0], self.index.ceiling) for end in limits))
+
+    def critical_values(self, deviate: Values) -> Values:
+        """Student's t for each condition's own interval."""
+        return as_t(deviate, self.errors.reference_df(self.errors.own.df))
 
     def columns(self) -> Columns:
-        low, high = self.confidence_interval()
         return {
             "condition": self.names[0] if len(self.names) == 1 else self.names,
             "index": self.index.label,
             "estimate": self.value,
             "standard_error": self.standard_error,
-            "low": low,
-            "high": high,
-        }
+        } | self.confidence_interval()._asdict()
 
     def facts(self) -> dict[str, Any]:
-        return self.columns() | {
-            "names": self.names,
-            "method": self.method,
-            "interval_method": self.uncertainty.name,
-            "confidence_level": self.confidence_level,
-            "covariance": self.covariance,
-        }
+        fields = self.attributes("names", "method", "confidence_level", "covariance")
+        return self.columns() | fields | {"interval_method": self.intervals.name}
+
+
+@dataclass(frozen=True, eq=False)
+class Contrast:
+    """One condition's value less another's, with its interval and test; arrays over leading axes.
+
+    This class is Wald's. Another method gives `own_limits`, or `own_deviate`, or both, and the two
+    always agree. Whatever the method, the interval is never narrower than the estimate's
+    `least_variance` allows, which is the one rule for a variance of zero.
+    """
+
+    estimate: Estimate
+    first: int
+    second: int
+
+    @property
+    def weights(self) -> Floats:
+        return pair_weights(len(self.estimate.names), self.first, self.second)
+
+    @cached_property
+    def value(self) -> Values:
+        values = self.estimate.values
+        difference = values[..., self.first] - values[..., self.second]
+        return np.where(np.abs(difference) < NEGLIGIBLE, 0.0, difference)[()]
+
+    @cached_property
+    def standard_error(self) -> Values:
+        return root(self.estimate.errors.of_pair(self.weights).variance)
+
+    @cached_property
+    def least_error(self) -> Values:
+        least = self.estimate.least_variance + np.zeros(len(self.estimate.names))
+        return np.sqrt(least[..., self.first] + least[..., self.second])
+
+    @cached_property
+    def _wald(self) -> tuple[Values, Values]:
+        variance, df = self.estimate.errors.of_pair(self.weights, self.least_error**2)
+        return root(variance), df
+
+    @property
+    def is_wald(self) -> bool:
+        return type(self) is Contrast
+
+    @property
+    def df(self) -> Values:
+        """Of Student's t; infinite where the statistic is a normal deviate."""
+        return self._wald[1] if self.is_wald else np.inf
+
+    def statistic(self, null: Values = 0.0) -> Values:
+        if self.is_wald:
+            return z_statistic(self.value - null, self._wald[0])
+        return self.deviate(null)
+
+    def own_limits(self, deviate: float) -> Interval:
+        error, df = self._wald
+        reach = error * as_t(deviate, self.estimate.errors.reference_df(df))
+        return Interval(self.value - reach, self.value + reach)
+
+    def own_deviate(self, null: Values) -> Values:
+        if self.is_wald:
+            return as_deviate(self.statistic(null), self.estimate.errors.reference_df(self.df))
+        return deviate_reaching(self.own_limits, self.value, null)
+
+    def limits(self, deviate: float) -> Interval:
+        """The differences whose statistics are the normal deviates ± `deviate`."""
+        (low, high), reach = self.own_limits(deviate), deviate * self.least_error
+        index = self.estimate.index
+        span = np.broadcast_to(index.ceiling - index.bounds[0], self.estimate.values.shape)[..., 0]
+        # A degenerate fit has limits but no value, and a class of one case has the reverse.
+        low = np.where(self.value - reach < low, self.value - reach, low)
+        high = np.where(self.value + reach > high, self.value + reach, high)
+        return Interval(np.maximum(low, -span)[()], np.minimum(high, span)[()])
+
+    def deviate(self, null: Values = 0.0) -> Values:
+        """The normal deviate for the hypothesis that the difference is `null`."""
+        own, most = self.own_deviate(null), z_statistic(self.value - null, self.least_error)
+        if not self.is_wald and not np.all(self.least_error):
+            # With no least variance to fall back on, an interval of no width supports no verdict.
+            low, high = self.own_limits(1.0)
+            own = np.where(high - low < np.sqrt(NEGLIGIBLE), most, own)
+        return np.where((self.least_error > 0) & (np.abs(most) < np.abs(own)), most, own)[()]
+
+    def loadings(self) -> Floats:
+        """See `Errors.loadings`."""
+        return self.estimate.errors.loadings(self.weights)
+
+    def method(self) -> Method:
+        test = "a z test" if np.isinf(self.df).all() else "a t test"
+        return Method(f"Differences in {self.estimate.index.noun} had {test} and a symmetric CI.")
+
+    def methods(self) -> list[Method]:
+        """With the rule for the least variance only where it had a part."""
+        low, high = self.own_limits(1.0)
+        narrowest = np.fmin(self.value - low, high - self.value)
+        used = np.any((self.standard_error if self.is_wald else narrowest) < self.least_error)
+        return [self.method(), corrections.LEAST_VARIANCE] if used else [self.method()]
+
+
+def deviate_reaching(limits: Callable[[float], Interval], value: float, null: float) -> float:
+    """The signed deviate at which `limits(deviate)`, an interval around a value, reaches `null`."""
+    from scipy.optimize import brentq  # slow to import
+
+    side = 1 if value > null else -1
+
+    def gap(deviate: float) -> float:
+        return float(side * (limits(deviate)[side < 0] - null))
+
+    if not (near := gap(0.0)) > NEGLIGIBLE:
+        return 0.0 if near <= NEGLIGIBLE else np.nan
+    for far in (4.0, LARGEST_DEVIATE):
+        if gap(far) <= 0:
+            return side * brentq(gap, 0, far, xtol=NEGLIGIBLE)
+    return side * LARGEST_DEVIATE if gap(far) > 0 else np.nan
+
+
+def plainly(values: Values) -> Values:
+    """A Python number in place of an array with no axes."""
+    return np.asarray(values).item() if np.ndim(values) == 0 else values

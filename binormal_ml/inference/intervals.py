@@ -1,290 +1,175 @@
-"""The ways of making intervals. Each says what is known of an index's values."""
+"""Interval methods for values that come straight from the cases, and for separate samples."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from functools import cached_property
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from scipy.special import expit, logit, ndtr
 
 from binormal_ml.arrays import Floats, Values
-from binormal_ml.curves.geometry import density
-from binormal_ml.curves.indices import Index, RatingIndex
-from binormal_ml.data import checks
-from binormal_ml.inference import small_samples
-from binormal_ml.inference.differences import (
-    DeviateDifference,
-    Difference,
-    PropagatedDifference,
-    SymmetricDifference,
-    difference_of,
-)
-from binormal_ml.inference.distributions import (
-    ChiSquare,
-    Interval,
-    as_t,
-    block_diagonal,
-    correlation_of,
-    errors_of,
-    quadratic_test,
-    square_root_of,
-    wald_test,
-)
-from binormal_ml.inference.ladder import RUNGS, Ladder
+from binormal_ml.curves.indices import RatingIndex
+from binormal_ml.inference import corrections
+from binormal_ml.inference.distributions import NEGLIGIBLE, Interval, Test, quadratic_test, root
+from binormal_ml.inference.errors import Errors
+from binormal_ml.inference.estimate import Contrast, Estimate, IntervalMethod
+from binormal_ml.results import Method
 
 
-class Uncertainty(ABC):
-    """An index's values, with a last axis of conditions, and how far they may be from the truth.
+@dataclass(frozen=True, eq=False)
+class OverCases(IntervalMethod):
+    """The probit interval, for a variance that comes from the spread of the cases themselves.
 
-    Levels are given as normal deviates: 1.96 for a 95% interval.
+    Such a variance is 0 where the cases agree, however few they are, so the limits also obey the
+    rule of three.
     """
 
-    #: The interval's name, and a sentence on it for a methods paragraph.
-    name: str
-    description: str
-    #: Of the Student's t that tests use; infinite for the normal.
-    df: float = np.inf
-    #: A joint test ignores directions with less than this share of the largest variance.
-    resolution: float = 0.0
+    #: For each condition, the effective number of cases in the smallest class behind it.
+    units: Values
 
-    def __init__(self, index: Index, values: Floats) -> None:
-        self.index, self.values = index, values
+    def methods(self, estimate: Estimate) -> list[Method]:
+        plain, widened = self.from_spread(estimate, 1.96), self.limits(estimate, 1.96)
+        used = not np.allclose(plain, widened, equal_nan=True)
+        return super().methods(estimate) + [corrections.RULE_OF_THREE] * used
 
-    @property
-    @abstractmethod
-    def covariance(self) -> Floats: ...
+    def from_spread(self, estimate: Estimate, deviate: Values) -> Interval:
+        return super().limits(estimate, deviate)
 
-    @abstractmethod
-    def limits(self, deviate: float) -> Interval: ...
-
-    def limits_by(self, method: str, deviate: float) -> Interval:
-        """By a method that the user names: "probit", or the symmetric "wald"."""
-        checks.one_of(method, ("probit", "wald"), "method")
-        if method == "probit":
-            return self._probit_limits(as_t(deviate, self.df))
-        return self._symmetric_limits(deviate)
-
-    def _symmetric_limits(self, critical: Values) -> Interval:
-        reach = critical * errors_of(self.covariance)
-        return Interval(self.values - reach, self.values + reach)
-
-    def deviates(self) -> tuple[Floats, Floats]:
-        """The values, as shares of the index's range, on the probit scale; and their covariance."""
-        low, high = self.index.bounds
-        z = ndtri(np.clip((self.values - low) / (high - low), 1e-16, 1 - 1e-16))
-        slope = density(z) * (high - low)
-        return z, self.covariance / (slope[..., :, np.newaxis] * slope[..., np.newaxis, :])
-
-    def _probit_limits(self, critical: Values) -> Interval:
-        low, high = self.index.bounds
-        if np.isinf(high - low).any():
-            return self._in_range(self._symmetric_limits(critical))
-        z, covariance = self.deviates()
-        reach = critical * errors_of(covariance)
-        ends = (low + (high - low) * ndtr(z + side * reach) for side in (-1, 1))
-        return self._in_range(Interval(*ends))
-
-    def _in_range(self, limits: Interval) -> Interval:
-        return Interval(*(np.clip(end, self.index.bounds[0], self.index.ceiling) for end in limits))
-
-    @cached_property
-    def ladder(self) -> Ladder:
-        low, high = np.stack([self.limits(deviate) for deviate in RUNGS], axis=-1)
-        return Ladder.of(low, high)
-
-    @property
-    def directions(self) -> Floats:
-        """A unit vector a condition, whose inner products are the correlations."""
-        correlation = np.nan_to_num(correlation_of(self.covariance))
-        np.fill_diagonal(correlation, 1)
-        return square_root_of(correlation)
-
-    def difference(self, i: int, j: int, null: float = 0.0) -> Difference:
-        """Condition i minus condition j, to be tested against `null`."""
-        return SymmetricDifference(*difference_of(self.values, self.covariance, i, j), self.df)
-
-    def _correlation(self, i: int, j: int) -> Floats:
-        return np.sum(self.directions[..., i, :] * self.directions[..., j, :], axis=-1)
-
-    def _propagated(self, i: int, j: int) -> PropagatedDifference:
-        ladder = self.ladder[i].minus(self.ladder[j], self._correlation(i, j))
-        value, error = difference_of(self.values, self.covariance, i, j)
-        return PropagatedDifference(value, error, np.inf, ladder)
-
-    def loadings(self, i: int, j: int) -> Floats:
-        """A difference's error, as weights on independent normal deviates."""
-        parts = self._scales()[..., np.newaxis] * self.directions
-        return parts[..., i, :] - parts[..., j, :]
-
-    def _scales(self) -> Floats:
-        return errors_of(self.covariance)
-
-    def equality_test(self, places: Sequence[int]) -> ChiSquare:
-        """That these conditions all have one value."""
-        covariance = self.covariance[np.ix_(places, places)]
-        return wald_test(self.values[places, np.newaxis], covariance, self.df)
-
-
-class Probit(Uncertainty):
-    """Symmetric on the probit scale of the index's range, which keeps it in that range.
-
-    An index with no stated range gets estimate ± t·SE. Differences are symmetric.
-    """
-
-    name = "probit"
-    description = "Intervals for single conditions were formed on the probit scale."
-
-    def __init__(
-        self, index: Index, values: Floats, covariance: Floats, df: float = np.inf
-    ) -> None:
-        super().__init__(index, values)
-        self._covariance, self.df = covariance, df
-
-    @property
-    def covariance(self) -> Floats:
-        return self._covariance
-
-    def limits(self, deviate: float) -> Interval:
-        return self._probit_limits(as_t(deviate, self.df))
-
-
-class OverCases(Uncertainty):
-    """The probit interval for a variance that comes from the spread of the cases themselves.
-
-    Such a variance is 0 where the cases agree, however few they are. So limits allow for unseen
-    cases, and a difference with no variance is tested through those limits.
-    """
-
-    name = Probit.name
-    description = (
-        "Intervals for single conditions were formed on the probit scale, and widened where need "
-        "be to allow for kinds of case that a sample of this size can miss."
-    )
-
-    def __init__(self, index: Index, values: Floats, units: Floats, df: float) -> None:
-        """`units` has, for each condition, the independent cases or clusters behind it."""
-        super().__init__(index, values)
-        self.units, self.df = units, df
-
-    def limits(self, deviate: Values) -> Interval:
-        return self._with_unseen_cases(self._limits_from_spread(deviate), deviate)
-
-    def _limits_from_spread(self, deviate: Values) -> Interval:
-        return self._probit_limits(as_t(deviate, self.df))
-
-    def _with_unseen_cases(self, limits: Interval, deviate: Values) -> Interval:
-        span = Interval(self.index.bounds[0], self.index.ceiling)
-        if np.isinf(span).any():
+    def limits(self, estimate: Estimate, deviate: Values) -> Interval:
+        limits = self.from_spread(estimate, deviate)
+        if estimate.optimism is not None:
+            # The true optimum lies between what the chosen cutoff seems to give and will give.
+            shift = -estimate.optimism
+            limits = estimate.in_range(limits + np.array([np.minimum(shift, 0), np.maximum(shift, 0)]))
+        if not estimate.is_bounded:
             return limits
-        tail = ndtr(-deviate)
-        return small_samples.with_unseen_cases(limits, self.values, span, self.units, tail)
+        span = Interval(estimate.index.bounds[0], estimate.index.ceiling)
+        return corrections.rule_of_three(limits, estimate.values, span, self.units, ndtr(-deviate))
 
-    def difference(self, i: int, j: int, null: float = 0.0) -> Difference:
-        if np.diagonal(self.covariance)[[i, j]].min() < 1e-28:
-            return self._propagated(i, j)
-        return super().difference(i, j)
+    def contrast(self, estimate: Estimate, first: int, second: int, margin: bool) -> Contrast:
+        kind = LogitMover if margin and estimate.is_bounded else Contrast
+        return kind(estimate, first, second)
 
 
-class DeltaMethod(Probit):
-    """The classical large-sample results for fitted curves: ROCFIT's, CORROC2's and Halpern's."""
+def mover(values: Floats, limits: Interval, correlation: Values) -> Interval:
+    """Limits for the first of two values less the second, from their own along a last axis.
 
-    description = "Intervals and tests were the classical large-sample ones, by the delta method."
+    This is the method of variance estimates recovery (Zou and Donner 2008).
+    """
+    down, up = np.moveaxis(values - limits.low, -1, 0), np.moveaxis(limits.high - values, -1, 0)
+    first, second = np.array([down[0], up[0]]), np.array([up[1], down[1]])
+    below, above = root(first**2 + second**2 - 2 * correlation * first * second)
+    difference = values[..., 0] - values[..., 1]
+    return Interval(difference - below, difference + above)
 
-    def __init__(
-        self,
-        index: Index,
-        values: Floats,
-        covariance: Floats,
-        deviates: tuple[Floats, Floats] | None = None,
-    ) -> None:
-        """`deviates` are given where a model has them free of rounding."""
-        super().__init__(index, values, covariance)
-        self._deviates = deviates
 
-    def deviates(self) -> tuple[Floats, Floats]:
-        return self._deviates or super().deviates()
+class Mover(Contrast):
+    """From the two conditions' own intervals and their correlation."""
 
-    def difference(self, i: int, j: int, null: float = 0.0) -> Difference:
-        # A margin is in the index's own units, so its test must be too.
-        if null or not self.index.tested_on_deviates:
-            return super().difference(i, j)
-        z, covariance = self.deviates()
-        value, error = difference_of(self.values, self.covariance, i, j)
-        return DeviateDifference(
-            value, error, self.df, z[[i, j]], covariance[np.ix_([i, j], [i, j])]
+    source = "own"
+
+    def condition_limits(self, deviate: float) -> Interval:
+        return self.estimate.intervals.limits(self.estimate, deviate)
+
+    def own_limits(self, deviate: float) -> Interval:
+        pair, estimate = [self.first, self.second], self.estimate
+        limits = Interval(*(end[..., pair] for end in self.condition_limits(deviate)))
+        correlation = np.nan_to_num(estimate.correlation[..., self.first, self.second])
+        return mover(estimate.values[..., pair], limits, correlation)
+
+    def method(self) -> Method:
+        return Method(
+            f"The CI of a difference in {self.estimate.index.noun} was recovered from the two "
+            f"conditions' {self.source} CIs and their correlation (MOVER) [@zou_donner], and the "
+            "p-value was the level at which that CI reached the null value."
         )
 
-    def equality_test(self, places: Sequence[int]) -> ChiSquare:
-        if not self.index.tested_on_deviates:
-            return super().equality_test(places)
-        z, covariance = self.deviates()
-        return wald_test(z[places, np.newaxis], covariance[np.ix_(places, places)], self.df)
+
+class LogitMover(Mover):
+    """For a margin. Two unequal values near the end of their range have a skewed difference."""
+
+    source = "logit"
+
+    def condition_limits(self, deviate: float) -> Interval:
+        estimate = self.estimate
+        low, high = estimate.index.bounds
+        share = np.clip((estimate.values - low) / (high - low), NEGLIGIBLE, 1 - NEGLIGIBLE)
+        error = root(estimate.errors.own.variance) / ((high - low) * share * (1 - share))
+        reach = estimate.critical_values(deviate) * error
+        return Interval(*(low + (high - low) * expit(logit(share) + s * reach) for s in (-1, 1)))
 
 
-class FromLadders(Uncertainty):
-    """Every interval and test is read from the conditions' ladders of limits."""
-
-    def limits(self, deviate: float) -> Interval:
-        return self._in_range(self.ladder.limits(deviate))
-
-    def difference(self, i: int, j: int, null: float = 0.0) -> Difference:
-        return self._propagated(i, j)
-
-    def _scales(self) -> Floats:
-        return self.ladder.scale
-
-    def equality_test(self, places: Sequence[int]) -> ChiSquare:
-        return joint_test([self], places)
+def wilson_limits(share: Values, cases: Values, critical: Values) -> Interval:
+    """Wilson's (1927) score interval for a proportion."""
+    added = critical**2 / cases
+    reach = np.sqrt(added * (share * (1 - share) + added / 4))
+    return Interval(*((share + added / 2 + side * reach) / (1 + added) for side in (-1, 1)))
 
 
-def joint_test(indices: Sequence[Uncertainty], places: Sequence[int]) -> ChiSquare:
+def joint_test(estimates: Sequence[Estimate], places: Sequence[int], floor: float = 0.0) -> Test:
     """That conditions are equal in each of some indices, from every pair's own statistic.
 
-    Where the estimates are normal, this is Wald's chi-square.
+    Where the estimates are normal, this is Wald's chi-square. It ignores directions that have less
+    than the share `floor` of the largest variance.
     """
-    pairs = [(index, i, j) for index in indices for i, j in combinations(places, 2)]
-    statistics = np.array([index.difference(i, j).statistic() for index, i, j in pairs])
-    loadings = np.array([index.loadings(i, j) for index, i, j in pairs])
+    contrasts = [each.contrast(*pair) for each in estimates for pair in combinations(places, 2)]
+    deviates = np.array([contrast.deviate() for contrast in contrasts])
+    loadings = np.array([contrast.loadings() for contrast in contrasts])
     lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
-    units = loadings / np.where(lengths > 1e-7 * lengths.max() + 1e-9, lengths, np.inf)
-    correlation, resolution = units @ units.T, max(index.resolution for index in indices)
-    floor = 1e-9
-    if resolution and np.isfinite(correlation).all():
-        floor += resolution * np.linalg.eigvalsh(correlation)[-1]
-    test = quadratic_test(statistics, correlation, floor, np.inf)
-    return test._replace(df=min(test.df, len(indices) * (len(places) - 1)))
+    units = loadings / np.where(lengths > np.sqrt(NEGLIGIBLE) * lengths.max(), lengths, np.inf)
+    correlation = units @ units.T
+    largest = np.linalg.eigvalsh(np.nan_to_num(correlation))[-1]
+    test = quadratic_test(deviates, correlation, (floor + np.sqrt(NEGLIGIBLE)) * largest)
+    return test._replace(df=min(test.df, len(estimates) * (len(places) - 1)))
 
 
-class Independent(FromLadders):
-    """Estimates from separate samples, side by side."""
+class _SeparateErrors(Errors):
+    def __init__(self, parts: Sequence[Estimate]) -> None:
+        self.parts, self.df = parts, min(part.df for part in parts)
+        self.ends = np.cumsum([len(part.names) for part in parts])
+        self.covariance = np.zeros((*parts[0].values.shape[:-1], self.ends[-1], self.ends[-1]))
+        for part, end in zip(parts, self.ends, strict=True):
+            rows = slice(end - len(part.names), end)
+            self.covariance[..., rows, rows] = part.covariance
 
-    def __init__(self, parts: Sequence[Uncertainty]) -> None:
-        super().__init__(parts[0].index, np.concatenate([part.values for part in parts]))
-        self.name, self.description, self._parts = parts[0].name, parts[0].description, parts
-
-    @cached_property
-    def covariance(self) -> Floats:
-        return block_diagonal([part.covariance for part in self._parts])
-
-    @cached_property
-    def ladder(self) -> Ladder:
-        return Ladder(np.concatenate([part.ladder.ends for part in self._parts]))
-
-    @property
-    def directions(self) -> Floats:
-        correlations = [part.directions @ part.directions.T for part in self._parts]
-        return square_root_of(block_diagonal(correlations))
+    def loadings(self, weights: Floats) -> Floats:
+        shares = zip(self.parts, np.split(weights, self.ends[:-1]), strict=True)
+        return np.concatenate([part.errors.loadings(share) for part, share in shares], axis=-1)
 
 
-def side_by_side(parts: Sequence[Uncertainty]) -> Uncertainty:
-    """Of estimates from independent samples. A test by standard errors serves if all have one."""
+@dataclass(frozen=True, eq=False)
+class _Separate(IntervalMethod):
+    """Each sample keeps its own intervals."""
+
+    parts: Sequence[Estimate]
+
+    def methods(self, estimate: Estimate) -> list[Method]:
+        return [method for part in self.parts for method in part.intervals.methods(part)]
+
+    def limits(self, estimate: Estimate, deviate: Values) -> Interval:
+        limits = [part.intervals.limits(part, deviate) for part in self.parts]
+        return Interval(*np.concatenate(limits, axis=-1))
+
+    def contrast(self, estimate: Estimate, first: int, second: int, margin: bool) -> Contrast:
+        by_cases = all(isinstance(part.intervals, OverCases) for part in self.parts)
+        if by_cases and not isinstance(estimate.index, RatingIndex):  # proportions are too skewed
+            return OverCases(np.inf).contrast(estimate, first, second, margin)
+        return Mover(estimate, first, second)
+
+
+def side_by_side(parts: Sequence[Estimate], names: tuple[str, ...]) -> Estimate:
+    """One estimate from those of independent samples."""
     if len(parts) == 1:
-        return parts[0]
-    joined = Independent(parts)
-    by_errors = not any(isinstance(part, FromLadders) for part in parts)
-    by_errors &= not isinstance(joined.index, RatingIndex)  # proportions are too skewed for that
-    if by_errors and not (np.diagonal(joined.covariance) < 1e-28).any():
-        df = min(part.df for part in parts)
-        return Probit(joined.index, joined.values, joined.covariance, df)
-    return joined
+        return replace(parts[0], names=names)
+    least = [part.least_variance + np.zeros_like(part.values) for part in parts]
+    return Estimate(
+        index=parts[0].index,
+        names=names,
+        values=np.concatenate([part.values for part in parts], axis=-1),
+        errors=_SeparateErrors(parts),
+        intervals=_Separate(parts),
+        least_variance=np.concatenate(least, axis=-1),
+        method="; ".join(dict.fromkeys(part.method for part in parts)),
+        records=tuple(dict.fromkeys(record for part in parts for record in part.records)),
+        notes=tuple(note for part in parts for note in part.notes),
+    )

@@ -1,1 +1,0 @@
-"""Tests between two or more curves."""

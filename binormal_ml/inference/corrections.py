@@ -1,0 +1,107 @@
+"""Every small-sample correction that has no published source.
+
+Each is continuous in the data, and stays only because some interval or test fails without it.
+"""
+
+import numpy as np
+
+from binormal_ml.arrays import Floats, Values
+from binormal_ml.curves.indices import Index
+from binormal_ml.inference.distributions import Interval, critical_value
+from binormal_ml.results import Method
+
+_MOST_LEVERAGE = 0.75
+
+LEAST_VARIANCE = Method(
+    "By a rule of the software's own, the standard error of a difference was taken to be at least "
+    "the range of the index, divided by the number of cases and by the square root of the number "
+    "of readers.",
+    ours=True,
+)
+RULE_OF_THREE = Method(
+    "By a rule of the software's own, which extends the rule of three, each 95% limit was at least "
+    "a share 1 − 0.025^(1/n) of the way from the estimate to that end of its range, where n is the "
+    "effective size of the smaller class.",
+    ours=True,
+)
+
+
+def least_variance(index: Index, cases: Values, readers: Values = 1) -> Values:
+    """A condition's share in the least variance that a difference is taken to have.
+
+    Conditions that agree on every case show no variance, however few the cases are. So a difference
+    always has the variance that one discordant case would give it, for each reader. An index with
+    no stated range has no such share.
+    """
+    span = index.ceiling - index.bounds[0]
+    return np.where(np.isinf(span), 0, span) ** 2 / (2 * np.square(cases, dtype=float) * readers)
+
+
+def rule_of_three(
+    limits: Interval, values: Floats, span: Interval, units: Values, tail: Values
+) -> Interval:
+    """Widen limits to allow for a kind of case that the sample happened not to hold.
+
+    A share 1 − tail^(1/n) of a class goes unseen in n cases with probability `tail`, and might
+    all be rated as badly, or as well, as can be. A variance knows nothing of such cases. Where
+    every case agrees, this gives Clopper and Pearson's (1934) exact bound.
+    """
+    seen = tail ** (1 / units)
+    low = span.low + seen * (values - span.low)
+    high = span.high - seen * (span.high - values)
+    return Interval(np.minimum(limits.low, low), np.maximum(limits.high, high))
+
+
+def effective_units(units: Values, readings: Values, alone: Values, variance: Values) -> Values:
+    """The n of that rule, where each of `units` cases or clusters has several `readings`.
+
+    It is Kish's (1965) effective size, from the variance that one reading of each unit would give
+    `alone`. Both variances gain that of one unit, so that a sample with no error counts each once.
+    """
+    one = 1 / np.square(units, dtype=float)
+    return units * np.clip(np.nan_to_num((alone + one) / (variance + one)), 1, readings)
+
+
+def overlap_factors(counts: Floats) -> Floats:
+    """Factors on the deviance that is allowed: across the likelihood's ridge, and along it.
+
+    However many cases there are, only those strictly inside the other class's range of ratings
+    tell the curve's shape. Bartlett's (1937) factor for a spread estimated from m cases is about
+    1 + 1.8/m. With none, the table is degenerate, exp(−deviance/2) is the very chance of seeing
+    none, and the 95% limit is at −2 ln 0.05, which is 1.56 times chi-square's. The factor
+    1 + 1.8/(m + 3.2) joins the two.
+    """
+    inside = []
+    for cases, others in (counts, counts[::-1]):
+        first, last = np.flatnonzero(others)[[0, -1]]
+        inside.append(cases[first + 1 : last].sum())
+    along = 1 + 1.8 / (min(inside) + 3.2)
+    return np.array([1.0 if any(inside) else along, along])
+
+
+def from_leverage(influence: Floats, leverage: Floats, weight: Values) -> Floats:
+    """What to add to a regression's covariance, from its (coefficients, cases) influences.
+
+    A fit leans toward each case by its leverage h, so leaving the case out would move the
+    estimates by its influence over 1 − h (MacKinnon and White 1985). Added to a sandwich, this
+    gives their HC3. Adding it to an inverse information is ours.
+    """
+    excess = 1 / (1 - np.minimum(leverage, _MOST_LEVERAGE)) ** 2 - 1
+    return (influence * excess * weight) @ influence.T
+
+
+def log_spread_bias(leverage: Floats) -> Floats:
+    """Of ln σ by maximum likelihood: for n normal cases and p coefficients of the mean, it is
+    −(p + 1)/2n, which is half the leverage for the mean and the spread together."""
+    return -np.minimum(leverage, _MOST_LEVERAGE) / 2
+
+
+def for_squared_scores(covariance: Floats, spreads: Floats, df: float) -> Floats:
+    """What to add to a sandwich for the coefficients of spread, which `spreads` picks out. Ours.
+
+    Their scores are squares of normal deviates, with kurtosis 15. By Satterthwaite's rule their
+    variance has a seventh of the usual degrees of freedom, and so a larger t.
+    """
+    ratio = critical_value(0.95, max(df / 7, min(df, 4))) / critical_value(0.95, df)
+    shared = covariance @ spreads.T
+    return (ratio**2 - 1) * shared @ np.linalg.pinv(spreads @ shared, hermitian=True) @ shared.T
