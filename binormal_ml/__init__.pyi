@@ -1,7 +1,7 @@
 # The public names. Editors read this file, and so does the loader in __init__.py.
-from .comparison.compare import compare as compare
-from .comparison.overall import CurveComparison as CurveComparison
-from .comparison.overall import MultipleComparison as MultipleComparison
+from .comparison import compare as compare
+from .comparison import CurveComparison as CurveComparison
+from .inference.contrasts import MultipleComparison as MultipleComparison
 from .costs.analyses import compare_oop as compare_oop
 from .costs.analyses import operating_costs as operating_costs
 from .costs.analyses import optimal_points as optimal_points
@@ -46,10 +46,10 @@ from .fitting.single import Fit as Fit
 from .inference.contrasts import Comparison as Comparison
 from .inference.distributions import Interval as Interval
 from .inference.estimate import Estimate as Estimate
-from .inference.heterogeneity import Heterogeneity as Heterogeneity
+from .readers.subgroups import Heterogeneity as Heterogeneity
 from .kernels.rows import Status as Status
-from .nonparametric.curves import Empirical as Empirical
-from .nonparametric.curves import empirical as empirical
+from .nonparametric.empirical import Empirical as Empirical
+from .nonparametric.empirical import empirical as empirical
 from .nonparametric.cutpoints import ChosenCutpoints as ChosenCutpoints
 from .nonparametric.cutpoints import Cutpoints as Cutpoints
 from .nonparametric.cutpoints import TwoByTwo as TwoByTwo
@@ -86,7 +86,7 @@ from .report.plots.roc import plot_roc as plot_roc
 from .resampling.estimates import Resampled as Resampled
 from .resampling.estimates import bootstrap as bootstrap
 from .resampling.estimates import jackknife as jackknife
-from .resampling.goodness import bootstrap_goodness_of_fit as bootstrap_goodness_of_fit
+from .resampling.estimates import bootstrap_goodness_of_fit as bootstrap_goodness_of_fit
 from .results import Note as Note
 from .results import NoteKind as NoteKind
 from .results import Result as Result

@@ -143,6 +143,10 @@ class Result(ABC):
     def columns(self) -> Columns:
         """Its main figures, as a tidy table."""
 
+    def attributes(self, *names: str) -> dict[str, Any]:
+        """Some of its attributes, by name."""
+        return {name: getattr(self, name) for name in names}
+
     def facts(self) -> dict[str, Any]:
         """Everything that `to_dict` gives, but for the notes."""
         return self.columns()

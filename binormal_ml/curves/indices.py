@@ -16,6 +16,7 @@ from binormal_ml.data import checks
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError
 from binormal_ml.results import Note, NoteKind
+from binormal_ml.text import term
 
 
 class Index(ABC):
@@ -30,10 +31,6 @@ class Index(ABC):
     tested_on_deviates: ClassVar[bool] = False
     #: Whether it averages over an empirical curve. The jackknife is unreliable for one point.
     smooth: ClassVar[bool] = True
-    #: Whether it picks the best of an empirical curve's points; see `optimism`.
-    chooses: ClassVar[bool] = False
-    #: The paper that a methods paragraph cites for it.
-    reference: ClassVar[str | None] = None
 
     @property
     @abstractmethod
@@ -41,6 +38,16 @@ class Index(ABC):
 
     @abstractmethod
     def value(self, curve: Curve) -> Floats: ...
+
+    @property
+    def noun(self) -> str:
+        """The label as sentences have it."""
+        return term(self.label)
+
+    @property
+    def classes(self) -> tuple[int, ...]:
+        """Those that it depends on: 0 for negative and 1 for positive."""
+        return 0, 1
 
     @property
     def bounds(self) -> tuple[Values, Values]:
@@ -55,17 +62,6 @@ class Index(ABC):
     def cautions(self, conditions: Sequence[Ratings]) -> list[Note]:
         """Why its value on these data may not mean what the user intends."""
         return []
-
-    def optimism(self, resampled: Polyline, observed: Polyline) -> Values:
-        """How much better a choice made on resampled curves looks there than on the observed one.
-
-        That is Efron's (1983) optimism. It is 0 for an index that chooses nothing.
-        """
-        return 0.0
-
-    def case_effects(self, class_sizes: Floats) -> Floats:
-        """If it `chooses`: by how much one error in each class moves it, along a last axis."""
-        return np.zeros_like(class_sizes)
 
     def gradient(self, curve: ModelCurve) -> Floats:
         """The derivatives by the curve's two parameters, along a last axis."""
@@ -204,7 +200,6 @@ class PartialArea(Index):
     fpf: tuple[float, float] | None = None
     tpf: tuple[float, float] | None = None
     scale: str = "raw"
-    reference = "mcclish"
 
     def __post_init__(self) -> None:
         if self.scale == "normalized":
@@ -273,8 +268,6 @@ class OptimalCost(Index):
 
     slope: Values
     rule: str = "minimum"
-    reference = "halpern"
-    chooses = True
     higher_is_better = False
     smooth = False
 
@@ -285,7 +278,7 @@ class OptimalCost(Index):
 
     @property
     def label(self) -> str:
-        return f"optimal cost at slope {self.slope:g}"
+        return "optimal cost" + ("" if np.ndim(self.slope) else f" at slope {self.slope:g}")
 
     @property
     def bounds(self) -> tuple[Values, Values]:
@@ -298,13 +291,6 @@ class OptimalCost(Index):
     def value(self, curve: Curve) -> Floats:
         fpf, tpf = curve.optimum(self.slope, self.rule)
         return self.slope * fpf - tpf
-
-    def optimism(self, resampled: Polyline, observed: Polyline) -> Values:
-        chosen = resampled.cheapest(self.slope)
-        return self.value(resampled) - (self.slope * observed.fpf - observed.tpf)[chosen]
-
-    def case_effects(self, class_sizes: Floats) -> Floats:
-        return np.stack(np.broadcast_arrays(self.slope, 1.0), axis=-1) / class_sizes
 
     def binormal_gradient(self, curve: BinormalCurve) -> Floats:
         x = curve.optimal_cutoff(self.slope, self.rule)
@@ -325,6 +311,13 @@ class RatingIndex(Fraction):
     @property
     def label(self) -> str:
         return type(self).__name__.lower() + self.threshold_text
+
+    @property
+    def classes(self) -> tuple[int, ...]:
+        return (self.group,)
+
+    def require_on_scale(self, conditions: Sequence[Ratings]) -> None:
+        require_on_scale(self.at_rating, conditions)
 
     @property
     def threshold_text(self) -> str:
@@ -354,6 +347,23 @@ class RatingIndex(Fraction):
             )
         fpf, tpf = curve.point_at(-1 - curve.scale.first_positive(self.at_rating))
         return tpf if self.group else 1 - fpf
+
+
+def require_on_scale(threshold: Any, conditions: Sequence[Ratings]) -> None:
+    """Refuse a threshold beyond every rating of these conditions. It would call all cases alike."""
+    scales = [each.scale for each in conditions]
+    if any(scale.levels.dtype.kind == "O" for scale in scales):
+        return  # an unknown label is refused when it is looked up
+    scales[0].first_positive(threshold)
+    low, high = (pick(pick(scale.levels[[0, -1]]) for scale in scales) for pick in (min, max))
+    if {low, high} <= {0, 1}:
+        low, high = 0, 1
+    if not low <= float(threshold) <= high:
+        raise DataError(
+            f"The threshold {checks.label_text(threshold)} is off the scale: the ratings of "
+            f"{checks.listed([each.name for each in conditions], 4)} run from {low:g} to {high:g}, "
+            "so it calls every case alike. Give a rating within that range."
+        )
 
 
 class Sensitivity(RatingIndex):

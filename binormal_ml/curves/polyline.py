@@ -8,6 +8,9 @@ from binormal_ml.data.scale import Scale
 
 #: Keeps a point such as 3/30 from falling either side of 0.1 by rounding.
 ROUNDING = 1e-14
+#: Steepens a slope just enough to settle ties.
+_TILT = 1e-9
+_FEW_SLOPES = 4
 
 
 def cases_at_or_above(counts: Floats) -> Floats:
@@ -50,8 +53,24 @@ class Polyline(Curve):
         return _interpolate(-self.tpf[..., ::-1], self.fpf[..., ::-1], -tpf)
 
     def cheapest(self, slope: Values) -> Values:
-        """The place of the point at which slope·FPF − TPF is least."""
-        return np.argmin(np.expand_dims(slope, -1) * self.fpf - self.tpf, axis=-1)
+        """The place of the point at which slope·FPF − TPF is least; of several, the strictest.
+
+        A column of slopes gives one row per slope.
+        """
+        slope = slope * (1 + _TILT)
+        if np.size(slope) <= _FEW_SLOPES:
+            return np.argmin(np.expand_dims(slope, -1) * self.fpf - self.tpf, axis=-1)
+        from scipy.optimize import isotonic_regression  # slow to import
+
+        # The convex hull's segments are the isotonic regression of the curve's own. Each curve's
+        # are lowered by its number, so that one regression serves all the curves.
+        across, up = (np.atleast_2d(np.diff(each)) for each in (self.fpf, self.tpf))
+        lengths = across + up
+        row, place = np.nonzero(lengths > 0)
+        lengths, rows = lengths[row, place], np.arange(len(across))
+        hull = isotonic_regression(2 * row - up[row, place] / lengths, weights=lengths).x
+        last = hull.searchsorted(2 * rows - slope / (1 + slope)) - 1
+        return np.where((last >= 0) & (row[last] == rows), place[last] + 1, 0)
 
     def optimum(self, slope: Values, rule: str = "minimum") -> tuple[Floats, Floats]:
         best = self.cheapest(slope)

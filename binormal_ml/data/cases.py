@@ -1,8 +1,8 @@
 """Ratings case by case: what sandwich covariances and resampling work from."""
 
 import hashlib
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
 from typing import Any
 
 import numpy as np
@@ -80,13 +80,29 @@ class Cases:
         categories = self.categories[conditions][:, rows]
         return Cases(self.truth[rows], categories, self.weight[rows], cluster)
 
-    def condensed(self) -> "Cases":
-        """The same cases with like rows merged, in an order that the input's does not affect."""
+    def canonical(self) -> "Cases":
+        """The same cases, in an order that those of the rows and of the conditions do not affect.
+
+        Like rows are merged, unless there are clusters, which are numbered in such an order.
+        """
+        categories = self.categories
+        if len(categories) > 1:
+            codes = _scrambled(2 * categories + self.truth)
+            marks = _scrambled(codes + _scrambled(codes.sum(axis=0))) @ self.weight.astype(np.uint64)
+            categories = categories[np.argsort(marks, kind="stable")]
+        keys = np.vstack([categories, self.truth])
         if self.cluster is not None:
-            return self
-        keys = np.vstack([self.categories, self.truth])
+            marks = np.zeros(self.cluster.max() + 1, dtype=np.uint64)
+            np.add.at(marks, self.cluster, reduce(lambda x, key: _scrambled(x + _scrambled(key)), keys, np.uint64(0)))
+            return replace(self, cluster=np.argsort(np.argsort(marks, kind="stable"))[self.cluster])
         order = np.lexsort(keys)
         starts = np.flatnonzero(np.r_[True, (np.diff(keys[:, order]) != 0).any(axis=0)])
         first = order[starts]
         weight = np.add.reduceat(self.weight[order], starts)
         return Cases(self.truth[first], self.categories[:, first], weight)
+
+
+def _scrambled(codes: Integers) -> Integers:
+    """A quick hash of whole numbers, whose sums tell one collection of them from another."""
+    hashed = (codes.astype(np.uint64) + np.uint64(3)) * np.uint64(0x9E3779B97F4A7C15)
+    return (hashed ^ (hashed >> np.uint64(29))) ** np.uint64(3)

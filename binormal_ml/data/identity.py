@@ -43,7 +43,7 @@ class Identity:
             return f"case ids {checks.listed(common, 5)} overlap" if common else ""
         origins = [ratings.conditions[0].origin for ratings in (first, second)]
         if origins[0] and origins[1] and origins[0].digest == origins[1].digest:
-            return "they are readings of the same cases"
+            return "their truths are the same sequence, as in readings of the same cases"
         return ""
 
 

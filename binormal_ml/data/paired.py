@@ -1,6 +1,6 @@
 """Two or more conditions read on the same cases."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -133,6 +133,10 @@ class PairedRatings:
     def clustered(self) -> bool:
         return self.cases.cluster is not None
 
+    @property
+    def resampling_df(self) -> float:
+        return min(condition.resampling_df for condition in self.conditions)
+
     @cached_property
     def table(self) -> Floats:
         """Two conditions' counts, (class, K + 1, L + 1); the last row and column: not read."""
@@ -218,6 +222,20 @@ def position(names: Sequence[str], condition: str | int) -> int:
         return int(condition) % len(names)
     checks.one_of(str(condition), names, "The condition")
     return names.index(str(condition))
+
+
+def positions(names: Sequence[str], conditions: Sequence[str | int] | None) -> list[int]:
+    """Of some of the conditions, in the order given; by default of all."""
+    if conditions is None:
+        return list(range(len(names)))
+    if isinstance(conditions, str) or not isinstance(conditions, Iterable):
+        raise DataError(
+            f"conditions is {conditions!r}; give a list of names, such as {list(names[:2])}."
+        )
+    places = [position(names, condition) for condition in conditions]
+    if len(set(places)) < len(places):
+        raise DataError(f"conditions is {checks.listed(conditions)}; name each once.")
+    return places
 
 
 def per_condition(option: Any, names: Sequence[str], name: str, default: Any) -> list[Any]:

@@ -103,7 +103,7 @@ class Ratings:
         else:
             counts, scale, own = scores.categorise(is_positive, higher_is_positive, continuous)
             cases = Cases(is_positive, own[np.newaxis], np.ones(len(clusters)), clusters)
-        return cls(frozen(counts), scale, name, ids, cases)
+        return cls(frozen(counts), scale, name, ids, cases, Origin(is_positive))
 
     @property
     def negative(self) -> Floats:
@@ -139,6 +139,18 @@ class Ratings:
     @property
     def clustered(self) -> bool:
         return self.clustered_cases is not None
+
+    @cached_property
+    def units(self) -> Floats:
+        """The independent cases, or the clusters, that have a member in each class."""
+        if (cases := self.clustered_cases) is None or cases.cluster is None:
+            return self.class_sizes
+        return np.array([np.count_nonzero(np.bincount(cases.cluster[cases.truth == g])) for g in (0, 1)], float)
+
+    @property
+    def resampling_df(self) -> float:
+        """For a variance from the spread of those units: one less than the fewest (Hsu 1938)."""
+        return max(float(self.units.min()) - 1, 1.0)
 
     @cached_property
     def cases(self) -> Cases:

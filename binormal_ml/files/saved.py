@@ -22,7 +22,6 @@ from binormal_ml.fitting.fitted import Fitted
 from binormal_ml.fitting.given import GivenCurves, checked_covariance
 from binormal_ml.fitting.models import fitted_model
 from binormal_ml.fitting.regions import Region, Thresholds, block_of
-from binormal_ml.inference import small_samples
 from binormal_ml.output import FilePath
 from binormal_ml.results import Result, plain
 
@@ -143,7 +142,7 @@ def _from_version_1(fit: dict[str, Any], saved: dict[str, Any]) -> dict[str, Any
     conditions, digests = [], [str(data["sha256"]) for data in saved["inputs"] if data["sha256"]]
     for condition in fit["conditions"]:
         ratings = Ratings.from_counts(condition["negative"], condition["positive"])
-        df, cluster_size = small_samples.likelihood_df(ratings), None
+        df, cluster_size = None, None
         if clustered:
             clusters = ratings.class_sizes.min() if fit["df"] is None else fit["df"] / 0.4
             df, cluster_size = max(clusters - 1, 1), max(ratings.class_sizes.min() / clusters, 1)
@@ -179,7 +178,7 @@ def _curves(fit: dict[str, Any], independent: bool) -> GivenCurves:
     regions = []
     for i, condition in enumerate(conditions):
         df, size = (
-            checks.positive_number(condition["likelihood_df"], "df"),
+            checks.positive_number(condition["likelihood_df"], "df") if condition["cluster_size"] else np.inf,
             condition["cluster_size"],
         )
         cluster_size = None if size is None else checks.positive_number(size, "cluster_size")

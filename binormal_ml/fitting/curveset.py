@@ -1,8 +1,10 @@
 """Model curves with a covariance, however they were obtained."""
 
 from abc import abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -18,10 +20,12 @@ from binormal_ml.data.identity import Identity
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.models import Model
 from binormal_ml.fitting.regions import ProfileLikelihood, Region, Thresholds
-from binormal_ml.inference.distributions import critical_value, errors_of
-from binormal_ml.inference.estimate import Estimate
-from binormal_ml.inference.intervals import DeltaMethod, Uncertainty
-from binormal_ml.results import Columns, Note, NoteKind, Result, joined, stacked
+from binormal_ml.inference import corrections
+from binormal_ml.inference.distributions import Test, critical_value, errors_of, square_root_of
+from binormal_ml.inference.errors import Errors
+from binormal_ml.inference.estimate import Contrast, Estimate, IntervalMethod
+from binormal_ml.inference.intervals import Mover
+from binormal_ml.results import Columns, Method, Note, NoteKind, Result, joined, stacked
 
 #: The FPFs at which ROCFIT and CORROC2 list a curve.
 LISTED_FPFS = np.r_[0.005, np.arange(1, 16) / 100, 0.2, 0.25, np.arange(3, 10) / 10, 0.95]
@@ -48,6 +52,69 @@ class _Heights(Fraction):
 
     def value(self, curve: Curve) -> Floats:
         return curve.tpf_at(self.fpf)
+
+
+class _DeltaMethod(Errors):
+    """An index's covariance from V."""
+
+    def __init__(self, curves: "CurveSet", index: Index) -> None:
+        self._curves, self._index = curves, index
+
+    @cached_property
+    def covariance(self) -> Floats:  # type: ignore[override]
+        return self._curves.propagate(self._index.gradient(self._curves.curves))
+
+    def loadings(self, weights: Floats) -> Floats:
+        gradient = self._index.gradient(self._curves.curves) * weights[:, np.newaxis]
+        spread = square_root_of(self._curves.curve_covariance)
+        return gradient.reshape(*gradient.shape[:-2], -1) @ spread
+
+
+class _OnDeviates(Mover):
+    """CORROC2's test of two fractions, on their normal deviates. It tests equality only."""
+
+    source = "probit"
+
+    def own_deviate(self, null: Values) -> Values:
+        assert isinstance(self.estimate.intervals, _Classical)
+        return Contrast(self.estimate.intervals.deviates(self.estimate), self.first, self.second).deviate()
+
+    def method(self) -> Method:
+        return Method(
+            f"Differences in {self.estimate.index.noun} had CORROC2's z test on normal deviates "
+            "[@metz_paired], and a CI recovered from the two conditions' own [@zou_donner]."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class _Classical(IntervalMethod):
+    """The large-sample results for fitted curves: ROCFIT's, CORROC2's and Halpern's."""
+
+    curves: ModelCurve
+
+    @property
+    def classical(self) -> IntervalMethod:
+        return self
+
+    def on_probit_scale(self, estimate: Estimate) -> tuple[Floats, Floats]:
+        if isinstance(estimate.index, ProbitIndex) and isinstance(self.curves, BinormalCurve):
+            z = estimate.index.deviate(self.curves.a, self.curves.b)[0]  # free of rounding
+            return z, np.maximum(density(z), 1e-150)
+        return super().on_probit_scale(estimate)
+
+    def deviates(self, estimate: Estimate) -> Estimate:
+        z, slope = self.on_probit_scale(estimate)
+        covariance = estimate.covariance / (slope[..., np.newaxis] * slope[..., np.newaxis, :])
+        return replace(estimate, index=Parameter("z"), values=z, errors=Errors(covariance))
+
+    def contrast(self, estimate: Estimate, first: int, second: int, margin: bool) -> Contrast:
+        # A margin is in the index's own units, so its test must be too.
+        on_deviates = estimate.index.tested_on_deviates and not margin
+        return (_OnDeviates if on_deviates else Contrast)(estimate, first, second)
+
+    def equality_test(self, estimate: Estimate, places: Sequence[int]) -> Test:
+        tested = self.deviates(estimate) if estimate.index.tested_on_deviates else estimate
+        return super().equality_test(tested, places)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -155,26 +222,33 @@ class CurveSet(Result):
         blocks = self.curve_covariance.reshape(count, 2, count, 2)
         return np.einsum("ipm,imjn,jqn->ipjq", jacobian, blocks, jacobian).reshape(2 * count, -1)
 
-    def uncertainty(self, index: Index) -> Uncertainty:
-        """The index may be a column of them, such as the optimal cost at several slopes."""
-        curves = self.curves
-        values, covariance = index.value(curves), self.propagate(index.gradient(curves))
-        if self.small_sample:
-            return ProfileLikelihood(index, values, covariance, self.regions, self.curve_covariance)
-        if isinstance(index, ProbitIndex) and isinstance(curves, BinormalCurve):
-            z, gradient = index.deviate_and_gradient(curves)
-            return DeltaMethod(index, values, covariance, (z, self.propagate(gradient)))
-        return DeltaMethod(index, values, covariance)
-
-    def estimate(self, index: Index | None = None) -> Estimate:
-        """An index, by default the area. Its covariance follows from V by the delta method."""
-        return Estimate(
+    def estimate_of(self, index: Index) -> Estimate:
+        """Unchecked, so that the index may be a column of them, such as the cost at many slopes."""
+        classical = _Classical(self.curves)
+        estimate = Estimate(
+            index=index,
             names=self.names,
-            uncertainty=self.uncertainty(indices.checked(index)),
+            values=index.value(self.curves),
+            errors=_DeltaMethod(self, index),
+            intervals=classical,
             method=f"{self.model} model",
+            records=(Method(f"ROC curves were fitted by maximum likelihood under {self.curve_model.phrase}."),),
             notes=tuple(self.faults()),
             identity=self.identity,
         )
+        if not self.small_sample:
+            return estimate
+        tables = [region.thresholds for region in self.regions]
+        cases = np.array([each.ratings.class_sizes.sum() if each else np.inf for each in tables])
+        return replace(
+            estimate,
+            intervals=ProfileLikelihood(index, self.regions, self.curve_covariance, classical),
+            least_variance=corrections.least_variance(index, cases),
+        )
+
+    def estimate(self, index: Index | None = None) -> Estimate:
+        """An index, by default the AUC. Its covariance follows from V by the delta method."""
+        return self.estimate_of(indices.checked(index))
 
     def band(
         self, fpf: Values = LISTED_FPFS, confidence_level: float = 0.95
@@ -188,8 +262,8 @@ class CurveSet(Result):
             checks.fraction(float(end), "fpf")
         deviate = critical_value(confidence_level)
         if self.small_sample:
-            heights = self.uncertainty(_Heights(points))
-            band = (heights.values, *heights.limits(deviate))
+            heights = self.estimate_of(_Heights(points))
+            band = (heights.values, *heights.limits(confidence_level))
         else:
             band = self._classical_band(points, deviate)
         tpf, low, high = (part[:, 0] if len(self.names) == 1 else part for part in band)

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from binormal_ml.arrays import Floats
 from binormal_ml.data.identity import Identity
 from binormal_ml.data.paired import PairedRatings
@@ -13,7 +15,6 @@ from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.curveset import CurveSet
 from binormal_ml.fitting.regions import Region, Thresholds, block_of
-from binormal_ml.inference import small_samples
 from binormal_ml.inference.distributions import correlation_of, errors_of
 from binormal_ml.kernels.rows import Status
 from binormal_ml.results import Note, NoteKind
@@ -84,14 +85,14 @@ class Fitted(CurveSet):
     def regions(self) -> tuple[Region, ...]:
         regions = []
         for i, ratings in enumerate(self.ratings.conditions):
-            sizes = ratings.class_sizes / small_samples.independent_units(ratings)
+            sizes = ratings.class_sizes / ratings.units
             regions.append(
                 Region(
                     self.curve_model,
                     self.curves[i],
                     block_of(self.curve_covariance, i),
                     self.thresholds(i),
-                    small_samples.likelihood_df(ratings),
+                    ratings.resampling_df if ratings.clustered else np.inf,
                     self.fitted_jointly,
                     float(sizes.max()) if ratings.clustered else None,
                 )
@@ -126,7 +127,7 @@ class Fitted(CurveSet):
         notes = self.faults()
         if self.status == Status.BOUNDARY:
             notes.append(Note(NoteKind.BOUNDARY, self.message))
-        if self.ratings.clustered and small_samples.fewest_units(self.ratings.conditions) < 2:
+        if self.ratings.clustered and min(c.units.min() for c in self.ratings.conditions) < 2:
             text = "A class has one cluster, so there are no standard errors."
             notes.append(Note(NoteKind.SMALL_SAMPLE, text))
         return (*notes, *self.hook_notes(), *self.direction_notes())

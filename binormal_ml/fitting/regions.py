@@ -10,18 +10,20 @@ from functools import cached_property
 
 import numpy as np
 
-from binormal_ml.arrays import Floats, Integers
+from binormal_ml.arrays import Floats, Integers, Values
 from binormal_ml.curves.geometry import ModelCurve
 from binormal_ml.curves.indices import Area, Index
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.scale import Scale
 from binormal_ml.fitting.contours import CONTOUR_SLICES
 from binormal_ml.fitting.models import Model
-from binormal_ml.inference import small_samples
-from binormal_ml.inference.distributions import as_t, square_root_of
-from binormal_ml.inference.intervals import FromLadders
+from binormal_ml.inference import corrections
+from binormal_ml.inference.distributions import Interval, Test, as_t, square_root_of
+from binormal_ml.inference.estimate import Contrast, Estimate, IntervalMethod
+from binormal_ml.inference.intervals import joint_test
 from binormal_ml.inference.ladder import RUNGS, USUAL_RUNG, Ladder
 from binormal_ml.kernels.rows import TableFits
+from binormal_ml.results import Method
 
 #: A table with more cutoffs than this is replaced by a shorter one, to bound the work.
 _MAX_CUTOFFS, _STAND_IN_CUTOFFS = 100, 40
@@ -180,7 +182,7 @@ class Region:
         ]
         if self.thresholds is None:
             return self._ellipses(radii)
-        factors = self._area_effect * small_samples.overlap_allowance(
+        factors = self._area_effect * corrections.overlap_factors(
             self.thresholds.ratings.counts
         )
         radii = np.outer(np.sqrt(factors), np.maximum(radii, _FLAT_TOP))
@@ -256,39 +258,68 @@ class Region:
         return ladder, slope
 
 
-class ProfileLikelihood(FromLadders):
+class _Propagated(Contrast):
+    """From each condition's own limits and their correlation; see `Ladder.minus`."""
+
+    @cached_property
+    def _profile(self) -> "ProfileLikelihood":
+        assert isinstance(self.estimate.intervals, ProfileLikelihood)
+        return self.estimate.intervals
+
+    @cached_property
+    def _ladder(self) -> Ladder:
+        ladder, directions = self._profile.ladder, self._profile.directions
+        correlation = np.sum(directions[..., self.first, :] * directions[..., self.second, :], -1)
+        return ladder[self.first].minus(ladder[self.second], correlation)
+
+    def own_limits(self, deviate: float) -> Interval:
+        return self._ladder.limits(deviate)
+
+    def own_deviate(self, null: Values) -> Values:
+        return self._ladder.statistic(null)
+
+    def loadings(self) -> Floats:
+        return self.weights @ (self._profile.ladder.scale[..., np.newaxis] * self._profile.directions)
+
+    def method(self) -> Method:
+        return Method(
+            "The CI of a difference was its range over the two curves' own limits, by Newcombe's "
+            "propagation of imprecision [@newcombe], to which the software adds their correlation.",
+            ours=True,
+        )
+
+
+class ProfileLikelihood(IntervalMethod):
     """An index of one or more fitted curves, by its range over each one's region."""
 
     name = "profile likelihood"
-    description = (
-        "The interval for an index was its range over the curves that the profile likelihood did "
-        "not reject [@venzon], with the deviance referred to Student's t² for the sample's size."
-    )
+    tests_jointly = True
 
     def __init__(
-        self,
-        index: Index,
-        values: Floats,
-        covariance: Floats,
-        regions: Sequence[Region],
-        curve_covariance: Floats,
+        self, index: Index, regions: Sequence[Region], curve_covariance: Floats, classical: IntervalMethod
     ) -> None:
-        super().__init__(index, values)
-        self._covariance, self._regions = covariance, regions
+        self.index, self._regions, self._classical = index, regions, classical
         self._curve_covariance = curve_covariance
-        if any(region.modelled for region in regions):
-            # Many curves may rest on few coefficients, and differ otherwise only by curvature.
-            self.resolution = _MODELLED_RESOLUTION
         if all(region.thresholds is None for region in regions):
             self.name = "ellipse"
-            self.description = (
-                "The interval for an index was its range over a confidence ellipse in the area's "
-                "normal deviate and ln b."
-            )
 
     @property
-    def covariance(self) -> Floats:
-        return self._covariance
+    def classical(self) -> IntervalMethod:
+        return self._classical
+
+    def methods(self, estimate: Estimate) -> list[Method]:
+        return [Method("Each CI was the profile-likelihood interval [@venzon].")]
+
+    def limits(self, estimate: Estimate, deviate: float) -> Interval:
+        return estimate.in_range(self.ladder.limits(deviate))
+
+    def contrast(self, estimate: Estimate, first: int, second: int, margin: bool) -> Contrast:
+        return _Propagated(estimate, first, second)
+
+    def equality_test(self, estimate: Estimate, places: Sequence[int]) -> Test:
+        # Many curves may rest on few coefficients, and differ otherwise only by curvature.
+        modelled = any(region.modelled for region in self._regions)
+        return joint_test([estimate], places, _MODELLED_RESOLUTION * modelled)
 
     @cached_property
     def _ranges(self) -> list[tuple[Ladder, Floats]]:
@@ -297,10 +328,6 @@ class ProfileLikelihood(FromLadders):
     @cached_property
     def ladder(self) -> Ladder:
         return Ladder(np.stack([ladder.ends for ladder, _ in self._ranges], axis=-2))
-
-    def _correlation(self, i: int, j: int) -> Floats:
-        variances = np.diagonal(self.covariance, axis1=-2, axis2=-1)[..., [i, j]]
-        return small_samples.at_corners(super()._correlation(i, j), variances)
 
     @cached_property
     def directions(self) -> Floats:

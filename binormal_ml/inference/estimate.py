@@ -40,6 +40,8 @@ class IntervalMethod:
     name = "probit"
     #: The methods that a user may name in its place.
     others: tuple[str, ...] = ("probit", "wald")
+    #: Whether the overall test is `joint_test`.
+    tests_jointly = False
 
     def methods(self, estimate: "Estimate") -> list[Method]:
         scale = "on the probit scale" if estimate.is_bounded else "about the estimate"
@@ -273,7 +275,11 @@ class Contrast:
 
     def limits(self, deviate: float) -> Interval:
         """The differences whose statistics are the normal deviates ± `deviate`."""
-        (low, high), reach = self.own_limits(deviate), deviate * self.least_error
+        return self.widened(self.own_limits(deviate), deviate)
+
+    def widened(self, limits: Interval, deviate: float) -> Interval:
+        """To the least variance, and no further than the index's range allows."""
+        (low, high), reach = limits, deviate * self.least_error
         index = self.estimate.index
         span = np.broadcast_to(index.ceiling - index.bounds[0], self.estimate.values.shape)[..., 0]
         # A degenerate fit has limits but no value, and a class of one case has the reverse.

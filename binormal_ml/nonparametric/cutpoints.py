@@ -14,17 +14,11 @@ from binormal_ml.curves.stakes import Stakes
 from binormal_ml.data import checks
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError
-from binormal_ml.inference import small_samples
-from binormal_ml.inference.distributions import SIDES, Interval, critical_value, quantile
-from binormal_ml.nonparametric.choices import (
-    LeastCost,
-    Rechosen,
-    Required,
-    Youden,
-    not_clearly_worse,
-)
+from binormal_ml.inference.distributions import NEGLIGIBLE, Interval, critical_value, quantile
+from binormal_ml.nonparametric.choices import Criterion, not_clearly_worse
 from binormal_ml.nonparametric.proportions import FN, FP, TN, TP, Proportion, Tables, ratio_limits
-from binormal_ml.results import Columns, Result
+from binormal_ml.resampling.optimism import OPTIMISM, Rechosen, rechosen
+from binormal_ml.results import Columns, Method, Result
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -175,17 +169,18 @@ class Cutpoints(Result):
         stakes = None
         if cost_false_positive is not None or cost_false_negative is not None:
             stakes = Stakes.checked(self.prevalence, cost_false_positive, cost_false_negative)
-        criteria: list[LeastCost | Required] = [LeastCost(float(stakes.slope))] if stakes else []
+        criteria = [Criterion("expected cost", float(stakes.slope))] if stakes else []
         if slope is not None:
-            criteria.append(LeastCost(checks.positive_number(slope, "The slope")))
+            slope = checks.positive_number(slope, "The slope")
+            criteria.append(Criterion(f"cost at slope {slope:g}", slope))
         for measure, least in {"sensitivity": sensitivity, "specificity": specificity}.items():
             if least is not None:
                 if least != 1:
                     checks.probability(least, f"The required {measure}")
-                criteria.append(Required(measure, least))
+                criteria.append(Criterion(f"a required {measure} of {least:g}", 1.0, measure, least))
         if len(criteria) > 1:
             raise DataError("Give one of a slope, the costs, a sensitivity and a specificity.")
-        rule, size = criteria[0] if criteria else Youden(), self.ratings.counts.shape[1]
+        rule, size = criteria[0] if criteria else Criterion(), self.ratings.counts.shape[1]
         used = np.flatnonzero(self.ratings.counts.any(axis=0))
         places = rule.best(Polyline.from_counts(self.ratings.counts[:, used]))
         categories = np.r_[used, size][-1 - places[::-1]]
@@ -212,8 +207,15 @@ class Cutpoints(Result):
         return columns
 
     def facts(self) -> dict[str, Any]:
-        settings = ("criterion", "prevalence", "confidence_level")
-        return self.columns() | {name: getattr(self, name) for name in settings}
+        return self.columns() | self.attributes("criterion", "prevalence", "confidence_level")
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        text = "CIs of sensitivity and specificity were Clopper and Pearson's [@clopper]"
+        if self.ratings.clustered:
+            text += ", on the effective number of cases [@korn_graubard]"
+        ratios = "Those of likelihood ratios were recovered from them [@donner_zou]."
+        return Method(f"{text}."), Method(ratios)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -222,19 +224,20 @@ class ChosenCutpoints(Cutpoints):
 
     The counts are those observed. The sensitivity, the specificity and all that follows from them
     are what to expect on new cases: the choice's optimism, from 2,000 resamples with seed 0, is
-    taken off. `observed` has them without that allowance.
+    taken off, and their limits are Clopper and Pearson's for the corrected counts. `observed` has
+    them without that correction.
 
     References
     ----------
     Efron, J Am Stat Assoc 1983;78:316.
     """
 
-    rule: LeastCost | Required = field(default_factory=Youden)
+    rule: Criterion = field(default_factory=Criterion)
     stakes: Stakes | None = None
 
     @property
     def criterion(self) -> str:
-        return "expected cost" if self.stakes else self.rule.label
+        return self.rule.label
 
     @cached_property
     def observed(self) -> Cutpoints:
@@ -242,7 +245,7 @@ class ChosenCutpoints(Cutpoints):
 
     @cached_property
     def _rechosen(self) -> Rechosen:
-        return Rechosen.of(self.ratings, self.rule, self.categories.tolist())
+        return rechosen(self.ratings, self.rule.choose, self.categories.tolist())
 
     @cached_property
     def calls_all_alike(self) -> Booleans:
@@ -251,28 +254,9 @@ class ChosenCutpoints(Cutpoints):
     @cached_property
     def _tables(self) -> Tables:
         sizes = self.ratings.class_sizes[:, np.newaxis]
-        expected = np.clip(self._called - sizes * self._rechosen.optimism[:, np.newaxis], 0, sizes)
+        expected = np.clip(self._called - sizes * self._rechosen.optimism, 0, sizes)
         called = np.where(self.calls_all_alike, self._called, expected)
         return Tables(self.ratings, self.categories, called, self.confidence_level)
-
-    @cached_property
-    def _levels(self) -> Floats:
-        """Of the resamples' quantiles; taken at t in place of z (Hesterberg 2015)."""
-        df = small_samples.resampling_df([self.ratings])
-        return ndtr(SIDES * critical_value(self.confidence_level, df))
-
-    def _with_rechosen(self, limits: Interval, resampled: Floats) -> Interval:
-        low, high = np.quantile(resampled, self._levels)
-        return Interval(np.minimum(limits.low, low), np.maximum(limits.high, high))
-
-    @property
-    def sensitivity_interval(self) -> Interval:
-        """Holds this cutpoint's sensitivity, and takes in those of others that might be chosen."""
-        return self._with_rechosen(super().sensitivity_interval, self._rechosen.apparent[1])
-
-    @property
-    def specificity_interval(self) -> Interval:
-        return self._with_rechosen(super().specificity_interval, 1 - self._rechosen.apparent[0])
 
     @property
     def cutoff(self) -> list[Any]:
@@ -283,27 +267,28 @@ class ChosenCutpoints(Cutpoints):
     def cutoff_interval(self) -> Interval:
         """For the cutoff that the criterion would choose in the population."""
         rule = self.rule
-        allowed = self._meeting(rule) if isinstance(rule, Required) else self._rivals(rule)
+        allowed = self._meeting(rule) if rule.required else self._rivals(rule)
         ends = np.r_[allowed, self.categories]
         return Interval(*self.ratings.scale.cutpoints_between(ends.min(), ends.max()))
 
-    def _rivals(self, rule: LeastCost) -> Integers:
+    def _rivals(self, rule: Criterion) -> Integers:
         """Resamples never choose past the last case of a class, so a test adds to their range."""
-        resampled = np.quantile(self._rechosen.categories, self._levels, method="inverted_cdf")
+        reach = critical_value(self.confidence_level, self.ratings.resampling_df)
+        resampled = np.quantile(self._rechosen.categories, ndtr([-reach, reach]), method="inverted_cdf")
         counts, one_sided = self.ratings.counts, float(quantile(self.confidence_level))
         return np.r_[
             resampled, not_clearly_worse(counts, self.categories[0], rule.slope, one_sided)
         ]
 
-    def _meeting(self, rule: Required) -> Integers:
+    def _meeting(self, rule: Criterion) -> Integers:
         """The first and the last cutpoint whose own limits allow the required value."""
         every = np.arange(self.ratings.counts.shape[1] + 1)
 
         def limits(category: int) -> Interval:
             row = Cutpoints(self.ratings, every[[category]], None, self.confidence_level)
-            return getattr(row, f"{rule.measure}_interval")
+            return getattr(row, f"{rule.required}_interval")
 
-        if rule.measure == "sensitivity":  # it falls as the cutpoint rises
+        if rule.required == "sensitivity":  # it falls as the cutpoint rises
             first = bisect_left(every, True, key=lambda k: limits(k).low[0] < rule.least) - 1
             last = bisect_left(every, True, key=lambda k: limits(k).high[0] < rule.least) - 1
         else:
@@ -314,13 +299,13 @@ class ChosenCutpoints(Cutpoints):
     @property
     def slope(self) -> float:
         """By which errors are weighed: 1, unless the criterion is a cost."""
-        return self.rule.slope if isinstance(self.rule, LeastCost) else 1.0
+        return self.rule.slope
 
     @property
     def advised(self) -> Booleans:
         """False where, on new cases, a cutoff is not expected to beat calling everyone alike."""
         cost = self.slope * (1 - self.specificity) - self.sensitivity
-        return cost < min(self.slope - 1, 0) - 1e-12
+        return cost < min(self.slope - 1, 0) - NEGLIGIBLE
 
     def columns(self) -> Columns:
         low, high = self.cutoff_interval
@@ -338,6 +323,18 @@ class ChosenCutpoints(Cutpoints):
             columns["expected_cost"] = self.stakes.expected_cost(*point)
         return columns
 
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        held = f"whose own CIs allowed the required {self.rule.required}"
+        if not self.rule.required:
+            held = (
+                "in the percentile interval of the resamples' choices, and those that a one-sided "
+                "likelihood-ratio test did not show to cost more"
+            )
+        chosen = Method(f"The cutoff was chosen by {self.criterion}.")
+        own = Method(f"By the software's own method, the cutoff's CI held the cutoffs {held}.", True)
+        return chosen, OPTIMISM, *super().methods, own
+
     def facts(self) -> dict[str, Any]:
         return super().facts() | (vars(self.stakes) if self.stakes else {})
 
@@ -349,6 +346,10 @@ class TwoByTwo(Result):
     kind = "two_by_two"
     row: Cutpoints
     cutpoint: str
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        return self.row.methods
 
     def columns(self) -> Columns:
         return {

@@ -8,7 +8,6 @@ import numpy as np
 from binormal_ml.arrays import Floats, Integers, Values
 from binormal_ml.curves.polyline import cases_at_or_above
 from binormal_ml.data.ratings import Ratings
-from binormal_ml.inference import small_samples
 from binormal_ml.inference.distributions import Interval, critical_value, root
 
 #: Each cell, as weights on (false positives, true positives, negatives, positives).
@@ -89,7 +88,7 @@ class Tables:
         residual = part[:, np.newaxis] - whole[:, np.newaxis] * share
         squares = np.einsum("ik,ijk,jk->k", residual, self._products, residual)
         unanimous = cases**2 / np.maximum(np.einsum("i,ijk,j->k", whole, self._products, whole), 1)
-        df = small_samples.resampling_df([self.ratings])
+        df = self.ratings.resampling_df
         binomial = share * (1 - share) * cases**2 * df / (df + 1)
         effective = np.clip(binomial / np.maximum(squares, 1e-9), unanimous, cases)
         level = self.confidence_level

@@ -23,6 +23,16 @@ def methods_of(results: Sequence[Result]) -> tuple[str, list[str]]:
 REFERENCES = {
     "box": "Box GEP. Some theorems on quadratic forms applied in the study of analysis of variance "
     "problems, II. Ann Math Stat 1954;25:484–498.",
+    "clopper": "Clopper CJ, Pearson ES. The use of confidence or fiducial limits illustrated in the "
+    "case of the binomial. Biometrika 1934;26:404–413.",
+    "durkalski": "Durkalski VL, Palesch YY, Lipsitz SR, Rust PF. Analysis of clustered matched-pair "
+    "data. Stat Med 2003;22:2417–2428.",
+    "hesterberg": "Hesterberg TC. What teachers should know about the bootstrap: resampling in the "
+    "undergraduate statistics curriculum. Am Stat 2015;69:371–386.",
+    "wilson": "Wilson EB. Probable inference, the law of succession, and statistical inference. J Am "
+    "Stat Assoc 1927;22:209–212.",
+    "zou_donner": "Zou GY, Donner A. Construction of confidence limits about effect measures: a "
+    "general approach. Stat Med 2008;27:1693–1702.",
     "delong": "DeLong ER, DeLong DM, Clarke-Pearson DL. Comparing the areas under two or more "
     "correlated receiver operating characteristic curves: a nonparametric approach. Biometrics "
     "1988;44:837–845.",

@@ -1,1 +1,0 @@
-"""Analysing variants of the data: bootstrap samples, and the data less each case."""
