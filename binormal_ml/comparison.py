@@ -55,11 +55,15 @@ class Samples:
     places: list[int]
 
     @classmethod
-    def of(cls, parts: Sequence[Any], conditions: Selection = None, independent: bool = False) -> Self:
+    def of(
+        cls, parts: Sequence[Any], conditions: Selection = None, independent: bool = False
+    ) -> Self:
         """Data are fitted. Several parts are refused if they share cases, unless `independent`."""
         checks.flag(independent, "independent")
         is_data = Study | Ratings | PairedRatings
-        parts = [fit(part) if isinstance(part, is_data) or is_frame(part) else part for part in parts]
+        parts = [
+            fit(part) if isinstance(part, is_data) or is_frame(part) else part for part in parts
+        ]
         for part in parts:
             if not isinstance(part, Sample):
                 raise DataError(
@@ -118,7 +122,10 @@ class Samples:
     def estimate(self, index: Index | None) -> tuple[Estimate, list[int]]:
         """An index, and the places of the chosen conditions in it."""
         if self.of_one_model:
-            estimate, places = self.curves.estimate_of(index or indices.Area()), range(len(self.names))
+            estimate, places = (
+                self.curves.estimate_of(index or indices.Area()),
+                range(len(self.names)),
+            )
         else:
             parts = [
                 part if isinstance(part, Estimate) else part.estimate_of(index or indices.Area())
@@ -127,7 +134,9 @@ class Samples:
             wanted = index or parts[0].index
             if any(part.index is not wanted and part.index != wanted for part in parts):
                 labels = checks.listed(part.index.label for part in parts)
-                raise DataError(f"The estimates are of {labels}; compare one index, the one resampled.")
+                raise DataError(
+                    f"The estimates are of {labels}; compare one index, the one resampled."
+                )
             estimate = side_by_side([part.on_new_cases() for part in parts], self.all_names)
             places = self.places  # type: ignore[assignment]
         return replace(estimate, method=f"{estimate.method}, {self.design}"), list(places)
@@ -164,7 +173,9 @@ class CurveComparison(OverallTest):
 
     def columns(self) -> Columns:
         columns = {"condition": self.names[0], "versus": self.names[1]} | super().columns()
-        return columns | ({} if self.adjusted_pvalue is None else self.attributes("adjusted_pvalue"))
+        return columns | (
+            {} if self.adjusted_pvalue is None else self.attributes("adjusted_pvalue")
+        )
 
     def facts(self) -> dict[str, Any]:
         fields = self.attributes("difference", "standard_error", "adjusted_pvalue")
@@ -229,7 +240,9 @@ def compare(
     directed = conditions is not None or reference is not None
     pairs = [(places[i], places[j]) for i, j in pairs]
     if len(places) > 2:
-        return _several(estimate.at_level(confidence_level), places, pairs, hypothesis, adjust, directed)
+        return _several(
+            estimate.at_level(confidence_level), places, pairs, hypothesis, adjust, directed
+        )
     adjusted([], adjust)
     estimate = estimate.at_level(confidence_level)
     return Comparison(estimate=estimate, pair=pairs[0], hypothesis=hypothesis, directed=directed)

@@ -88,12 +88,18 @@ class Cases:
         categories = self.categories
         if len(categories) > 1:
             codes = _scrambled(2 * categories + self.truth)
-            marks = _scrambled(codes + _scrambled(codes.sum(axis=0))) @ self.weight.astype(np.uint64)
+            marks = _scrambled(codes + _scrambled(codes.sum(axis=0))) @ self.weight.astype(
+                np.uint64
+            )
             categories = categories[np.argsort(marks, kind="stable")]
         keys = np.vstack([categories, self.truth])
         if self.cluster is not None:
             marks = np.zeros(self.cluster.max() + 1, dtype=np.uint64)
-            np.add.at(marks, self.cluster, reduce(lambda x, key: _scrambled(x + _scrambled(key)), keys, np.uint64(0)))
+            np.add.at(
+                marks,
+                self.cluster,
+                reduce(lambda x, key: _scrambled(x + _scrambled(key)), keys, np.uint64(0)),
+            )
             return replace(self, cluster=np.argsort(np.argsort(marks, kind="stable"))[self.cluster])
         order = np.lexsort(keys)
         starts = np.flatnonzero(np.r_[True, (np.diff(keys[:, order]) != 0).any(axis=0)])

@@ -145,7 +145,9 @@ class Ratings:
         """The independent cases, or the clusters, that have a member in each class."""
         if (cases := self.clustered_cases) is None or cases.cluster is None:
             return self.class_sizes
-        return np.array([np.count_nonzero(np.bincount(cases.cluster[cases.truth == g])) for g in (0, 1)], float)
+        return np.array(
+            [np.count_nonzero(np.bincount(cases.cluster[cases.truth == g])) for g in (0, 1)], float
+        )
 
     @property
     def resampling_df(self) -> float:

@@ -77,7 +77,9 @@ class _OnDeviates(Mover):
 
     def own_deviate(self, null: Values) -> Values:
         assert isinstance(self.estimate.intervals, _Classical)
-        return Contrast(self.estimate.intervals.deviates(self.estimate), self.first, self.second).deviate()
+        return Contrast(
+            self.estimate.intervals.deviates(self.estimate), self.first, self.second
+        ).deviate()
 
     def method(self) -> Method:
         return Method(
@@ -232,7 +234,11 @@ class CurveSet(Result):
             errors=_DeltaMethod(self, index),
             intervals=classical,
             method=f"{self.model} model",
-            records=(Method(f"ROC curves were fitted by maximum likelihood under {self.curve_model.phrase}."),),
+            records=(
+                Method(
+                    f"ROC curves were fitted by maximum likelihood under {self.curve_model.phrase}."
+                ),
+            ),
             notes=tuple(self.faults()),
             identity=self.identity,
         )

@@ -182,9 +182,7 @@ class Region:
         ]
         if self.thresholds is None:
             return self._ellipses(radii)
-        factors = self._area_effect * corrections.overlap_factors(
-            self.thresholds.ratings.counts
-        )
+        factors = self._area_effect * corrections.overlap_factors(self.thresholds.ratings.counts)
         radii = np.outer(np.sqrt(factors), np.maximum(radii, _FLAT_TOP))
         if not self.has_curve:
             return self.model.contours(self._table, self.curve, radii).flattened()
@@ -279,7 +277,9 @@ class _Propagated(Contrast):
         return self._ladder.statistic(null)
 
     def loadings(self) -> Floats:
-        return self.weights @ (self._profile.ladder.scale[..., np.newaxis] * self._profile.directions)
+        return self.weights @ (
+            self._profile.ladder.scale[..., np.newaxis] * self._profile.directions
+        )
 
     def method(self) -> Method:
         return Method(
@@ -296,7 +296,11 @@ class ProfileLikelihood(IntervalMethod):
     tests_jointly = True
 
     def __init__(
-        self, index: Index, regions: Sequence[Region], curve_covariance: Floats, classical: IntervalMethod
+        self,
+        index: Index,
+        regions: Sequence[Region],
+        curve_covariance: Floats,
+        classical: IntervalMethod,
     ) -> None:
         self.index, self._regions, self._classical = index, regions, classical
         self._curve_covariance = curve_covariance

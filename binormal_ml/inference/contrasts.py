@@ -79,7 +79,9 @@ class Hypothesis:
     def method(self, index: Index) -> Method:
         if self.margin is None:
             sides = "one-sided" if self.open_ended else "two-sided"
-            return Method(f"Tests of {index.noun} were {sides}, at the {percent(self.alpha)} level.")
+            return Method(
+                f"Tests of {index.noun} were {sides}, at the {percent(self.alpha)} level."
+            )
         return Method(
             f"Non-inferiority in {index.noun}, with a margin of {self.margin:g}, was judged by the "
             f"limit of the two-sided {percent(self.confidence_level)} CI (a one-sided test at the "
@@ -141,7 +143,11 @@ class Comparison(Result):
 
     @property
     def methods(self) -> tuple[Method, ...]:
-        return (*self.estimate.methods, *self.contrast.methods(), self.hypothesis.method(self.index))
+        return (
+            *self.estimate.methods,
+            *self.contrast.methods(),
+            self.hypothesis.method(self.index),
+        )
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -208,7 +214,9 @@ class Comparison(Result):
         hypothesis = self.hypothesis
         level = hypothesis.confidence_level if confidence_level is None else confidence_level
         checks.fraction(level, "confidence_level")
-        low, high = self.contrast.limits(quantile(level if hypothesis.open_ended else (1 + level) / 2))
+        low, high = self.contrast.limits(
+            quantile(level if hypothesis.open_ended else (1 + level) / 2)
+        )
         if hypothesis.open_ended:
             endless = np.full_like(low, np.inf)
             low, high = (low, endless) if hypothesis.alternative == "greater" else (-endless, high)
@@ -217,7 +225,9 @@ class Comparison(Result):
     def columns(self) -> Columns:
         columns = {"condition": self.names[0], "versus": self.names[1], "index": self.index.label}
         columns |= self.attributes("difference", "standard_error")
-        columns |= self.confidence_interval()._asdict() | self.attributes("statistic", "df", "pvalue")
+        columns |= self.confidence_interval()._asdict() | self.attributes(
+            "statistic", "df", "pvalue"
+        )
         if self.adjusted_pvalue is not None:
             columns |= self.attributes("adjusted_pvalue")
         if self.hypothesis.margin is not None:
@@ -342,7 +352,9 @@ def adjustment_method(adjust: str, count: int, whose: str = "pairwise") -> Metho
     if adjust == "none":
         return Method(f"The {count} {whose} p-values were not adjusted.")
     name = ADJUSTMENTS[adjust]
-    return Method(f"The {count} {whose} p-values, but not the CIs, were adjusted by {name}'s method.")
+    return Method(
+        f"The {count} {whose} p-values, but not the CIs, were adjusted by {name}'s method."
+    )
 
 
 def family(

@@ -35,7 +35,9 @@ class Test(NamedTuple):
 
     @classmethod
     def chi_square(cls, statistic: float, df: float, error_df: float = np.inf) -> Self:
-        pvalue = chdtrc(df, statistic) if np.isinf(error_df) else fdtrc(df, error_df, statistic / df)
+        pvalue = (
+            chdtrc(df, statistic) if np.isinf(error_df) else fdtrc(df, error_df, statistic / df)
+        )
         return cls(float(statistic), df, float(pvalue), float(error_df))
 
 

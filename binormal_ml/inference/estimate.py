@@ -45,7 +45,9 @@ class IntervalMethod:
 
     def methods(self, estimate: "Estimate") -> list[Method]:
         scale = "on the probit scale" if estimate.is_bounded else "about the estimate"
-        spread = "the normal distribution" if np.isinf(estimate.errors.own.df).all() else "Student's t"
+        spread = (
+            "the normal distribution" if np.isinf(estimate.errors.own.df).all() else "Student's t"
+        )
         return [Method(f"The CI of each {estimate.index.noun} was symmetric {scale}, by {spread}.")]
 
     @property

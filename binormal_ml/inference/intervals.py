@@ -40,7 +40,9 @@ class OverCases(IntervalMethod):
         if estimate.optimism is not None:
             # The true optimum lies between what the chosen cutoff seems to give and will give.
             shift = -estimate.optimism
-            limits = estimate.in_range(limits + np.array([np.minimum(shift, 0), np.maximum(shift, 0)]))
+            limits = estimate.in_range(
+                limits + np.array([np.minimum(shift, 0), np.maximum(shift, 0)])
+            )
         if not estimate.is_bounded:
             return limits
         span = Interval(estimate.index.bounds[0], estimate.index.ceiling)

@@ -177,7 +177,9 @@ class Cutpoints(Result):
             if least is not None:
                 if least != 1:
                     checks.probability(least, f"The required {measure}")
-                criteria.append(Criterion(f"a required {measure} of {least:g}", 1.0, measure, least))
+                criteria.append(
+                    Criterion(f"a required {measure} of {least:g}", 1.0, measure, least)
+                )
         if len(criteria) > 1:
             raise DataError("Give one of a slope, the costs, a sensitivity and a specificity.")
         rule, size = criteria[0] if criteria else Criterion(), self.ratings.counts.shape[1]
@@ -274,7 +276,9 @@ class ChosenCutpoints(Cutpoints):
     def _rivals(self, rule: Criterion) -> Integers:
         """Resamples never choose past the last case of a class, so a test adds to their range."""
         reach = critical_value(self.confidence_level, self.ratings.resampling_df)
-        resampled = np.quantile(self._rechosen.categories, ndtr([-reach, reach]), method="inverted_cdf")
+        resampled = np.quantile(
+            self._rechosen.categories, ndtr([-reach, reach]), method="inverted_cdf"
+        )
         counts, one_sided = self.ratings.counts, float(quantile(self.confidence_level))
         return np.r_[
             resampled, not_clearly_worse(counts, self.categories[0], rule.slope, one_sided)
@@ -332,7 +336,9 @@ class ChosenCutpoints(Cutpoints):
                 "likelihood-ratio test did not show to cost more"
             )
         chosen = Method(f"The cutoff was chosen by {self.criterion}.")
-        own = Method(f"By the software's own method, the cutoff's CI held the cutoffs {held}.", True)
+        own = Method(
+            f"By the software's own method, the cutoff's CI held the cutoffs {held}.", True
+        )
         return chosen, OPTIMISM, *super().methods, own
 
     def facts(self) -> dict[str, Any]:

@@ -37,7 +37,11 @@ from binormal_ml.results import Columns, Method, Note, NoteKind, Result, joined
 EMPIRICAL_CURVES = Method("Empirical ROC curves joined the observed points by straight lines.")
 _AREA_METHODS = {
     "delong": (DeLong, "DeLong", "DeLong's method [@delong]"),
-    "hanley-mcneil": (HanleyMcNeil, "Hanley-McNeil", "Hanley and McNeil's [@hanley1982] [@hanley1983]"),
+    "hanley-mcneil": (
+        HanleyMcNeil,
+        "Hanley-McNeil",
+        "Hanley and McNeil's [@hanley1982] [@hanley1983]",
+    ),
 }
 
 
@@ -101,11 +105,15 @@ class Empirical(Result):
         if isinstance(index, RatingIndex):
             index.require_on_scale(conditions)
             counts = DeLong(index, self.ratings)
-            estimate = self._estimate(index, counts.values, counts, "binomial", "the binomial formula")
+            estimate = self._estimate(
+                index, counts.values, counts, "binomial", "the binomial formula"
+            )
             assert isinstance(estimate.intervals, OverCases)
             return replace(estimate, intervals=Proportions(estimate.intervals.units))
         shape = (*np.shape(index.ceiling)[:-1], len(conditions))
-        values = np.stack([np.ravel(index.value(curve)) for curve in self.curves], -1).reshape(shape)
+        values = np.stack([np.ravel(index.value(curve)) for curve in self.curves], -1).reshape(
+            shape
+        )
         errors = BootstrapErrors(Analysis(self.ratings, (index,), EMPIRICAL))
         how = f"{DEFAULT_RESAMPLES:,} bootstrap resamples"
         estimate = self._estimate(index, values, errors, how, how)
@@ -128,7 +136,9 @@ class Empirical(Result):
         source += ", with Satterthwaite's degrees of freedom for each AUC's own CI"
         return self._estimate(Area(), errors.values, errors, name, source)
 
-    def _estimate(self, index: Index, values: Floats, errors: Errors, how: str, source: str) -> Estimate:
+    def _estimate(
+        self, index: Index, values: Floats, errors: Errors, how: str, source: str
+    ) -> Estimate:
         conditions, (units, least) = self.ratings.conditions, over_cases(index, self.ratings)
         if isinstance(errors, DeLong) and self.ratings.clustered:
             sizes = np.array([each.class_sizes[list(index.classes)].min() for each in conditions])
@@ -154,7 +164,10 @@ class Empirical(Result):
             intervals=OverCases(units),
             least_variance=least,
             method=f"empirical, {how}",
-            records=(EMPIRICAL_CURVES, Method(f"The variance of the {index.noun} came from {source}.")),
+            records=(
+                EMPIRICAL_CURVES,
+                Method(f"The variance of the {index.noun} came from {source}."),
+            ),
             notes=tuple(notes),
             identity=self.identity,
         )
@@ -192,7 +205,9 @@ class Empirical(Result):
         if isinstance(area.errors, HanleyMcNeil):
             statistic = z_statistic(area.value - 0.5, np.asarray(area.standard_error))
         else:
-            statistic = np.reshape([*map(reaching_chance, range(len(self.names)))], np.shape(area.value))
+            statistic = np.reshape(
+                [*map(reaching_chance, range(len(self.names)))], np.shape(area.value)
+            )
         return Test(plainly(statistic), np.inf, plainly(pvalue_of(statistic, alternative)))
 
     @cached_property

@@ -44,7 +44,9 @@ class DeLong(Errors):
     def covariance(self) -> Floats:  # type: ignore[override]
         conditions, influences = self.ratings.conditions, self._influences()
         scalings = zip(*map(sandwich.obuchowski_scales, conditions), strict=True)
-        parts = [sandwich.covariance(conditions, self.ratings.cases, influences, s) for s in scalings]
+        parts = [
+            sandwich.covariance(conditions, self.ratings.cases, influences, s) for s in scalings
+        ]
         return np.sum(parts, axis=0)
 
     @cached_property
@@ -111,7 +113,8 @@ class _Score(Contrast):
         cases = errors.ratings.cases
         rows = (cases.truth == index.group) & (cases.categories[self.first] >= 0)
         first, second = (
-            errors.scores[i][index.group, cases.categories[i, rows]] for i in (self.first, self.second)
+            errors.scores[i][index.group, cases.categories[i, rows]]
+            for i in (self.first, self.second)
         )
         weight, cluster = cases.weight[rows], 0 * rows if cases.cluster is None else cases.cluster
         sums = [np.bincount(cluster[rows], each) for each in ((first - second) * weight, weight)]
@@ -160,7 +163,9 @@ class HanleyMcNeil(DeLong):
         for i, j in combinations(range(len(self.values)), 2):
             assert isinstance(ratings, PairedRatings)
             within = float(np.mean(_rating_correlations(ratings.select(i, j))))
-            correlation[i, j] = correlation[j, i] = area_correlation(within, self.values[[i, j]].mean())
+            correlation[i, j] = correlation[j, i] = area_correlation(
+                within, self.values[[i, j]].mean()
+            )
         errors = root([_hanley_mcneil_variance(each.counts) for each in ratings.conditions])
         return correlation * np.outer(errors, errors)
 

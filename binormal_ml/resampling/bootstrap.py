@@ -109,7 +109,9 @@ def bootstrap_indices(
     return Variants(values, degenerate)
 
 
-def _each_condition(analysis: Analysis, sizes: list[int], cases: Cases, weights: Floats) -> Variants:
+def _each_condition(
+    analysis: Analysis, sizes: list[int], cases: Cases, weights: Floats
+) -> Variants:
     weights = weights.astype(float)
     tables = (tally(cases.cells(i, size), weights, (size,)) for i, size in enumerate(sizes))
     return Variants.side_by_side([analysis.of_tables(*each) for each in enumerate(tables)])

@@ -162,7 +162,9 @@ class Resampled(Estimate):
         z = critical_value(self.confidence_level if confidence_level is None else confidence_level)
         contrast = Contrast(self, position(self.names, first), position(self.names, second))
         limits, by = contrast.limits(z), self.intervals
-        checks.one_of(method or "wald", by.others if isinstance(by, _Quantiles) else ["wald"], "method")
+        checks.one_of(
+            method or "wald", by.others if isinstance(by, _Quantiles) else ["wald"], "method"
+        )
         if isinstance(by, _Quantiles) and (named := method or by.named) not in ("probit", "wald"):
             reach = z if named else by.expanded(z)
             own = by.quantiles(self, contrast.weights[np.newaxis], reach, named or "percentile")
@@ -172,7 +174,10 @@ class Resampled(Estimate):
     def difference_columns(self) -> Columns:
         rows = []
         for i, j in combinations(range(len(self.names)), 2):
-            contrast, names = Contrast(self, i, j), {"condition": self.names[i], "versus": self.names[j]}
+            contrast, names = (
+                Contrast(self, i, j),
+                {"condition": self.names[i], "versus": self.names[j]},
+            )
             figures = {"difference": contrast.value, "standard_error": contrast.standard_error}
             rows.append(names | figures | self.difference_interval(i, j)._asdict())
         return stacked(rows)
@@ -187,7 +192,9 @@ class Resampled(Estimate):
 
 def _analysis_of(result: Curves, index: Index | None) -> tuple[Analysis, Estimate]:
     """The analysis to repeat, and its result on the data."""
-    if not isinstance(getattr(result, "curve_model", None), CurveModel) or not hasattr(result, "ratings"):
+    if not isinstance(getattr(result, "curve_model", None), CurveModel) or not hasattr(
+        result, "ratings"
+    ):
         raise DataError(
             f"Resampling needs the cases: give the result of bml.fit or bml.empirical, not "
             f"{type(result).__name__}."
@@ -196,7 +203,9 @@ def _analysis_of(result: Curves, index: Index | None) -> tuple[Analysis, Estimat
         result.require_curves()
     for condition in result.ratings.conditions:
         if condition.units.min() < 2:
-            raise DataError(f"{condition.name!r} has a class of one case, which cannot be resampled.")
+            raise DataError(
+                f"{condition.name!r} has a class of one case, which cannot be resampled."
+            )
     index = indices.checked(index)
     if isinstance(index, RatingIndex):
         index.require_on_scale(result.ratings.conditions)
@@ -205,7 +214,12 @@ def _analysis_of(result: Curves, index: Index | None) -> tuple[Analysis, Estimat
 
 
 def _resampled(
-    analysis: Analysis, estimate: Estimate, errors: Errors, variants: Variants, weight: Floats, how: str
+    analysis: Analysis,
+    estimate: Estimate,
+    errors: Errors,
+    variants: Variants,
+    weight: Floats,
+    how: str,
 ) -> Resampled:
     units, least = over_cases(estimate.index, analysis.ratings)
     counts = [int(weight @ flags) for flags in (variants.degenerate, variants.unusable)]

@@ -67,7 +67,9 @@ class _Jackknife:
         # Tables of like size are fitted side by side, so a chunk must hold a good many.
         length = 25 * self.analysis.model.chunk_cells // self.omissions.counts.size
         chunks = threads.slices(len(chosen), min(length, 1000))
-        return Variants.in_chunks(work, chunks, self.workers, self.progress if sets is None else None)
+        return Variants.in_chunks(
+            work, chunks, self.workers, self.progress if sets is None else None
+        )
 
     def _areas(self) -> Variants:
         """The empirical area without one case follows from that case's placement."""
@@ -142,7 +144,9 @@ class _Jackknife:
             doubt = surprise * weight * ~known[:, np.newaxis] / _spread_of(values, weight)
             running = np.cumsum(doubt[:, doubt.sum(axis=0) > TOLERANCE**2].sum(axis=1))
             count = max(_LEAST_REFITS_A_ROUND, int(known.sum()) // 4) if running[-1] else 0
-            chosen = np.unique(running.searchsorted((np.arange(count) + 0.5) / max(count, 1) * running[-1]))
+            chosen = np.unique(
+                running.searchsorted((np.arange(count) + 0.5) / max(count, 1) * running[-1])
+            )
         return Variants(values[..., np.newaxis], degenerate)
 
     def _of_clusters(self, model: Model, params: Floats) -> Variants:
@@ -168,7 +172,9 @@ class _Jackknife:
             exact, degenerate[chosen] = self._refit(chosen)
             surprise = np.nansum((exact[..., 0] - values[chosen]) ** 2, axis=0)
             values[chosen], done = exact[..., 0], done + len(chosen)
-            if (surprise / _spread_of(values, np.ones((len(values), 1))) < (TOLERANCE / 4) ** 2).all():
+            if (
+                surprise / _spread_of(values, np.ones((len(values), 1))) < (TOLERANCE / 4) ** 2
+            ).all():
                 break
         return Variants(values[..., np.newaxis], degenerate)
 

@@ -53,7 +53,11 @@ class Variants(NamedTuple):
 
     @classmethod
     def in_chunks(
-        cls, work: Callable[..., "Variants"], jobs: Sequence[object], workers: int, progress: Progress
+        cls,
+        work: Callable[..., "Variants"],
+        jobs: Sequence[object],
+        workers: int,
+        progress: Progress,
     ) -> Self:
         parts = []
         for part in threads.in_order(work, jobs, workers):
@@ -164,7 +168,9 @@ class Analysis:
     def jackknife_cautions(self) -> list[Note]:
         if isinstance(self.model, Model) or all(index.smooth for index in self.indices):
             return []
-        text = "The jackknife is unreliable for one point of an empirical curve: prefer the bootstrap."
+        text = (
+            "The jackknife is unreliable for one point of an empirical curve: prefer the bootstrap."
+        )
         return [Note(NoteKind.REPLICATES, text)]
 
 
