@@ -62,9 +62,9 @@ def to_html(document: Document, title: str, full: bool) -> bytes:
         for whose, (results, details) in document.parts().items()
     ]
     pictures = []
-    for plot in figures.plots_of(document):
-        image, [caption] = figures.render([plot], "svg")
-        pictures.append((base64.b64encode(image).decode(), caption))
+    for row in figures.rows_of(figures.plots_of(document)):
+        image, caption = figures.render(row, "svg")
+        pictures.append((base64.b64encode(image).decode(), caption, len(row)))
     paragraph, references = methods_of([section.result for section in document.sections])
     page = _TEMPLATES.get_template("page.html").render(
         title=title,

@@ -135,10 +135,10 @@ def literal(text: str, width: int = 40) -> str:
     return lines.replace("$", r"\$")
 
 
-def height_for(lines: float, least: float = SIDE) -> float:
-    """Of a figure with so many lines of labels down its side, in inches."""
-    line = 1.2 * _in_points(rcParams["ytick.labelsize"]) / 72
-    return min(max(least, (7 + lines) * line), 30)
+def height_of_rows(ax: Axes) -> float:
+    """What a forest plot needs, in inches. Its y axis runs down, in lines of text."""
+    bottom, top = ax.get_ylim()
+    return min(max(bottom - top, 0) * 1.2 * _in_points(rcParams["ytick.labelsize"]) / 72, 30)
 
 
 def axes_or_new(ax: Axes | None, width: float = SIDE, height: float = SIDE) -> Axes:
