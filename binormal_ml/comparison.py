@@ -37,7 +37,7 @@ from binormal_ml.inference.distributions import Interval, Test, critical_value, 
 from binormal_ml.inference.estimate import Contrast, Estimate
 from binormal_ml.inference.intervals import joint_test, side_by_side
 from binormal_ml.nonparametric.empirical import Empirical
-from binormal_ml.results import Columns, Method, joined
+from binormal_ml.results import Columns, Method, Plot, joined
 
 Sample = CurveSet | Empirical | Estimate | ManyFits
 Selection = Sequence[str | int] | None
@@ -139,7 +139,9 @@ class Samples:
                 )
             estimate = side_by_side([part.on_new_cases() for part in parts], self.all_names)
             places = self.places  # type: ignore[assignment]
-        return replace(estimate, method=f"{estimate.method}, {self.design}"), list(places)
+        sources = [each for part in self.parts for each in getattr(part, "sources", [part])]
+        method = f"{estimate.method}, {self.design}"
+        return replace(estimate, method=method, sources=tuple(sources)), list(places)
 
 
 def _distinct_names(names: list[str]) -> tuple[str, ...]:
@@ -180,6 +182,9 @@ class CurveComparison(OverallTest):
     def facts(self) -> dict[str, Any]:
         fields = self.attributes("difference", "standard_error", "adjusted_pvalue")
         return self.columns() | super().facts() | fields
+
+    def plots(self) -> list[Plot]:
+        return self.parts[0].estimate.plots()
 
 
 AnyComparison = Comparison | CurveComparison | MultipleComparison

@@ -11,7 +11,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -68,6 +68,18 @@ class Method:
     ours: bool = False
 
 
+class Mark(NamedTuple):
+    """A point that a result puts on an ROC figure."""
+
+    condition: str
+    fpf: float
+    tpf: float
+    #: The cutoff, in words.
+    rule: str
+    #: The low and the high FPF, then the same of the TPF.
+    limits: tuple[float, float, float, float] | None = None
+
+
 @dataclass(frozen=True)
 class Plot:
     """A figure that `bml.plot_<kind>(subject, **options)` draws and captions."""
@@ -76,11 +88,14 @@ class Plot:
     subject: Any
     options: Mapping[str, Any] = field(default_factory=dict)
 
+    @property
+    def subjects(self) -> list[Any]:
+        return self.subject if isinstance(self.subject, list) else [self.subject]
+
     def draw(self, **options: Any) -> "Axes":
         # Looked up by name, so that Matplotlib loads only when something is drawn.
         function = getattr(import_module("binormal_ml"), f"plot_{self.kind}")
-        subjects = self.subject if isinstance(self.subject, list) else [self.subject]
-        return function(*subjects, **{**self.options, **options})
+        return function(*self.subjects, **{**self.options, **options})
 
 
 def joined(notes: Iterable[Note]) -> str:

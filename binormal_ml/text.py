@@ -25,6 +25,11 @@ def figure(value: float, digits: int = 3) -> str:
     return f"{value:z,.{digits}f}".replace("-", "−")
 
 
+def decimals_for(size: float) -> int:
+    """Enough for four significant digits of an amount of this size."""
+    return min(max(3 - math.floor(math.log10(size)), 0), 10)
+
+
 def with_limits(value: float, low: float, high: float, digits: int = 3) -> str:
     """For a table: "0.88 (0.82, 0.92)"."""
     limits = "" if math.isnan(low) else f" ({figure(low, digits)}, {figure(high, digits)})"

@@ -64,6 +64,12 @@ class Stakes:
         """A patient, at an operating point."""
         return self.all_negative * (1 - tpf) + self.all_positive * fpf
 
+    def describe(self) -> str:
+        return (
+            f"prevalence {self.prevalence:.10g}, a false positive costing "
+            f"{self.cost_false_positive:,.10g} and a false negative {self.cost_false_negative:,.10g}"
+        )
+
     def errors(self, fpf: Values, tpf: Values) -> Columns:
         """Per 1,000 patients."""
         return {

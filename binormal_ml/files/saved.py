@@ -178,7 +178,9 @@ def _curves(fit: dict[str, Any], independent: bool) -> GivenCurves:
     regions = []
     for i, condition in enumerate(conditions):
         df, size = (
-            checks.positive_number(condition["likelihood_df"], "df") if condition["cluster_size"] else np.inf,
+            checks.positive_number(condition["likelihood_df"], "df")
+            if condition["cluster_size"]
+            else np.inf,
             condition["cluster_size"],
         )
         cluster_size = None if size is None else checks.positive_number(size, "cluster_size")

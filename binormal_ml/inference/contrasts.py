@@ -8,14 +8,16 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
+from binormal_ml import text
 from binormal_ml.arrays import Values
 from binormal_ml.curves.indices import Index
 from binormal_ml.data import checks
 from binormal_ml.errors import DataError
+from binormal_ml.inference import words
 from binormal_ml.inference.distributions import ALTERNATIVES, Interval, Test, pvalue_of, quantile
 from binormal_ml.inference.estimate import Contrast, Estimate, plainly
-from binormal_ml.results import Columns, Method, Note, Result, stacked
-from binormal_ml.text import percent
+from binormal_ml.results import Columns, Method, Note, Plot, Result, stacked
+from binormal_ml.text import capitalised, percent
 
 Pair = tuple[int, int]
 #: statsmodels' name for each adjustment, and whose method it is.
@@ -197,8 +199,7 @@ class Comparison(Result):
     @property
     def significant(self) -> Values:
         """Whether the difference, or with a margin non-inferiority, is shown."""
-        pvalue = self.pvalue if self.adjusted_pvalue is None else self.adjusted_pvalue
-        return (pvalue < self.hypothesis.alpha) & self.tested
+        return (self._shown_pvalue < self.hypothesis.alpha) & self.tested
 
     @property
     def verdict(self) -> Values:
@@ -241,7 +242,8 @@ class Comparison(Result):
 
     def table_columns(self) -> dict[str, Columns]:
         differences = stacked(test.columns() for test in self.directions)
-        return {"estimates": self.estimate.columns(), "differences": differences}
+        tables = {"estimates": self.estimate.columns(), "differences": differences}
+        return tables | ({} if self.classical is self else {"classical": self.classical.columns()})
 
     def facts(self) -> dict[str, Any]:
         fields = ("names", "values", "adjusted_pvalue", "verdict", "method", "conclusion")
@@ -249,6 +251,118 @@ class Comparison(Result):
         if len(self.directions) > 1:
             facts["reverse"] = self.reverse.columns()
         return facts | {"classical": None if self.classical is self else self.classical}
+
+    def _finding(self) -> str:
+        first, second = map(words.name_of, self.names)
+        if not self.tested:
+            return f"with {first} and {second} was not tested, as an earlier endpoint failed"
+        if np.isnan(self.pvalue):
+            return f"could not be compared between {first} and {second}"
+        verb = "was" if self.significant else "was not shown to be"
+        if self.hypothesis.margin is not None:
+            return f"with {first} {verb} non-inferior to that with {second} ({self._margin()})"
+        if self.hypothesis.open_ended:
+            higher = self.hypothesis.alternative == "greater"
+        elif self.significant:
+            higher = self.statistic > 0
+        else:
+            return f"did not differ significantly between {first} and {second}"
+        return f"{verb} {'higher' if higher else 'lower'} with {first} than with {second}"
+
+    def _margin(self) -> str:
+        margin = abs(self.hypothesis.null_value)
+        points = words.is_percentage(self.index)
+        return f"margin {100 * margin:g} points" if points else f"margin {margin:g}"
+
+    def _scaled(self) -> tuple[Any, ...]:
+        null = self.hypothesis.null_value
+        return words.scaled(self.index, self.difference, *self.confidence_interval(), null)
+
+    @property
+    def _shown_pvalue(self) -> Values:
+        return self.pvalue if self.adjusted_pvalue is None else self.adjusted_pvalue
+
+    def sentence(self) -> str:
+        """The finding, the two values, their difference, its CI and p."""
+        value, low, high, digits = self._scaled()
+        figures = " vs ".join(words.amount(self.index, each) for each in self.values)
+        figures += ", difference " + (
+            "not estimable" if np.isnan(value) else text.figure(value, digits)
+        )
+        figures += " percentage points" * words.is_percentage(self.index)
+        figures += f" ({text.interval(low, high, self.hypothesis.confidence_level, digits)}"
+        if self.tested and not np.isnan(self.pvalue):
+            figures += "; " + "one-sided " * (self.hypothesis.alternative != "two-sided")
+            figures += "adjusted " * (self.adjusted_pvalue is not None)
+            figures += text.p_text(self._shown_pvalue)
+        return f"{capitalised(self.index.noun)} {self._finding()}: {figures})."
+
+    def headline(self) -> list[str]:
+        if np.ndim(self.pvalue):
+            tally = f"{np.count_nonzero(self.significant):,} of {np.size(self.pvalue):,} pairs"
+            shown = "significant" if self.hypothesis.margin is None else "non-inferior"
+            return [f"The difference in {self.index.noun} was {shown} in {tally}."]
+        return [test.sentence() for test in self.directions]
+
+    def cells(self) -> words.Row:
+        """The difference and p, for a manuscript table."""
+        pvalue = text.p_value(self._shown_pvalue) if self.tested else "not tested"
+        if self.tested and self.hypothesis.margin is not None:
+            pvalue += f", {self.verdict} ({self._margin()})"
+        return {words.DIFFERENCE: text.with_limits(*self._scaled()), words.P: pvalue}
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        if np.ndim(self.pvalue):
+            return {}
+        return words.table(with_tests(self.estimate.manuscript_row(self.pair), self.directions))
+
+    def footnote(self) -> list[str]:
+        return [*self.estimate.footnote(), *key_to(self.directions)]
+
+    def titles(self) -> dict[str, str]:
+        title = f"Difference in {self.index.noun}"
+        classical = f"{title}, by the classical large-sample formulas"
+        return self.estimate.titles() | {"differences": title, "classical": classical}
+
+    def plots(self) -> list[Plot]:
+        return self.estimate.plots()
+
+
+def with_tests(row: words.Row, tests: Sequence[Comparison]) -> list[words.Row]:
+    """A lone difference shares the row of its values. Several have a row each, under it."""
+    if len(tests) == 1 and words.P not in row:
+        return [row | tests[0].cells()]
+    return [row, *({"": f"  {_less(test)}"} | test.cells() for test in tests)]
+
+
+def _less(test: "Comparison | OverallTest") -> str:
+    return " − ".join(map(words.name_of, test.names))
+
+
+def key_to(tests: Sequence[Comparison]) -> list[str]:
+    """What the differences and p-values of a manuscript table are."""
+    keys = {
+        f"The difference is {' and '.join(map(_less, tests))}.": len(tests) == 1,
+        "With a margin, p is one-sided.": any(test.hypothesis.margin for test in tests),
+        "p is one-sided.": any(test.hypothesis.open_ended for test in tests),
+        "p, but not the CI, is adjusted for multiple comparisons.": any(
+            test.adjusted_pvalue is not None for test in tests
+        ),
+    }
+    return [key for key, holds in keys.items() if holds]
+
+
+def findings_among(tests: Sequence[Comparison]) -> list[str]:
+    """Among many pairs, only those in which something is shown. The table has them all."""
+    return [test.sentence() for test in tests if len(tests) <= 3 or test.significant]
+
+
+def overall_finding(subject: str, names: Sequence[str], test: Test, significant: bool) -> str:
+    among = f"{'among' if len(names) > 2 else 'between'} {text.series(map(words.name_of, names))}"
+    if np.isnan(test.pvalue):
+        return f"{subject} could not be compared {among}."
+    verb = "differed" if significant else "did not differ significantly"
+    return f"{subject} {verb} {among} ({test.describe()})."
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -303,6 +417,36 @@ class OverallTest(Result):
         facts = OverallTest.columns(self) | {"classical": self.by_classical_formulas}
         return facts | self.attributes("names", "error_df", "method", "conclusion")
 
+    @property
+    def _subject(self) -> str:
+        return capitalised(text.term(self.label).replace("whole", "the whole ROC"))
+
+    def headline(self) -> list[str]:
+        return [overall_finding(self._subject, self.names, self.test, self.significant)]
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        tests = [self, *getattr(self, "pairwise", ())]
+        rows = [
+            {
+                "": self._subject + f", {text.series(map(words.name_of, test.names))}",
+                "Test": test.test.describe().rpartition(",")[0],
+                words.P: text.p_value(test.adjusted_pvalue or test.pvalue),
+            }
+            for test in tests
+        ]
+        return words.table(rows)
+
+    def footnote(self) -> list[str]:
+        return [f"Method: {self.method}."]
+
+    def table_columns(self) -> dict[str, Columns]:
+        classical = {} if self.classical is self else self.classical.columns()
+        return {"tests": self.columns()} | ({"classical": classical} if classical else {})
+
+    def titles(self) -> dict[str, str]:
+        classical = "Tests by the classical large-sample formulas"
+        return {"manuscript": "Diagnostic accuracy", "classical": classical}
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MultipleComparison(OverallTest):
@@ -321,6 +465,37 @@ class MultipleComparison(OverallTest):
 
     def facts(self) -> dict[str, Any]:
         return super().facts() | self.attributes("adjust", "pairwise")
+
+    @property
+    def _differences(self) -> list[Comparison]:
+        return [test for test in self.pairwise if isinstance(test, Comparison)]
+
+    def headline(self) -> list[str]:
+        findings = findings_among(self._differences)
+        # A test of equality is not the question that a margin asks.
+        margin = any(test.hypothesis.margin for test in self._differences)
+        return findings if margin and findings else [*super().headline(), *findings]
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        if not (tests := self._differences):
+            return super().manuscript_columns()
+        estimate = tests[0].estimate
+        row = estimate.manuscript_row([estimate.names.index(name) for name in self.names])
+        return words.table(
+            with_tests(row | {words.P: f"{text.p_value(self.pvalue)}, overall"}, tests)
+        )
+
+    def footnote(self) -> list[str]:
+        if tests := self._differences:
+            return [*tests[0].estimate.footnote(), *key_to(tests)]
+        return [*super().footnote(), *["Each pair's p is adjusted."] * (self.adjust != "none")]
+
+    def table_columns(self) -> dict[str, Columns]:
+        estimates = {"estimates": test.estimate.columns() for test in self._differences[:1]}
+        return estimates | super().table_columns()
+
+    def plots(self) -> list[Plot]:
+        return self.pairwise[0].plots()
 
 
 def pairs_of(places: Sequence[int], reference: int | None = None) -> list[Pair]:

@@ -7,6 +7,7 @@ from scipy.special import chdtrc, fdtrc, ndtr, ndtri, stdtr, stdtrit
 
 from binormal_ml.arrays import Floats, Values
 from binormal_ml.data import checks
+from binormal_ml.text import p_text
 
 ALTERNATIVES = ("two-sided", "greater", "less")
 #: A quantity this small, beside those it came from, is rounding error.
@@ -39,6 +40,13 @@ class Test(NamedTuple):
             chdtrc(df, statistic) if np.isinf(error_df) else fdtrc(df, error_df, statistic / df)
         )
         return cls(float(statistic), df, float(pvalue), float(error_df))
+
+    def describe(self) -> str:
+        """As a sentence has it: "F = 9.22 on 1 and 33.5 df, p = 0.0046"."""
+        test = f"chi-square = {self.statistic:.2f} on {self.df:.3g}"
+        if np.isfinite(self.error_df):
+            test = f"F = {self.statistic / self.df:.2f} on {self.df:.3g} and {self.error_df:.1f}"
+        return f"{test} df, {p_text(self.pvalue)}"
 
 
 def quantile(probability: Values, df: Values = np.inf) -> Values:

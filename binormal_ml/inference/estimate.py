@@ -10,10 +10,10 @@ from scipy.special import ndtr, ndtri
 
 from binormal_ml.arrays import Floats, Values
 from binormal_ml.curves.geometry import density
-from binormal_ml.curves.indices import Index
+from binormal_ml.curves.indices import Index, OptimalCost
 from binormal_ml.data import checks
 from binormal_ml.data.identity import Identity
-from binormal_ml.inference import corrections
+from binormal_ml.inference import corrections, words
 from binormal_ml.inference.distributions import (
     LARGEST_DEVIATE,
     NEGLIGIBLE,
@@ -27,7 +27,8 @@ from binormal_ml.inference.distributions import (
     z_statistic,
 )
 from binormal_ml.inference.errors import Errors, pair_weights
-from binormal_ml.results import Columns, Method, Note, Result
+from binormal_ml.results import Columns, Method, Note, Plot, Result
+from binormal_ml.text import capitalised, series
 
 
 class IntervalMethod:
@@ -120,6 +121,8 @@ class Estimate(Result):
     notes: tuple[Note, ...] = ()
     #: Which cases it rests on, where that is known.
     identity: Identity | None = None
+    #: The curves that it was taken from, for its figure.
+    sources: tuple[Result, ...] = ()
 
     @property
     def methods(self) -> tuple[Method, ...]:
@@ -212,6 +215,49 @@ class Estimate(Result):
     def facts(self) -> dict[str, Any]:
         fields = self.attributes("names", "method", "confidence_level", "covariance")
         return self.columns() | fields | {"interval_method": self.intervals.name}
+
+    def headline(self) -> list[str]:
+        if self.values.ndim > 1:
+            return []
+        parts = [
+            words.stated(self.index, *figures, self.confidence_level)
+            + f" with {words.name_of(name)}" * (name != "ratings")
+            for name, *figures in zip(self.names, self.values, *self.limits(), strict=True)
+        ]
+        return [f"{capitalised(self.index.noun)} was {series(parts)}."]
+
+    def manuscript_row(self, places: Sequence[int] = (), totals: Sequence[int] = ()) -> words.Row:
+        """The conditions in these places, or all. `totals` are the denominators of percentages."""
+        ratings = self.identity and self.identity.ratings
+        if ratings and words.is_percentage(self.index) and not len(totals):
+            totals = [int(c.class_sizes[self.index.classes[0]]) for c in ratings.conditions]
+        row, (low, high) = {"": words.row_name(self.index)}, self.limits()
+        for i in places or range(len(self.names)):
+            counts = (round(self.values[i] * totals[i]), totals[i]) if len(totals) else ()
+            cell = words.cell(self.index, self.values[i], low[i], high[i], counts)
+            row[words.heading(self.names[i])] = cell
+        return row
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        return words.table([self.manuscript_row()]) if self.values.ndim == 1 else {}
+
+    def footnote(self) -> list[str]:
+        ratings = self.identity and self.identity.ratings
+        sample = [f"{ratings.describe()}."] if ratings else []
+        how = f"{capitalised(self.index.noun)}: {self.method}."
+        if self.intervals.tests_jointly:  # the likelihood serves every index alike
+            how = f"Method: {self.method}, {self.intervals.name}."
+        return [*sample, how, words.limits_key(self.confidence_level)]
+
+    def titles(self) -> dict[str, str]:
+        title = f"{capitalised(self.index.noun)} ({self.method}; {self.intervals.name} CI)"
+        return {"manuscript": "Diagnostic accuracy", "estimate": title, "estimates": title}
+
+    def plots(self) -> list[Plot]:
+        options: dict[str, Any] = {"confidence_level": self.confidence_level}
+        if isinstance(self.index, OptimalCost):
+            options |= {"slopes": [self.index.slope], "rule": self.index.rule}
+        return [Plot("roc", list(self.sources), options)] if self.sources else []
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,5 +1,6 @@
 """The table of cutpoints: a case is called positive at the cutpoint or beyond it."""
 
+import re
 from bisect import bisect_left
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -8,17 +9,31 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtr
 
+from binormal_ml import text
 from binormal_ml.arrays import Booleans, Floats, Integers
+from binormal_ml.curves.indices import Sensitivity
 from binormal_ml.curves.polyline import Polyline, cases_at_or_above
 from binormal_ml.curves.stakes import Stakes
 from binormal_ml.data import checks
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError
+from binormal_ml.inference import words
 from binormal_ml.inference.distributions import NEGLIGIBLE, Interval, critical_value, quantile
 from binormal_ml.nonparametric.choices import Criterion, not_clearly_worse
 from binormal_ml.nonparametric.proportions import FN, FP, TN, TP, Proportion, Tables, ratio_limits
 from binormal_ml.resampling.optimism import OPTIMISM, Rechosen, rechosen
-from binormal_ml.results import Columns, Method, Result
+from binormal_ml.results import Columns, Mark, Method, Plot, Result
+
+_MEASURES = {
+    "sensitivity": "Sensitivity, %",
+    "specificity": "Specificity, %",
+    "ppv": "PPV, %",
+    "npv": "NPV, %",
+    "lr_positive": "LR+",
+    "lr_negative": "LR−",
+}
+#: More would hide the curve.
+_MAX_MARKS = 12
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -213,11 +228,78 @@ class Cutpoints(Result):
 
     @property
     def methods(self) -> tuple[Method, ...]:
-        text = "CIs of sensitivity and specificity were Clopper and Pearson's [@clopper]"
+        limits = "CIs of sensitivity and specificity were Clopper and Pearson's [@clopper]"
         if self.ratings.clustered:
-            text += ", on the effective number of cases [@korn_graubard]"
+            limits += ", on the effective number of cases [@korn_graubard]"
         ratios = "Those of likelihood ratios were recovered from them [@donner_zou]."
-        return Method(f"{text}."), Method(ratios)
+        return Method(f"{limits}."), Method(ratios)
+
+    def cells(self, counted: bool = True) -> dict[str, list[str]]:
+        """Each measure at each cutpoint, with its limits, and with any counts that it is from."""
+        columns, cells = self.columns(), {}
+        counts = {"sensitivity": (self.tp, self.fn), "specificity": (self.tn, self.fp)}
+        if self.prevalence is None:
+            counts |= {"ppv": (self.tp, self.fp), "npv": (self.tn, self.fn)}
+        for name, heading in _MEASURES.items():
+            figures = np.transpose([columns[name + end] for end in ("", "_low", "_high")])
+            factor, digits = (100, 1) if heading.endswith("%") else (1, 2)
+            cells[heading] = [text.with_limits(*factor * row, digits=digits) for row in figures]
+            if counted and name in counts:
+                for i, (right, wrong) in enumerate(zip(*counts[name], strict=True)):
+                    cells[heading][i] += f" [{right:,}/{right + wrong:,}]"
+        return cells
+
+    def accuracy(self, row: int = 0) -> str:
+        """Such as "sensitivity was 80.0% (95% CI 56.3 to 94.3) and specificity …"."""
+        sensitivity, specificity = (
+            words.stated(Sensitivity(), values[row], low[row], high[row], self.confidence_level)
+            for values, (low, high) in (
+                (self.sensitivity, self.sensitivity_interval),
+                (self.specificity, self.specificity_interval),
+            )
+        )
+        return f"sensitivity was {sensitivity} and specificity {specificity}"
+
+    def headline(self) -> list[str]:
+        name = words.name_of(self.ratings.name)
+        return [f"With {name} {self.rules[0]} as positive, {self.accuracy()}."] * (len(self) == 1)
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        if len(self) > 1:
+            return {"Cutoff": self.rules} | self.cells()
+        return self._as_an_arm({"Cutoff": self.rules[0]}, self.cells(), 0)
+
+    def _as_an_arm(
+        self, first: dict[str, str], cells: dict[str, list[str]], row: int
+    ) -> dict[str, list[str]]:
+        rows = first | {f"  {name}": values[row] for name, values in cells.items()}
+        return {"": list(rows), words.heading(self.ratings.name): list(rows.values())}
+
+    def footnote(self) -> list[str]:
+        prevalence = f"a prevalence of {self.prevalence:g}" if self.prevalence else "this sample"
+        key = words.limits_key(self.confidence_level)
+        return [key, "Brackets hold counts.", f"Predictive values are for {prevalence}."]
+
+    def titles(self) -> dict[str, str]:
+        best = f", best by {self.criterion}" * bool(self.criterion)
+        title = f"Cutoffs of {words.name_of(self.ratings.name)}{best}"
+        return {"manuscript": "Diagnostic accuracy", "cutpoints": title}
+
+    def marks(self) -> list[Mark]:
+        """Each cutpoint's observed point."""
+        if len(self) > _MAX_MARKS and not self.criterion:
+            raise DataError(
+                f"{len(self):,} cutpoints are too many to mark. Use their best() or at()."
+            )
+        ratings, (low, high) = self.ratings, self.specificity_interval
+        points = self.fp / ratings.n_negative, self.tp / ratings.n_positive
+        limits = zip(1 - high, 1 - low, *self.sensitivity_interval, strict=True)
+        rows = zip(*points, self.rules, limits, strict=True)
+        return [Mark(ratings.name, *row) for row in rows][:_MAX_MARKS]
+
+    def plots(self) -> list[Plot]:
+        marked = np.any(getattr(self, "advised", len(self) == 1))
+        return [Plot("roc", self.ratings, {"cutoffs": [self] if marked else []})]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -344,6 +426,52 @@ class ChosenCutpoints(Cutpoints):
     def facts(self) -> dict[str, Any]:
         return super().facts() | (vars(self.stakes) if self.stakes else {})
 
+    def _cutoff_text(self, row: int) -> str:
+        low, high = (
+            None if end in (None, -np.inf, np.inf) else checks.label_text(end)
+            for end in self.cutoff_interval
+        )
+        ends = f"{low} or more" if low else f"{high} or less" if high else "spans the whole scale"
+        ends = f"{low} to {high}" if low and high else ends
+        return f"{self.rules[row]} ({text.percent(self.confidence_level)} CI {ends})"
+
+    def headline(self) -> list[str]:
+        name, stakes, row = words.name_of(self.ratings.name), self.stakes, self.advised.argmax()
+        opening = f"By {self.criterion}{f' ({stakes.describe()})' if stakes else ''}"
+        if not self.advised.any():
+            return [
+                f"{opening}, no cutoff of {name} is advised: in new patients, the best is not "
+                "expected to do better than giving everyone the same result."
+            ]
+        sentence = f"{opening}, the cutoff for {name} was {self._cutoff_text(row)}"
+        if ties := [rule for i, rule in enumerate(self.rules) if i != row]:
+            sentence += f", tied with {', '.join(ties[:5])}{' and others' * (len(ties) > 5)}"
+        sentence += f". Corrected for optimism, {self.accuracy(row)}."
+        if stakes:
+            cost = stakes.expected_cost(1 - self.specificity, self.sensitivity)[row]
+            digits = text.decimals_for(min(stakes.all_negative, stakes.all_positive))
+            sentence += (
+                f" The expected cost per patient was {text.figure(cost, digits)}, against "
+                f"{text.figure(stakes.all_negative, digits)} if all were called negative and "
+                f"{text.figure(stakes.all_positive, digits)} if all were called positive."
+            )
+        return [sentence]
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        row, first = int(self.advised.argmax()), f"Cutoff by {self.criterion}"
+        cutoff = self._cutoff_text(row) if self.advised.any() else f"{self.rules[row]}, not advised"
+        observed = list(self.observed.cells().items())[:2]
+        cells = {f"Observed {name.lower()}": values for name, values in observed}
+        # The limits of what was observed would not allow for the choice.
+        cells = {
+            name: [re.sub(r" \(.*\)", "", v) for v in values] for name, values in cells.items()
+        }
+        return self._as_an_arm({first: cutoff}, cells | self.cells(counted=False), row)
+
+    def footnote(self) -> list[str]:
+        key = "At a chosen cutoff, figures other than those observed are corrected for optimism."
+        return [*super().footnote(), key]
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class TwoByTwo(Result):
@@ -366,3 +494,32 @@ class TwoByTwo(Result):
 
     def facts(self) -> dict[str, Any]:
         return self.columns() | self.row.facts() | {"cutpoint": self.cutpoint}
+
+    @property
+    def confidence_level(self) -> float:
+        return self.row.confidence_level
+
+    @property
+    def rule(self) -> str:
+        """The cutpoint as it was given, which no case need have."""
+        return f"{'≥' if self.row.ratings.scale.higher_is_positive else '≤'} {self.cutpoint}"
+
+    def headline(self) -> list[str]:
+        name = words.name_of(self.row.ratings.name)
+        return [f"With {name} {self.rule} as positive, {self.row.accuracy()}."]
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        return self.row._as_an_arm({"Cutoff": self.rule}, self.row.cells(), 0)
+
+    def footnote(self) -> list[str]:
+        return self.row.footnote()
+
+    def table_columns(self) -> dict[str, Columns]:
+        return super().table_columns() | self.row.table_columns()
+
+    def titles(self) -> dict[str, str]:
+        name = words.name_of(self.row.ratings.name)
+        return self.row.titles() | {self.kind: f"2 × 2 table, with {name} {self.rule} as positive"}
+
+    def plots(self) -> list[Plot]:
+        return self.row.plots()

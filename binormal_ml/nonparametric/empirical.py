@@ -32,7 +32,7 @@ from binormal_ml.resampling.bootstrap import DEFAULT_RESAMPLES, BootstrapErrors
 from binormal_ml.resampling.estimates import over_cases
 from binormal_ml.resampling.optimism import ON_NEW_CASES, OPTIMISM, cost_on_new_cases
 from binormal_ml.resampling.variants import Analysis
-from binormal_ml.results import Columns, Method, Note, NoteKind, Result, joined
+from binormal_ml.results import Columns, Method, Note, NoteKind, Plot, Result, joined
 
 EMPIRICAL_CURVES = Method("Empirical ROC curves joined the observed points by straight lines.")
 _AREA_METHODS = {
@@ -170,6 +170,7 @@ class Empirical(Result):
             ),
             notes=tuple(notes),
             identity=self.identity,
+            sources=(self,),
         )
 
     @property
@@ -230,6 +231,22 @@ class Empirical(Result):
                 for condition, curve in zip(self.ratings.conditions, self.curves, strict=True)
             ],
         }
+
+    def headline(self) -> list[str]:
+        return self._area.headline()
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        return self._area.manuscript_columns()
+
+    def footnote(self) -> list[str]:
+        return self._area.footnote()
+
+    def titles(self) -> dict[str, str]:
+        title = f"AUC ({self._area.method}), with the one-sided test against 0.5"
+        return self._area.titles() | {"empirical": title}
+
+    def plots(self) -> list[Plot]:
+        return [Plot("roc", self)]
 
 
 def empirical(

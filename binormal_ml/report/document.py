@@ -42,6 +42,8 @@ class Section:
     _: KW_ONLY
     #: Whether it only supports the answer. Its figures and notes are shown, and its tables folded.
     detail: bool = False
+    #: Whether it is shown first. JSON keeps the order of the sections.
+    leads: bool = False
     #: Whose result it is, where each of several readers is analysed in turn.
     reader: str | None = None
     #: Such as "density = dense".
@@ -65,7 +67,9 @@ class Document:
         """For each subgroup and reader, the results that answer and those that are details."""
         parts: dict[str, tuple[list[Result], list[Result]]] = {}
         for section in self.sections:
-            parts.setdefault(section.whose, ([], []))[section.detail].append(section.result)
+            parts.setdefault(section.whose, ([], []))
+        for section in sorted(self.sections, key=lambda each: not each.leads):
+            parts[section.whose][section.detail].append(section.result)
         return parts
 
     def text(self, full: bool) -> str:

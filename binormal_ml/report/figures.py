@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 
 from binormal_ml.report.document import Document
 from binormal_ml.report.plots.style import PRINT_TYPE, height_of_rows, literal, setting
-from binormal_ml.results import Plot
+from binormal_ml.results import Plot, Result
 
 _COLUMN = 3.5  # inches: a journal's column, so that a figure is printed at the size it was drawn
 # Journals refuse Type 3 fonts; a fixed salt and no date make the same run give the same file.
@@ -46,7 +46,11 @@ def _overlaid(plots: Sequence[Plot]) -> Plot:
     for plot in plots:
         for name, value in plot.options.items():
             options[name] = options.get(name, []) + value if isinstance(value, list) else value
-    return Plot("roc", list({id(p.subject): p.subject for p in plots}.values()), options)
+    subjects = {id(each): each for plot in plots for each in plot.subjects}.values()
+    # Bare ratings are drawn only where no result has their curve.
+    drawn = {name for each in subjects if isinstance(each, Result) for name in each.names}  # type: ignore[attr-defined]
+    kept = [each for each in subjects if isinstance(each, Result) or each.name not in drawn]
+    return Plot("roc", kept, options)
 
 
 def rows_of(plots: Sequence[Panel], columns: int = 2) -> list[list[Panel]]:

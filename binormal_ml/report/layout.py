@@ -2,8 +2,9 @@
 
 import html
 import textwrap
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from binormal_ml.results import Columns, NoteKind, Result, filled, stacked
 
 #: Longer tables are left to CSV and frames.
 MAX_LISTED_ROWS = 102
+_WIDEST = 150
 _WRAPPER = textwrap.TextWrapper(width=100, break_on_hyphens=False)
 _WORDS = {word.lower(): word for word in ("FPF", "TPF", "TP", "FP", "TN", "FN", "PPV", "NPV")}
 _WORDS |= {"pvalue": "p", "area": "AUC", "auc": "AUC"}
@@ -37,7 +39,7 @@ class Table:
     columns: Columns
     #: Of the columns that end in `low` and `high`. None if the headings are shown as they are.
     level: float | None = None
-    footnote: str = ""
+    footnote: Sequence[str] = ()
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -66,23 +68,33 @@ class Table:
 
     def rows(self) -> tuple[list[tuple[str, ...]], list[bool]]:
         """The headings and then each row; and for each column, whether it reads from the left."""
-        columns = [[heading.strip(), *cells] for heading, cells in self.shown().items()]
-        words = [any(cell[:1].isalpha() for cell in column[1:]) for column in columns]
-        prose = all(isinstance(cell, str) for cells in self.columns.values() for cell in cells)
-        return list(zip(*columns, strict=True)), [prose or each for each in words]
+        columns = [[heading.rstrip(), *cells] for heading, cells in self.shown().items()]
+        journal = self.level is None and not any(map(_has_numbers, self.columns.values()))
+        left = [journal or any(cell[:1].isalpha() for cell in column[1:]) for column in columns]
+        return list(zip(*columns, strict=True)), left
 
     def __str__(self) -> str:
+        """A table too wide for a screen goes on below, with its first column again."""
         cells, left = self.rows()
-        rows = [[text.printable(cell).replace("\n", " ") for cell in row] for row in cells]
-        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        columns = []
+        for column, side in zip(zip(*cells, strict=True), left, strict=True):
+            shown = [text.printable(cell).replace("\n", " ") for cell in column]
+            width = max(map(len, shown))
+            columns.append([cell.ljust(width) if side else cell.rjust(width) for cell in shown])
+        first, *others = columns
+        parts = [[first]]
+        for column in others:
+            if sum(len(each[0]) + 2 for each in parts[-1]) + len(column[0]) > _WIDEST:
+                parts += [[first]] * (len(parts[-1]) > 1)
+            parts[-1].append(column)
         lines = [
-            "  ".join(
-                cell.ljust(width) if side else cell.rjust(width)
-                for cell, width, side in zip(row, widths, left, strict=True)
-            ).rstrip()
-            for row in rows
+            "  ".join(row).rstrip()
+            for part in parts
+            for row in zip(*part, strict=True)
+            if "".join(row[1:]).strip() or len(parts) == 1
         ]
-        return "\n".join(filter(None, [_wrapped(self.title), *lines, _wrapped(self.footnote)]))
+        footnote = _wrapped(" ".join(self.footnote))
+        return "\n".join(filter(None, [_wrapped(self.title), *lines, footnote and f"\n{footnote}"]))
 
     def html(self) -> str:
         """Its styles are inline, since a word processor keeps only those when it is pasted."""
@@ -91,7 +103,7 @@ class Table:
         def row(tag: str, cells: Iterable[str], rule: str = "") -> str:
             parts = (
                 f'<{tag} style="text-align:{"left" if side else "right"};padding:2px 8px;{rule}">'
-                f"{html.escape(text.printable(cell))}</{tag}>"
+                f"{html.escape(text.printable(cell)).replace('  ', '&emsp;')}</{tag}>"
                 for cell, side in zip(cells, left, strict=True)
             )
             return f"<tr>{''.join(parts)}</tr>"
@@ -101,11 +113,15 @@ class Table:
         return (
             f'{_paragraph(self.title, "title")}<table style="border-collapse:collapse">'
             f"<thead>{row('th', rows[0], f'border-top:1px solid;{rule}')}</thead>"
-            f"<tbody>{''.join(body)}</tbody></table>{_paragraph(self.footnote, 'footnote')}"
+            f"<tbody>{''.join(body)}</tbody></table>{_paragraph(' '.join(self.footnote), 'footnote')}"
         )
 
 
 Block = str | Table
+
+
+def _has_numbers(values: Sequence[Any]) -> bool:
+    return any(isinstance(value, Number) for value in values)
 
 
 def _heading(name: str) -> str:
@@ -138,27 +154,38 @@ def main_table(result: Result) -> Table:
     columns = result.manuscript_columns()
     table = _table(result, "manuscript", columns or result.columns())
     title = result.titles().get("manuscript") or text.capitalised(_heading(result.kind))
-    return Table(
-        title, table.columns, None if columns else table.level, " ".join(result.footnote())
-    )
+    return Table(title, table.columns, None if columns else table.level, result.footnote())
 
 
 def main_tables(results: Sequence[Result]) -> list[Table]:
-    """Those that have the same headings are joined into one."""
-    alike: dict[tuple[str, ...], list[tuple[Result, Table]]] = {}
-    for result in results:
-        table = main_table(result)
-        alike.setdefault(tuple(table.columns), []).append((result, table))
-    return [
-        replace(
-            group[0][1],
-            columns=stacked(table.columns for _, table in group),
-            footnote=" ".join(once(result.footnote() for result, _ in group)),
-        )
-        if len(group) > 1
-        else group[0][1]
-        for group in alike.values()
-    ]
+    """As few as can be: arms with the same rows go side by side, and like tables are stacked."""
+    tables: list[Table] = []
+    for table in map(main_table, results):
+        _join(tables, table, _beside)
+    joined: list[Table] = []
+    for table in tables:
+        _join(joined, table, _under)
+    return joined
+
+
+def _join(tables: list[Table], new: Table, how: Callable[[Columns, Columns], Any]) -> None:
+    for i, old in enumerate(tables):
+        if old.level is new.level is None and (columns := how(old.columns, new.columns)):
+            tables[i] = Table(old.title, columns, None, once([old.footnote, new.footnote]))
+            return
+    tables.append(new)
+
+
+def _beside(old: Columns, new: Columns) -> Columns | None:
+    shared = old.keys() & new.keys()
+    return old | new if "" in shared and all(old[key] == new[key] for key in shared) else None
+
+
+def _under(old: Columns, new: Columns) -> Columns | None:
+    if not (old.keys() >= new.keys() or old.keys() <= new.keys()):
+        return None
+    widest, rows = max(old, new, key=len), stacked([old, new])
+    return {heading: rows[heading] for heading in widest}
 
 
 def tables_of(result: Result, full: bool = True) -> list[Table]:

@@ -42,7 +42,10 @@ def write_report(
     if not results or not all(isinstance(result, Result) for result in results):
         raise DataError("Give one or more results to report, as from bml.fit or bml.compare.")
     sources = [] if study is None else [Source.of(study)]
-    document = Document([Section(result) for result in results], sources)
+    # What was made from a fit is the answer, and comes before that fit.
+    drawn = {id(each) for result in results for plot in result.plots() for each in plot.subjects}
+    sections = [Section(result, leads=id(result) not in drawn) for result in results]
+    document = Document(sections, sources)
     output.write({path: to_html(document, title, full)})
 
 

@@ -8,16 +8,13 @@ import numpy as np
 from scipy.special import ndtr
 
 from binormal_ml.arrays import Floats
-from binormal_ml.costs.averaged import ReaderPoints
-from binormal_ml.costs.optimal_points import OptimalPoints
-from binormal_ml.costs.priced import PricedSweep
 from binormal_ml.curves.geometry import Curve
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.curveset import CurveSet
-from binormal_ml.nonparametric.curves import Empirical
-from binormal_ml.readers.results import MRMC
+from binormal_ml.nonparametric.empirical import Empirical
+from binormal_ml.results import Result
 
 #: Every hundredth, and more toward the ends, where a curve turns sharply.
 FPFS = np.union1d(np.arange(1, 100) / 100, ndtr(np.linspace(-4.5, 4.5, 180)))
@@ -36,32 +33,23 @@ class Trace:
     band: Floats | None = None
 
     @property
-    def has_limits(self) -> bool:
-        return self.band is not None and len(self.band) > 1
-
-    @property
     def observed(self) -> Polyline | None:
         return Polyline.from_counts(self.ratings.counts) if self.ratings else None
 
 
-def curves_behind(result: Any) -> Any:
-    """The curves that optimal points lie on; any other result as it is."""
-    points = result.points if isinstance(result, PricedSweep) else result
-    return points.curves if isinstance(points, OptimalPoints) else points
-
-
 def traces_of(results: Sequence[Any], confidence_level: float = 0.95) -> list[Trace]:
+    """Of curves themselves, or of those that a result was made from."""
     traces = []
-    for result in map(curves_behind, results):
-        if isinstance(result, Empirical):
-            pairs = zip(result.ratings.conditions, result.curves, strict=True)
-            traces += [
-                Trace(ratings.name, result.model, curve, ratings) for ratings, curve in pairs
-            ]
-        elif isinstance(result, ReaderPoints):
-            traces += _of_optima(result)
+    for result in results:
+        if isinstance(result, Empirical | Ratings):
+            for own in getattr(result, "ratings", result).conditions:
+                traces.append(Trace(own.name, "empirical", Polyline.from_counts(own.counts), own))
         elif isinstance(result, CurveSet):
             traces += _fitted(result, confidence_level)
+        elif isinstance(result, Result) and (
+            plots := [p for p in result.plots() if p.kind == "roc"]
+        ):
+            traces += traces_of(plots[0].subjects, confidence_level)
         else:
             raise DataError(
                 "Expected the result of bml.fit, bml.empirical, bml.from_parameters or "
@@ -82,24 +70,7 @@ def _fitted(result: CurveSet, confidence_level: float) -> list[Trace]:
     return traces
 
 
-def _of_optima(points: ReaderPoints) -> list[Trace]:
-    """Each condition's path of mean optimal points; or with no panel, its empirical curve."""
-    sweep, columns = points.sweep, points.sweep.group.columns
-    if not any(column.reader for column in columns):
-        return [
-            Trace(
-                name, sweep.model.name, Polyline.from_counts(column.ratings.counts), column.ratings
-            )
-            for name, column in zip(sweep.names, columns, strict=True)
-        ]
-    model = f"reader-averaged {sweep.model.name}"
-    return [
-        Trace(name, model, curve, None, np.interp(FPFS, curve.fpf, curve.tpf)[np.newaxis])
-        for name, curve in zip(sweep.names, sweep.mean_curves(), strict=True)
-    ]
-
-
-def mean_traces(result: MRMC) -> list[Trace]:
+def mean_traces(result: Any) -> list[Trace]:
     """Each modality's mean over readers."""
     return [
         Trace(name, f"{result.model} mean", None, None, tpf.mean(axis=0, keepdims=True))

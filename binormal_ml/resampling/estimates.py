@@ -183,7 +183,11 @@ class Resampled(Estimate):
         return stacked(rows)
 
     def table_columns(self) -> dict[str, Columns]:
-        return super().table_columns() | {"differences": self.difference_columns()}
+        pairs = {"differences": self.difference_columns()} if len(self.names) > 1 else {}
+        return super().table_columns() | pairs
+
+    def titles(self) -> dict[str, str]:
+        return super().titles() | {"differences": f"Differences in {self.index.noun}, resampled"}
 
     def facts(self) -> dict[str, Any]:
         facts = super().facts() | self.attributes("n_degenerate", "n_unusable")
@@ -237,6 +241,7 @@ def _resampled(
         records=(*estimate.records[:1], resampling, *[DEGENERATE_RULE] * bool(counts[0])),
         notes=(*estimate.notes, *replicate_notes(*counts, int(weight.sum()))),
         identity=estimate.identity,
+        sources=estimate.sources,
         replicates=variants.values[:, 0],
         n_degenerate=counts[0],
         n_unusable=counts[1],

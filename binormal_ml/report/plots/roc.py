@@ -13,13 +13,12 @@ from binormal_ml.arrays import Floats
 from binormal_ml.curves.indices import OptimalCost
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.errors import DataError
-from binormal_ml.report.marks import marks_of, scenario_at
-from binormal_ml.report.plots.marks import draw_marks
 from binormal_ml.report.plots.style import (
     GREY,
     Colours,
     Labels,
     Style,
+    caption,
     ink,
     labels,
     legend,
@@ -28,15 +27,18 @@ from binormal_ml.report.plots.style import (
     marker_size,
     paper,
     roc_axes,
+    small_type,
     styles,
 )
 from binormal_ml.report.traces import FPFS, Trace, closed, traces_of
-from binormal_ml.results import Result
-from binormal_ml.text import titled
+from binormal_ml.results import Mark, Result
+from binormal_ml.text import capitalised, percent, series, titled
 
 #: With more observed points than this, a line through them takes the place of markers.
 MAX_MARKERS = 25
 MAX_BANDS = 2
+#: Beyond this many optimal points or cutoffs, other details would hide them.
+_MAX_POINTS = 3
 _STEPS = 500  # finer than print can show
 
 
@@ -44,7 +46,7 @@ def plot_roc(
     *results: Any,
     ax: Axes | None = None,
     band: bool | None = None,
-    points: bool = True,
+    points: bool | None = None,
     slopes: ArrayLike | None = None,
     rule: str = "minimum",
     cutoffs: Result | Sequence[Result] = (),
@@ -63,7 +65,8 @@ def plot_roc(
     band
         Shade fitted curves' pointwise limits. By default, when there are one or two.
     points
-        Show the observed operating points of fitted curves.
+        Show the observed operating points of fitted curves. By default, unless optimal points
+        crowd the figure.
     slopes, rule
         Mark the optimal point and its isocost line at each slope, as in `compare_oop`.
     cutoffs
@@ -78,14 +81,15 @@ def plot_roc(
     """
     if not (traces := traces_of(results, confidence_level)):
         raise DataError("Give a result to draw, as from bml.fit or bml.empirical.")
-    chosen = np.atleast_1d(OptimalCost([] if slopes is None else slopes, rule).slope).astype(float)
-    marked = [cutoffs] if isinstance(cutoffs, Result) else cutoffs
-    marks = marks_of(marked)
+    chosen = np.unique(OptimalCost([] if slopes is None else slopes, rule).slope).astype(float)
+    marks = _marks_of([cutoffs] if isinstance(cutoffs, Result) else cutoffs)
     if unknown := {mark.condition for mark in marks} - {trace.name for trace in traces}:
         raise DataError(f"There is a cutoff of {min(unknown)!r}, but no such curve. Give that too.")
     ax = roc_axes(ax, axes)
     fitted = [trace for trace in traces if trace.band is not None]
-    band = len(fitted) <= MAX_BANDS if band is None else band
+    roomy = len(chosen) * len(fitted) <= _MAX_POINTS
+    band = roomy and len(fitted) <= MAX_BANDS if band is None else band
+    points = roomy if points is None else points
     mixed = len({trace.model for trace in traces}) > 1
     earlier = sum(_is_curve(handle) for handle in ax.get_legend_handles_labels()[0])
     # An empirical curve goes with the fit of the same ratings, and replaces its observed points.
@@ -104,18 +108,67 @@ def plot_roc(
                 _band(ax, trace, pen)
         else:
             show = points and trace not in partners.values()
-            _fitted(ax, trace, pen, entry, band and trace.has_limits, show)
+            _fitted(ax, trace, pen, entry, band, show)
             _observed(ax, trace.observed if show else None, pen, axes, None, faint=True)
         if trace.curve and trace in leaders:
             _optima(ax, trace, pen, chosen, rule)
         if trace in leaders:
-            draw_marks(ax, [m for m in marks if m.condition == trace.name], pen, len(marks))
+            _draw_marks(ax, [m for m in marks if m.condition == trace.name], pen, len(marks))
     for slope, marker in zip(chosen, _optimum_markers(), strict=False):
-        entry = f"Optimum {scenario_at(slope, marked)}"
+        entry = f"Optimum at slope {slope:.3g}"
         ax.plot([], [], linestyle="", color=GREY, label=entry, **marker)
     areas = [float(curve.area()) for trace in traces if (curve := trace.curve or trace.observed)]
     legend(ax, loc="upper left" if max(areas) < 0.5 else "lower right")
+    models = series(dict.fromkeys(trace.model for trace in traces))
+    caption(
+        ax,
+        f"{capitalised(models)} ROC curve{'s' * (len(traces) > 1)}.",
+        f"Shading shows pointwise {percent(confidence_level)} CIs." * bool(band and fitted),
+        "Open markers, or a thin line, show the observed points."
+        * any(points and trace.ratings is not None for trace in fitted),
+        "Where no curve could be fitted, the observed points are joined."
+        * any(trace.curve is None for trace in traces),
+        "Filled markers are the optimal points, each on its isocost line." * bool(len(chosen)),
+        "Each labelled ring is a cutoff, at its observed point." * bool(marks),
+        "Its bars span the CIs of its sensitivity and specificity."
+        * (len(marks) <= _MAX_POINTS and any(mark.limits for mark in marks)),
+        "The dotted diagonal is chance.",
+    )
     return ax
+
+
+def _marks_of(results: Sequence[Any]) -> list[Mark]:
+    for result in results:
+        if not hasattr(result, "marks"):
+            raise DataError(
+                f"Expected cutpoints or optimal points to mark, not {type(result).__name__}."
+            )
+    return list({mark[:4]: mark for result in results for mark in result.marks()}.values())
+
+
+def _draw_marks(ax: Axes, marks: Sequence[Mark], pen: Style, total: int) -> None:
+    """Those of one curve, among `total` on the figure."""
+    look: dict[str, Any] = {
+        "color": pen.colour,
+        "zorder": 6,
+        "clip_on": ax.get_xscale() != "linear",
+    }
+    for _, fpf, tpf, rule, limits in marks:
+        ax.plot(
+            fpf, tpf, marker="o", markersize=marker_size(1.9), markerfacecolor="none",
+            markeredgewidth=line_width(0.8), **look,
+        )  # fmt: skip
+        if limits and total <= _MAX_POINTS:
+            for x, y in ((limits[:2], (tpf, tpf)), ((fpf, fpf), limits[2:])):
+                ax.plot(x, y, linestyle="-", marker="", linewidth=line_width(0.5), **look)
+        # Toward the middle of the square, where there is room.
+        right, below = fpf < 0.75, tpf > 0.1
+        ax.annotate(
+            literal(rule, 20), (fpf, tpf), (7 if right else -7, -5 if below else 5),
+            textcoords="offset points", ha="left" if right else "right",
+            va="top" if below else "bottom", color=pen.colour, fontsize=small_type(ax), zorder=7,
+            bbox={"facecolor": paper(ax), "edgecolor": "none", "alpha": 0.75, "pad": 0.8},
+        )  # fmt: skip
 
 
 def _is_curve(handle: Any) -> bool:
@@ -129,10 +182,8 @@ def _same_ratings(first: Trace, second: Trace) -> bool:
 
 
 def _label(trace: Trace, with_model: bool) -> str:
-    outcome = f"area {float(trace.curve.area()):.3f}" if trace.curve else "no fitted curve"
+    outcome = f"AUC {float(trace.curve.area()):.3f}" if trace.curve else "no fitted curve"
     name = literal(titled(trace.name, "Condition"), 30)
-    if trace.band is not None and not trace.has_limits:  # its area is not the mean of the areas
-        return name
     return f"{name}, {trace.model} ({outcome})" if with_model else f"{name} ({outcome})"
 
 
