@@ -5,11 +5,11 @@ from .inference.contrasts import MultipleComparison as MultipleComparison
 from .costs.analyses import compare_oop as compare_oop
 from .costs.analyses import operating_costs as operating_costs
 from .costs.analyses import optimal_points as optimal_points
-from .costs.averaged import ReaderPoints as ReaderPoints
-from .costs.comparison import OOPComparison as OOPComparison
-from .costs.optimal_points import OptimalPoints as OptimalPoints
-from .costs.practice import OperatingCosts as OperatingCosts
-from .costs.ranking import OOPRanking as OOPRanking
+from .costs.points import ReaderPoints as ReaderPoints
+from .costs.results import OOPComparison as OOPComparison
+from .costs.points import OptimalPoints as OptimalPoints
+from .costs.operating import OperatingCosts as OperatingCosts
+from .costs.results import OOPRanking as OOPRanking
 from .curves.indices import FPF as FPF
 from .curves.indices import TPF as TPF
 from .curves.indices import Area as Area
@@ -67,7 +67,7 @@ from .readers.endpoints import MatchedSpecificity as MatchedSpecificity
 from .readers.mrmc import mrmc as mrmc
 from .readers.results import MRMC as MRMC
 from .readers.subgroups import MRMCSubgroups as MRMCSubgroups
-from .readers.sweep import MRMCSweep as MRMCSweep
+from .readers.results import MRMCSweep as MRMCSweep
 from .regression.adjusted import AdjustedCurve as AdjustedCurve
 from .regression.curves import CovariateCurves as CovariateCurves
 from .regression.hypotheses import TermTests as TermTests

@@ -1,29 +1,36 @@
 """The ways in: `compare_oop`, `optimal_points` and `operating_costs`."""
 
 from collections.abc import Mapping
-from typing import Any, overload
+from dataclasses import dataclass
+from typing import Any, Self, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from binormal_ml.arrays import Floats
-from binormal_ml.comparison.samples import Selection
-from binormal_ml.costs.comparison import OOPComparison
-from binormal_ml.costs.optimal_points import Optima, OptimalPoints
-from binormal_ml.costs.practice import OperatingCosts, cutoffs_of
-from binormal_ml.costs.ranking import OOPRanking
-from binormal_ml.costs.scenarios import BySlope, Scenarios, scenarios_of
-from binormal_ml.costs.sources import Source, Sources
+from binormal_ml.comparison import Selection, compare
+from binormal_ml.costs.operating import OperatingCosts, cutoffs_of
+from binormal_ml.costs.points import OptimalPoints, ReaderPoints, points_of
+from binormal_ml.costs.results import OOPComparison, OOPRanking
+from binormal_ml.costs.scenarios import Scenarios, scenarios_of
+from binormal_ml.costs.sources import Input, source_of
+from binormal_ml.curves.indices import TPF, Area, Index
 from binormal_ml.data import checks
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.curveset import CurveSet
+from binormal_ml.inference.contrasts import Comparison
+from binormal_ml.readers.mrmc import warn_of
+from binormal_ml.resampling.variants import Progress
+from binormal_ml.results import Columns, Method, Result, stacked
 
+PAPER_FPFS = np.arange(1, 10) / 10
+PAPER_SLOPES = (0.1, 0.5, 1, 1.5, 2, 2.5, 3)
 StudyCosts = ArrayLike | Mapping[str, float] | None
 
 
 def compare_oop(
-    *results: Source,
+    *results: Input,
     slopes: ArrayLike | None = None,
     prevalence: ArrayLike | None = None,
     cost_false_positive: float | None = None,
@@ -36,26 +43,28 @@ def compare_oop(
     conditions: Selection = None,
     model: str | None = None,
     standalone: str | Study | None = None,
-    readers: str = "random",
+    readers: str | None = None,
     independent: bool = False,
+    risks: bool | None = None,
     confidence_level: float = 0.95,
+    progress: Progress = None,
 ) -> OOPComparison | OOPRanking:
     """Compare tests by their costs at their optimal operating points.
 
     Parameters
     ----------
     results
-        A study, of any design and any number of readers. Or curves: a paired fit, independent
+        A study or a frame, of any design and any number of readers. Or curves: a paired fit, independent
         fits, empirical curves, or those of `from_parameters` or of a regression.
     prevalence, cost_false_positive, cost_false_negative
-        Every figure is then a cost a patient. Several prevalences give a sweep against them.
+        Every figure is then a cost per patient. Several prevalences give a sweep against them.
     threshold_probability
         With one prevalence, in place of the costs: the risks of disease at which one would act.
         Figures are then in the units of net benefit.
     slopes
         In place of all those. By default 0.1 to 3.0.
     study_costs, study_cost_difference
-        Each test's own cost a patient, in order or by name; or the first's less the second's.
+        Each test's own cost per patient, in order or by name; or the first's less the second's.
     lam
         With slopes: λ, the prevalence times the cost of a false negative. It gives the units.
     rule : "minimum" or "tangent"
@@ -67,6 +76,10 @@ def compare_oop(
         these cases would have on new ones.
     standalone, readers, independent
         For a study, as in `mrmc`.
+    risks
+        Whether the scores are risks of disease, so that each test acts at the threshold probability
+        itself and not at its best cutoff. By default they are, if threshold probabilities are
+        given, no model is fitted, and every score is between 0 and 1.
 
     Returns
     -------
@@ -82,9 +95,9 @@ def compare_oop(
     scenarios = scenarios_of(
         slopes, prevalence, cost_false_positive, cost_false_negative, threshold_probability, lam
     )
-    sources = Sources(results, conditions, model, standalone, readers, independent)
-    sweep = sources.sweep(scenarios.slopes, rule)
-    names = sweep.names
+    design = (standalone, readers, independent, progress)
+    source = source_of(results, scenarios, conditions, model, rule, risks, *design)
+    names = source.names
     if len(names) < 2:
         raise DataError(
             f"Costs are compared between two or more conditions, and there is only {names[0]!r}. "
@@ -93,15 +106,18 @@ def compare_oop(
     costs = _study_costs(names, study_costs, study_cost_difference)
     _require_units(costs, scenarios, lam)
     kind = OOPComparison if len(names) == 2 else OOPRanking
-    return kind(sweep, scenarios, tuple(range(len(names))), costs, confidence_level)
+    result = kind(source, scenarios, tuple(range(len(names))), costs, confidence_level)
+    estimate = result.estimate  # now, so that errors, warnings and progress come with the call
+    warn_of([] if source.samples else estimate.notes)
+    return result
 
 
 @overload
 def optimal_points(*results: CurveSet, **options: Any) -> OptimalPoints: ...
 @overload
-def optimal_points(*results: Source, **options: Any) -> Optima: ...
+def optimal_points(*results: Input, **options: Any) -> ReaderPoints: ...
 def optimal_points(  # type: ignore[misc]
-    *results: Source,
+    *results: Input,
     slopes: ArrayLike | None = None,
     prevalence: ArrayLike | None = None,
     cost_false_positive: float | None = None,
@@ -110,8 +126,9 @@ def optimal_points(  # type: ignore[misc]
     rule: str = "minimum",
     conditions: Selection = None,
     model: str | None = None,
+    risks: bool | None = None,
     confidence_level: float = 0.95,
-) -> Optima:
+) -> ReaderPoints:
     """The optimal points of one or more curves, and the cutoffs to use.
 
     The arguments are those of `compare_oop`. Fitted or given curves give `OptimalPoints`; a panel
@@ -121,12 +138,12 @@ def optimal_points(  # type: ignore[misc]
     scenarios = scenarios_of(
         slopes, prevalence, cost_false_positive, cost_false_negative, threshold_probability
     )
-    sources = Sources(results, conditions, model, readers="fixed", independent=True)
-    return sources.sweep(scenarios.slopes, rule).optima(scenarios, confidence_level)
+    source = source_of(results, scenarios, conditions, model, rule, risks, None, "fixed", True)
+    return points_of(source, scenarios, confidence_level)
 
 
 def operating_costs(
-    *results: Source,
+    *results: Input,
     at_rating: Any = None,
     slopes: ArrayLike | None = None,
     prevalence: ArrayLike | None = None,
@@ -138,7 +155,7 @@ def operating_costs(
     lam: float | None = None,
     conditions: Selection = None,
     standalone: str | Study | None = None,
-    readers: str = "random",
+    readers: str | None = None,
     independent: bool = False,
     confidence_level: float = 0.95,
 ) -> OperatingCosts:
@@ -159,10 +176,13 @@ def operating_costs(
     scenarios = scenarios_of(
         slopes, prevalence, cost_false_positive, cost_false_negative, threshold_probability, lam
     )
-    group = Sources(results, conditions, None, standalone, readers, independent).group()
-    costs = _study_costs(group.names, study_costs, study_cost_difference)
+    if any(isinstance(part, CurveSet) for part in results):
+        raise DataError("This needs the readings: give a study, ratings or bml.empirical's curves.")
+    design = (standalone, readers, independent)
+    source = source_of(results, scenarios, conditions, "empirical", "minimum", False, *design)
+    costs = _study_costs(source.names, study_costs, study_cost_difference)
     _require_units(costs, scenarios, lam)
-    return OperatingCosts(group, scenarios, cutoffs_of(group, at_rating), costs, confidence_level)
+    return OperatingCosts(source, scenarios, cutoffs_of(source, at_rating), costs, confidence_level)
 
 
 def _study_costs(names: tuple[str, ...], given: StudyCosts, difference: float) -> Floats:
@@ -192,9 +212,44 @@ def _study_costs(names: tuple[str, ...], given: StudyCosts, difference: float) -
 
 
 def _require_units(study_costs: Floats, scenarios: Scenarios, lam: float | None) -> None:
-    if study_costs.any() and isinstance(scenarios, BySlope) and lam is None:
+    if study_costs.any() and scenarios.axis == "slope" and lam is None:
         raise DataError(
             "The tests' own costs need units for the errors too. Give the prevalence and the costs "
             "of the errors. With slopes, it needs λ (lam=, --lambda): prevalence × cost of a false "
             "negative."
         )
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ThreePart(Result):
+    """By area, by TPF at nine FPFs, and by cost at the optimal points."""
+
+    kind = "three_part"
+    area: Comparison
+    tpfs: tuple[Comparison, ...]
+    oop: OOPComparison
+
+    @classmethod
+    def of(cls, *curves: CurveSet, rule: str = "minimum", confidence_level: float = 0.95) -> Self:
+        def by(index: Index) -> Comparison:
+            test = compare(*curves, index=index, confidence_level=confidence_level)
+            assert isinstance(test, Comparison)
+            return test
+
+        oop = compare_oop(
+            *curves, slopes=PAPER_SLOPES, rule=rule, confidence_level=confidence_level
+        )
+        assert isinstance(oop, OOPComparison)
+        return cls(by(Area()), tuple(by(TPF(float(fpf))) for fpf in PAPER_FPFS), oop)
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        return (*self.area.methods, *self.oop.methods)
+
+    def columns(self) -> Columns:
+        tests = [test.columns() for test in (self.area, *self.tpfs)]
+        costs = {name: values for name, values in self.oop.columns().items() if name in tests[0]}
+        return stacked([*tests, costs])
+
+    def facts(self) -> dict[str, Any]:
+        return {"area": self.area, "tpf": self.tpfs, "oop": self.oop}

@@ -1,8 +1,7 @@
 """The settings in which tests are compared. Each has an isocost slope, and units of cost."""
 
-from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,34 +16,57 @@ DEFAULT_SLOPES = np.arange(1, 31) / 10
 MAX_SCENARIOS = 10_000
 #: The neighbourhood of one scenario reaches to slopes so many times as large, and as small.
 _NEIGHBOURHOOD = 4.0
+_FINE_SLOPES = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Scenarios(ABC):
-    """Settings that differ in one thing, the `axis`, whose values are the `positions`."""
+class Scenarios:
+    """Settings that differ in one thing, the `axis`, whose values are the `positions`.
 
-    #: As a column is named.
-    axis: ClassVar[str]
-    #: The column by which tests are judged.
-    measure: ClassVar[str]
-    #: 1 if that is a cost, and −1 if it is a benefit.
-    sign: ClassVar[int] = 1
+    The axis is "slope", "prevalence" or "threshold_probability". For the last, as in decision
+    curves (Vickers and Elkin 2006), a miss costs 1 and a false alarm the odds of the threshold, so
+    that costs are in the units of net benefit.
+    """
+
+    axis: str
     slopes: Floats
     positions: Floats
-
-    @abstractmethod
-    def position_at(self, slopes: Values) -> Values: ...
+    #: Those that do not vary; None where only the slopes are known.
+    given: Stakes | None = None
+    lam: float = 1.0
 
     @property
-    @abstractmethod
+    def measure(self) -> str:
+        """The column by which tests are judged."""
+        return {"slope": "cost", "prevalence": "expected_cost"}.get(self.axis, "net_benefit")
+
+    @property
+    def sign(self) -> int:
+        """1 if that is a cost, and −1 if it is a benefit."""
+        return -1 if self.measure == "net_benefit" else 1
+
+    def position_at(self, slopes: Values) -> Values:
+        if (given := self.given) is None:
+            return slopes
+        if self.axis == "prevalence":
+            return 1 / (1 + slopes * given.cost_false_negative / given.cost_false_positive)
+        odds = slopes * given.prevalence / (1 - given.prevalence)
+        return odds / (1 + odds)
+
+    @property
     def stakes(self) -> Stakes | None:
-        """With an entry a scenario; None where only the slopes are known."""
+        """With one entry per scenario."""
+        if (given := self.given) is None:
+            return None
+        if self.axis == "prevalence":
+            return replace(given, prevalence=self.positions)
+        prevalence = np.full(len(self.positions), given.prevalence)
+        return Stakes(prevalence, self.positions / (1 - self.positions), 1.0)
 
     @property
     def scale(self) -> Floats:
-        """λ, which turns slope·FPF − TPF into a cost a patient."""
-        assert self.stakes is not None
-        return np.asarray(self.stakes.all_negative)
+        """λ, which turns slope·FPF − TPF into a cost per patient."""
+        return self.stakes.all_negative if self.stakes else np.full(len(self.slopes), self.lam)
 
     @property
     def has_range(self) -> bool:
@@ -52,6 +74,12 @@ class Scenarios(ABC):
 
     def at(self, slopes: Floats) -> Self:
         return replace(self, slopes=slopes, positions=np.asarray(self.position_at(slopes)))
+
+    @property
+    def fine_slopes(self) -> Floats:
+        """Its own slopes, and enough between them to draw a curve or a band."""
+        low, high = self.slopes.min(), self.slopes.max()
+        return np.union1d(np.clip(np.geomspace(low, high, _FINE_SLOPES), low, high), self.slopes)
 
     def neighbourhood(self) -> Self:
         return self.at(self.slopes[0] * np.array([1 / _NEIGHBOURHOOD, 1, _NEIGHBOURHOOD]))
@@ -64,67 +92,12 @@ class Scenarios(ABC):
 
     def measured(self, cost: Values, study_cost: float = 0.0) -> Floats:
         """From Halpern's cost, slope·FPF − TPF, to the `measure`."""
-        return self.scale * (1 + cost) + study_cost
+        return self.sign * (self.scale * (cost + (self.axis == "prevalence")) + study_cost)
 
     def outcomes(self, fpf: Values, tpf: Values, study_cost: float = 0.0) -> Columns:
         """What an operating point in each scenario means for patients."""
         errors = self.stakes.errors(fpf, tpf) if self.stakes else {}
         return errors | {self.measure: self.measured(self.slopes * fpf - tpf, study_cost)}
-
-
-@dataclass(frozen=True, eq=False)
-class BySlope(Scenarios):
-    axis, measure = "slope", "cost"
-    lam: float = 1.0
-
-    def position_at(self, slopes: Values) -> Values:
-        return slopes
-
-    @property
-    def stakes(self) -> None:
-        return None
-
-    @property
-    def scale(self) -> Floats:
-        return np.full(len(self.slopes), self.lam)
-
-    def measured(self, cost: Values, study_cost: float = 0.0) -> Floats:
-        return self.scale * cost + study_cost
-
-
-@dataclass(frozen=True, eq=False)
-class ByPrevalence(Scenarios):
-    axis, measure = "prevalence", "expected_cost"
-    cost_false_positive: float
-    cost_false_negative: float
-
-    def position_at(self, slopes: Values) -> Values:
-        return 1 / (1 + slopes * self.cost_false_negative / self.cost_false_positive)
-
-    @property
-    def stakes(self) -> Stakes:
-        return Stakes(self.positions, self.cost_false_positive, self.cost_false_negative)
-
-
-@dataclass(frozen=True, eq=False)
-class ByThreshold(Scenarios):
-    """As in decision curves (Vickers and Elkin 2006). A miss costs 1, and a false alarm the odds
-    of the threshold probability, so that costs are in the units of net benefit."""
-
-    axis, measure, sign = "threshold_probability", "net_benefit", -1
-    prevalence: float
-
-    def position_at(self, slopes: Values) -> Values:
-        odds = slopes * self.prevalence / (1 - self.prevalence)
-        return odds / (1 + odds)
-
-    @property
-    def stakes(self) -> Stakes:
-        prevalence = np.full(len(self.positions), self.prevalence)
-        return Stakes(prevalence, self.positions / (1 - self.positions), 1.0)
-
-    def measured(self, cost: Values, study_cost: float = 0.0) -> Floats:
-        return -self.scale * cost - study_cost
 
 
 def scenarios_of(
@@ -138,19 +111,19 @@ def scenarios_of(
     """From the options of `compare_oop`."""
     parts = (slopes, prevalence, cost_false_positive, cost_false_negative, threshold_probability)
     scale = 1.0 if lam is None else checks.positive_number(lam, "λ")
-    scenarios: Scenarios
     match [part is not None for part in parts]:
         case [_, False, False, False, False]:
             given = DEFAULT_SLOPES if slopes is None else slopes
             values = _listed(checks.positive_numbers(given, "The slope"), "slopes")
-            return BySlope(values, values, scale)
+            return Scenarios("slope", values, values, None, scale)
         case [False, True, True, True, False]:
             costs = (
                 checks.positive_number(cost_false_positive, "The cost of a false positive"),
                 checks.positive_number(cost_false_negative, "The cost of a false negative"),
             )
             values = _listed(probabilities(prevalence, "The prevalence"), "prevalence")
-            scenarios = ByPrevalence(np.asarray(Stakes(values, *costs).slope), values, *costs)
+            stakes = Stakes(values, *costs)
+            scenarios = Scenarios("prevalence", np.asarray(stakes.slope), values, stakes)
         case [False, True, False, False, True]:
             share = probabilities(prevalence, "The prevalence")
             if share.size != 1:
@@ -158,7 +131,7 @@ def scenarios_of(
             name = "The threshold probability"
             values = _listed(probabilities(threshold_probability, name), "threshold_probability")
             stakes = Stakes(share.item(), values / (1 - values), 1.0)
-            scenarios = ByThreshold(np.asarray(stakes.slope), values, share.item())
+            scenarios = Scenarios("threshold_probability", np.asarray(stakes.slope), values, stakes)
         case _:
             raise DataError(
                 "Give either slopes (--slope); or the prevalence and the costs of both errors "

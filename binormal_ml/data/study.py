@@ -10,7 +10,7 @@ import binormal_ml
 from binormal_ml.data import checks
 from binormal_ml.data.cells import Cells, Readings, grouped, places
 from binormal_ml.data.description import SOLE_READER, counted, describe
-from binormal_ml.data.paired import PairedRatings
+from binormal_ml.data.paired import PairedRatings, positions
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.variables import Cell, OtherColumns, Variable, spelled_as
 from binormal_ml.errors import DataError
@@ -55,6 +55,8 @@ class Study(Cells):
     # The values that `where` has kept, by variable.
     subgroup: Mapping[str, list[str]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
+    # Whether the user gave the conditions' order, and so said which is the new one.
+    conditions_chosen: bool = False
     requested_test: RequestedTest | None = None
     source_format: str = "frame"
     sha256: str | None = None
@@ -77,7 +79,16 @@ class Study(Cells):
                 f"There is no reading by reader {checks.listed(idle or who)} under condition "
                 f"{checks.listed(unread or what)}. Select others (--reader, --condition)."
             )
-        return self._with_cells(cells, what, who)
+        chosen = self.conditions_chosen or conditions is not None
+        return replace(self, conditions_chosen=chosen)._with_cells(cells, what, who)
+
+    def in_order(self, conditions: Sequence[str | int] | None) -> "Study":
+        """With only these conditions, given by name or by place, if any are given."""
+        if conditions is None:
+            return self
+        return self.select(
+            None, [self.conditions[i] for i in positions(self.conditions, conditions)]
+        )
 
     def where(self, values: Mapping[str, Any] | None = None, /, **named: Any) -> "Study":
         """The cases and readers whose variables have these values.

@@ -523,12 +523,12 @@ def adjusted(tests: Sequence[Adjustable], adjust: str) -> tuple[Adjustable, ...]
     return tuple(replace(test, adjusted_pvalue=pvalue) for test, pvalue in pairs)  # type: ignore[misc]
 
 
-def adjustment_method(adjust: str, count: int, whose: str = "pairwise") -> Method:
+def adjustment_method(adjust: str, count: int, whose: str = "the") -> Method:
     if adjust == "none":
-        return Method(f"The {count} {whose} p-values were not adjusted.")
+        return Method(f"{capitalised(whose)} {count} pairwise p-values were not adjusted.")
     name = ADJUSTMENTS[adjust]
     return Method(
-        f"The {count} {whose} p-values, but not the CIs, were adjusted by {name}'s method."
+        f"{capitalised(whose)} {count} pairwise p-values, but not the CIs, were adjusted by {name}'s method."
     )
 
 

@@ -142,7 +142,7 @@ class Empirical(Result):
         conditions, (units, least) = self.ratings.conditions, over_cases(index, self.ratings)
         if isinstance(errors, DeLong) and self.ratings.clustered:
             sizes = np.array([each.class_sizes[list(index.classes)].min() for each in conditions])
-            alone = errors.unclustered_variances() * sizes / units
+            alone = errors.own.variance * sizes / units
             units = corrections.effective_units(units, sizes / units, alone, errors.own.variance)
         notes = index.cautions(conditions)
         for ratings, value in zip(conditions, np.ravel(values), strict=False):

@@ -58,15 +58,6 @@ class DeLong(Errors):
         df = [sandwich.satterthwaite_df(ratings, each.effects[0]) for ratings, each in pairs]
         return super().own._replace(df=np.array(df))
 
-    def unclustered_variances(self) -> Floats:
-        """Each condition's, if its cases were independent."""
-        return np.array(
-            [
-                np.sum(sandwich.centred(each.effects, each.counts) ** 2 * each.counts)
-                for each in self._influences()
-            ]
-        )
-
 
 def _scores(index: Index, ratings: Ratings) -> tuple[float, Floats]:
     """The index, and the score of a case in each class and category, of which it is a mean."""

@@ -14,8 +14,9 @@ import numpy as np
 from binormal_ml.arrays import Floats, Integers
 from binormal_ml.data.design import cases_in, linked_blocks
 from binormal_ml.errors import DataError
-from binormal_ml.readers.covariance import CaseCovariance, require_room
+from binormal_ml.readers.covariance import CaseCovariance
 from binormal_ml.readers.panel import Panel
+from binormal_ml.resampling.variants import require_room
 
 #: The most comparisons of a negative with a positive case, over all sets of readings.
 MAX_COMPARISONS = 2e10
@@ -41,8 +42,7 @@ class PairSums(NamedTuple):
 class Block:
     """Cells that are linked by their cases, laid out as (readers, modalities, cases of a class)."""
 
-    def __init__(self, panel: Panel, places: list[int], scores: Sequence[Floats]) -> None:
-        """A score is a reading's mean kernel. Where there is one class, it is the kernel itself."""
+    def __init__(self, panel: Panel, places: list[int]) -> None:
         self.cells = [panel.cells[place] for place in places]
         self.readers = np.unique([cell.reader for cell in self.cells])
         self.row = np.searchsorted(self.readers, [cell.reader for cell in self.cells])
@@ -58,10 +58,11 @@ class Block:
         most_categories = max(cell.tallied.counts.shape[1] for cell in self.cells)
         ranks = np.full(shape, -1, np.int16 if most_categories < 30_000 else np.int32)
         patterns: dict[bytes, int] = {}
-        for cell, place, row in zip(self.cells, places, self.row, strict=True):
+        # A score is a reading's mean kernel. Where there is one class, it is the kernel itself.
+        for cell, row in zip(self.cells, self.row, strict=True):
             at = (row, cell.modality, np.searchsorted(cases, cell.cases))
             others = cell.tallied.class_sizes[1 - cell.truth] if self.two_classes else 1.0
-            sums[at], counts[at], ranks[at] = scores[place] * others, others, cell.categories
+            sums[at], counts[at], ranks[at] = cell.scores * others, others, cell.categories
         self.pattern = np.array(
             [patterns.setdefault(c.cases.tobytes(), len(patterns)) for c in self.cells]
         )
@@ -150,33 +151,27 @@ def _assembled(margins: Sequence[Floats], both_same: Floats) -> Floats:
     return np.reshape(parts, (2, 2, *parts[0].shape))
 
 
-def blocks_of(panel: Panel, scores: Sequence[Floats]) -> Iterator[Block]:
-    for places in linked_blocks([cell.cases for cell in panel.cells]):
-        yield Block(panel, places, scores)
-
-
-def scores_by_reader(panel: Panel, scores: Sequence[Floats]) -> tuple[Panel, list[Floats]]:
+def blocks_of(panel: Panel) -> Iterator[Block]:
     """With an algorithm's readings beside each reader's, so that they never differ by reader."""
     if panel.clustered:
         raise DataError(
             "Unbiased variances and U-statistics take cases as independent, and these are in "
             "clusters. Use the jackknife or DeLong's covariance."
         )
-    if not panel.is_algorithm.any():
-        return panel, list(scores)
-    return panel.with_algorithm_as_readers(), [scores[i] for i in panel.places[panel.present]]
+    panel = panel.with_algorithm_as_readers() if panel.is_algorithm.any() else panel
+    for places in linked_blocks([cell.cases for cell in panel.cells]):
+        yield Block(panel, places)
 
 
-def unbiased_covariance(panel: Panel, scores: Sequence[Floats]) -> CaseCovariance:
+def unbiased_covariance(panel: Panel) -> CaseCovariance:
     """Gallas's (2006), for empirical areas. Cells with the same cases are summed first."""
-    panel, scores = scores_by_reader(panel, scores)
     t, r = panel.places.shape
     sums, same_reader, sizes = np.zeros((t, t)), np.zeros((r, t, t)), panel.present.sum(axis=1)
-    for block in blocks_of(panel, scores):
+    for block in blocks_of(panel):
         group = np.unique(block.pattern * t + block.modality, return_inverse=True)[1]
         between, within = block.pair_sums(group)
         members = np.zeros((t, group.max() + 1))
         np.add.at(members, (block.modality, group), 1)
         sums += members @ between.unbiased_covariance() @ members.T
         same_reader[block.readers] += within.unbiased_covariance()
-    return CaseCovariance((sums / np.outer(sizes, sizes))[np.newaxis], same_reader[np.newaxis])
+    return CaseCovariance(sums / np.outer(sizes, sizes), same_reader)

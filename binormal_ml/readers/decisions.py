@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from binormal_ml.curves.indices import require_on_scale
 from binormal_ml.data import checks
 from binormal_ml.data.scale import Scale
 from binormal_ml.errors import DataError
@@ -25,6 +26,9 @@ def decided(panel: Panel, at_rating: Any, with_algorithm: bool = True) -> Panel:
     thresholds = {i: _yes(panel, i) if given[i] is None else given[i] for i in chosen}
     if at_rating is not None and not isinstance(at_rating, Mapping):
         _require_one_scale(panel, chosen, at_rating)
+    for threshold in dict.fromkeys(given[i] for i in chosen if given[i] is not None):
+        cells = (c for c in panel.cells if c.modality in chosen and given[c.modality] == threshold)
+        require_on_scale(threshold, [cell.tallied for cell in cells])
     return _with_thresholds(panel, thresholds)
 
 

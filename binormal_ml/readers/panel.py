@@ -8,13 +8,20 @@ from typing import Self
 import numpy as np
 
 from binormal_ml.arrays import Booleans, Floats, Integers
+from binormal_ml.curves.polyline import placements
+from binormal_ml.data import checks
 from binormal_ml.data.cases import Cases
 from binormal_ml.data.design import Design, cases_in, linked_blocks
+from binormal_ml.data.paired import PairedRatings
 from binormal_ml.data.ratings import Ratings
+from binormal_ml.errors import DataError
+from binormal_ml.resampling.variants import require_room
+from binormal_ml.results import Note, NoteKind
 
 #: In place of a reader's number, for a standalone algorithm.
 ALGORITHM = -1
 _SHORT_SCALE = 11
+_CLASSES = ("negative", "positive")
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,12 +42,24 @@ class Cell:
         return self.tallied.name
 
     @cached_property
+    def rows(self) -> Cases:
+        cluster = (
+            None if self.clusters is None else np.unique(self.clusters, return_inverse=True)[1]
+        )
+        return Cases(self.truth, self.categories[np.newaxis], np.ones(len(self.truth)), cluster)
+
+    @cached_property
     def ratings(self) -> Ratings:
         if self.clusters is None:
             return self.tallied
-        cluster = np.unique(self.clusters, return_inverse=True)[1]
-        cases = Cases(self.truth, self.categories[np.newaxis], np.ones(len(cluster)), cluster)
-        return replace(self.tallied, clustered_cases=cases)
+        return replace(self.tallied, clustered_cases=self.rows)
+
+    @property
+    def scores(self) -> Floats:
+        """Each reading's placement value or, in a cell of decisions on one class, its success."""
+        if not self.tallied.class_sizes.all():
+            return (self.categories == self.truth).astype(np.float64)
+        return placements(self.tallied.counts)[1].ravel()[self.table_places]
 
     @cached_property
     def units(self) -> Integers:
@@ -53,9 +72,10 @@ class Cell:
         return self.truth * self.tallied.counts.shape[1] + self.categories
 
     def by_unit(self, values: Floats) -> Floats:
-        """Sum a value of each reading within each of `units`."""
-        cluster = None if self.clusters is None else self.ratings.cases.cluster
-        return values if cluster is None else np.bincount(cluster, values).astype(np.float64)
+        """Sum (figures, readings) values within each of `units`."""
+        if self.clusters is None:
+            return values
+        return np.array([np.bincount(self.rows.cluster, row) for row in values])  # type: ignore[arg-type]
 
     def only(self, kept: Booleans) -> Self:
         shape = self.tallied.counts.shape
@@ -82,6 +102,8 @@ class Panel:
     #: Each modality's name in the data.
     conditions: tuple[str, ...]
     standalone: str | None = None
+    #: How the study was understood.
+    notes: tuple[Note, ...] = ()
 
     @cached_property
     def places(self) -> Integers:
@@ -100,6 +122,94 @@ class Panel:
         """For each modality."""
         alone = [cell.modality for cell in self.cells if cell.reader == ALGORITHM]
         return np.isin(np.arange(len(self.modalities)), alone)
+
+    @cached_property
+    def sizes(self) -> Integers:
+        """The number of cells in each modality."""
+        return np.bincount([cell.modality for cell in self.cells], minlength=len(self.modalities))
+
+    def means(self, values: Floats) -> Floats:
+        """From a last axis of cells to one of modalities."""
+        return np.nanmean(self.table(values), axis=-1)
+
+    def reader_of(self, cell: Cell) -> str | None:
+        """An algorithm has no reader's name, and nor has a lone reader."""
+        return None if cell.reader == ALGORITHM else self.readers[cell.reader] or None
+
+    @cached_property
+    def cases(self) -> Integers:
+        return cases_in([cell.cases for cell in self.cells])
+
+    @cached_property
+    def classes(self) -> tuple[int, ...]:
+        """Those that it has readings of."""
+        return tuple(np.flatnonzero(sum(cell.tallied.class_sizes for cell in self.cells)).tolist())
+
+    @cached_property
+    def fewest_units(self) -> Floats:
+        """For each modality, the different clusters, and under them cases, in its smaller class."""
+        sizes = np.zeros((2, len(self.modalities), len(self.classes)))
+        for i in range(len(self.modalities)):
+            cells = self.cells_of(i)
+            truth = self.truth[cases_in([cell.cases for cell in cells])]
+            for k, group in enumerate(self.classes):
+                sizes[:, i, k] = np.count_nonzero(truth == group)
+                if self.clustered:
+                    own = [cell.clusters[cell.truth == group] for cell in cells]  # type: ignore[index]
+                    sizes[0, i, k] = len(np.unique(np.concatenate(own)))
+        return sizes.min(axis=-1)
+
+    @cached_property
+    def cell_sizes(self) -> Floats:
+        """For each cell, the units in its smaller class, and under them all its cases."""
+        units = np.array([cell.ratings.units for cell in self.cells])[:, self.classes]
+        return np.array([units.min(axis=1), [len(cell.cases) for cell in self.cells]])
+
+    def usable(self, classes: tuple[int, ...]) -> Self:
+        """For an index that depends on these classes: the cells that have them, with notes."""
+        panel = self if len(classes) > 1 else self.of_cases(self.truth == classes[0])
+        kind, notes = " and ".join(_CLASSES[group] for group in classes), list(self.notes)
+        fewest = np.reshape([cell.ratings.units for cell in panel.cells], (-1, 2))[:, classes].min(
+            axis=1
+        )
+        unit = "cluster" if self.cells and self.clustered else "case"
+        for count, text in enumerate(
+            (
+                "lacks a class, and so is left out",
+                f"has a class of one {unit}, which adds no variance",
+            )
+        ):
+            if names := [panel.cells[i].name for i in np.flatnonzero(fewest == count)]:
+                notes.append(Note(NoteKind.SMALL_SAMPLE, f"{checks.listed(names)} {text}."))
+        if not fewest.all():
+            panel = panel._with_cells([panel.cells[i] for i in np.flatnonzero(fewest)])
+        for name, size in zip(panel.modalities, panel.sizes, strict=True):
+            if not size:
+                raise DataError(
+                    f"{name!r} has no reader with {kind} cases. Leave it out (--condition), or ask "
+                    "for a sensitivity or a specificity, which needs only one class."
+                )
+        if (few := panel.fewest_units[0] < 2).any():
+            raise DataError(
+                f"{panel.modalities[few.argmax()]!r} has a class of one {unit}, which gives no "
+                "variance. Ask for the sensitivity or the specificity of the other class."
+            )
+        return panel if len(notes) == len(self.notes) else replace(panel, notes=tuple(notes))
+
+    def paired(self, places: Iterable[int]) -> PairedRatings:
+        """Some cells case by case, for resampling them together."""
+        cells = [self.cells[place] for place in places]
+        rows = cases_in([cell.cases for cell in cells])
+        remedy = 'Use covariance="jackknife" (--jackknife) with a fitted model, or select fewer.'
+        require_room(len(cells) * len(rows), "For the bootstrap, sets of readings × cases", remedy)
+        categories, cluster = np.full((len(cells), len(rows)), -1, np.int32), np.zeros_like(rows)
+        for i, cell in enumerate(cells):
+            read = np.searchsorted(rows, cell.cases)
+            categories[i, read] = cell.categories
+            cluster[read] = 0 if cell.clusters is None else cell.clusters
+        clusters = np.unique(cluster, return_inverse=True)[1] if self.clustered else None
+        cases = Cases(self.truth[rows], categories, np.ones(len(rows)), clusters)
+        return PairedRatings(tuple(cell.ratings for cell in cells), cases)
 
     @property
     def clustered(self) -> bool:

@@ -1,38 +1,42 @@
-"""The result of a multi-reader analysis of one endpoint."""
+"""The results of a multi-reader analysis: of one endpoint, of several, and under every model."""
 
-from dataclasses import asdict, dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from binormal_ml.arrays import Floats, Values
-from binormal_ml.curves.indices import Index
+from binormal_ml.arrays import Floats
+from binormal_ml.curves.indices import Index, RatingIndex
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data.design import Design
 from binormal_ml.data.paired import PairedRatings
+from binormal_ml.errors import DataError
 from binormal_ml.fitting.fit import fit_one
-from binormal_ml.fitting.models import CurveModel, Model
+from binormal_ml.fitting.models import CURVE_MODELS, EMPIRICAL, CurveModel, Model
 from binormal_ml.fitting.single import Fit
-from binormal_ml.inference import small_samples
-from binormal_ml.inference.contrasts import Comparison, Hypothesis, contrast, pairs_of
-from binormal_ml.inference.distributions import Interval, critical_value, errors_of
+from binormal_ml.inference import corrections
+from binormal_ml.inference.contrasts import Comparison, Hypothesis, Pair, adjustment_method, family
+from binormal_ml.inference.distributions import Interval, Test, root
+from binormal_ml.inference.errors import Errors, ErrorTerm
 from binormal_ml.inference.estimate import Estimate
-from binormal_ml.inference.multiplicity import adjusted
-from binormal_ml.readers.analysis import ErrorTerm, FTest, ReaderAnalysis
-from binormal_ml.readers.counts import counts_of, fewest_units
+from binormal_ml.readers.analysis import (
+    OBUCHOWSKI_ROCKETTE,
+    U_STATISTIC,
+    OverReaders,
+    Settings,
+    estimates,
+    unbiased_table,
+)
 from binormal_ml.readers.decisions import where_yes_or_no
-from binormal_ml.readers.endpoints import Endpoint, MatchedIndex
-from binormal_ml.readers.intervals import OverReaders
-from binormal_ml.readers.measurement import cases_of
-from binormal_ml.readers.obuchowski_rockette import Components, ObuchowskiRockette
-from binormal_ml.readers.panel import ALGORITHM, Panel
-from binormal_ml.readers.procedure import Procedure, unbiased_table
-from binormal_ml.readers.ustatistics import UStatistics
-from binormal_ml.results import Columns, Note, NoteKind, Result, stacked
+from binormal_ml.readers.endpoints import Endpoint, MatchedIndex, Question
+from binormal_ml.readers.obuchowski_rockette import Components, ObuchowskiRockette, ReaderErrors
+from binormal_ml.readers.panel import Cell, Panel
+from binormal_ml.results import Columns, Method, Note, NoteKind, Result, stacked
 
 
-@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class MRMC(Result):
     """`statistic`, `df` and `pvalue` test that all the modalities are equal.
 
@@ -40,29 +44,47 @@ class MRMC(Result):
 
     Attributes
     ----------
-    design : Design
-        Who read what, as the readings show it.
-    values, standard_errors : (modalities, readers)
-        NaN where a reader did not read a modality. An algorithm's stands beside each reader.
     means : Estimate
+        Each modality's mean over readers, with an interval from its own data alone. Only the
+        diagonal of its covariance is known; use `differences` to compare.
     differences : tuple of Comparison
-    components : Components
+        Each pair of modalities, first minus second. Where a margin has no stated direction, the
+        reverse of each follows them.
     """
 
     kind = "mrmc"
-    endpoint: Endpoint
-    procedure: Procedure
-    hypothesis: Hypothesis
-    curve_model: CurveModel
-    covariance_method: str
-    #: The study's ratings; as yes or no, if the index needs that; and what was analysed of them.
-    readings: Panel
-    decisions: Panel | None
-    panel: Panel
-    #: The index in each of the panel's cells.
-    column_values: Floats
-    analysis: ReaderAnalysis
-    data_notes: tuple[Note, ...]
+
+    question: Question
+    settings: Settings
+    means: Estimate
+    differences: tuple[Comparison, ...]
+
+    @classmethod
+    def of(cls, question: Question, settings: Settings, estimate: Estimate) -> Self:
+        hypothesis = question.hypothesis
+        means = replace(estimate, index=question.endpoint.named_index, notes=())
+        means = means.at_level(hypothesis.confidence_level)
+        tests = [
+            test
+            for pairs, directed in question.families
+            for test in family(means, pairs, hypothesis, settings.adjust, directed)
+        ]
+        place = {pair: i for i, pair in enumerate(question.pairs)}
+        tests.sort(key=lambda test: place.get(test.pair, len(place)))
+        question = replace(question, notes=(*question.notes, *estimate.notes))
+        return cls(question, settings, means, tuple(tests))
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return self.question.endpoint
+
+    @property
+    def hypothesis(self) -> Hypothesis:
+        return self.question.hypothesis
+
+    @property
+    def confidence_level(self) -> float:
+        return self.hypothesis.confidence_level
 
     @property
     def index(self) -> Index:
@@ -70,188 +92,177 @@ class MRMC(Result):
 
     @property
     def label(self) -> str:
-        return self.endpoint.named_index.label
+        return self.means.index.label
+
+    @property
+    def readings(self) -> Panel:
+        """The study's ratings."""
+        return self.question.ratings
+
+    @property
+    def decisions(self) -> Panel | None:
+        """The same as yes or no, if the index needs that."""
+        return self.question.decisions
+
+    @property
+    def errors(self) -> ReaderErrors:
+        assert isinstance(self.means.errors, ReaderErrors)
+        return self.means.errors
+
+    @property
+    def panel(self) -> Panel:
+        """The readings that the index depends on."""
+        return self.errors.panel
+
+    @property
+    def curve_model(self) -> CurveModel:
+        return EMPIRICAL if isinstance(self.index, RatingIndex) else self.settings.model
 
     @property
     def model(self) -> str:
         return self.curve_model.name
 
     @property
+    def covariance_method(self) -> str:
+        return self.settings.covariance_for(self.index)
+
+    @property
     def readers(self) -> str:
-        return self.procedure.readers
+        """ "random" or "fixed"."""
+        return self.errors.readers
 
     @property
     def cases(self) -> str:
-        return self.procedure.cases
+        return self.settings.cases
 
     @property
     def method(self) -> str:
-        how = "U-statistics" if isinstance(self.analysis, UStatistics) else self.covariance_method
-        return f"{self.model}, {how}, {self.readers} readers, {self.cases} cases"
+        return self.means.method
 
     @property
     def design(self) -> Design:
+        """Who read what, as the readings show it."""
         return self.readings.design
 
     @property
+    def pairs(self) -> list[Pair]:
+        """The modalities of each of `differences`."""
+        return [test.pair for test in self.differences]
+
+    @property
+    def column_values(self) -> Floats:
+        """The index in each set of readings."""
+        return self.errors.cell_values
+
+    @property
     def values(self) -> Floats:
+        """(modalities, readers); NaN where a reader did not read a modality.
+
+        An algorithm's value stands beside each reader.
+        """
         return self.panel.table(self.column_values)
 
-    @cached_property
+    @property
     def standard_errors(self) -> Floats:
-        return np.where(self.panel.present, errors_of(self.analysis.same_reader).T, np.nan)
+        """Of `values`, over cases."""
+        return self.panel.table(root(self.errors.cell_variances))
 
     @property
     def column_covariance(self) -> Floats | None:
         """Of `column_values` over cases; None in a large study, or for unbiased variances."""
-        table = self.analysis
-        return table.covariance.of_cells if isinstance(table, ObuchowskiRockette) else None
+        errors = self.errors
+        return errors.over_cases.of_cells if isinstance(errors, ObuchowskiRockette) else None
 
     @cached_property
     def ratings(self) -> PairedRatings:
-        """The study's ratings case by case, with a condition for each cell."""
-        cells = self.readings.cells
-        return PairedRatings(tuple(cell.ratings for cell in cells), cases_of(cells, self.readings))
+        """The study's ratings case by case, with a condition for each set of readings."""
+        return self.readings.paired(range(len(self.readings.cells)))
 
     @cached_property
     def table(self) -> ObuchowskiRockette:
         """Under U-statistics, the analysis with unbiased covariances."""
-        table = self.analysis
-        return table if isinstance(table, ObuchowskiRockette) else unbiased_table(self.panel)
+        if isinstance(self.errors, ObuchowskiRockette):
+            return self.errors
+        return unbiased_table(self.panel, self.column_values)
 
     @cached_property
     def components(self) -> Components:
+        """The mean squares and the mean covariances."""
         return self.table.components()
 
     @property
-    def pairs(self) -> list[tuple[int, int]]:
-        """The modalities of each of `differences`."""
-        count = len(self.panel.modalities)
-        if isinstance(self.index, MatchedIndex):
-            return [(i, i + 1) for i in range(0, count, 2)]
-        return pairs_of(count)
+    def mean_errors(self) -> ErrorTerm:
+        """The variance and the degrees of freedom of each modality's mean."""
+        return self.errors.own
 
     @cached_property
-    def _overall(self) -> FTest:
-        if not self.pairs:
-            return FTest(np.nan, 0, np.nan)
+    def _overall(self) -> Test:
+        means, count = self.means, len(self.means.names)
+        if count < 2:
+            return Test(np.nan, 0, np.nan, np.nan)
         if not isinstance(self.index, MatchedIndex):
-            return self.analysis.overall_test()
+            return means.intervals.equality_test(means, range(count))
         # That no pair differs. However the pairs are correlated, one numerator df is safe.
-        variances, df = np.transpose([self._pair_error(*pair) for pair in self.pairs])
-        squares = sum(test.difference**2 for test in self.differences)
-        return FTest.of(squares, ErrorTerm(variances.sum(), df.min()), 1)
+        contrasts = [test.contrast for test in self.differences]
+        variances, df = np.transpose(
+            [self.errors.of_pair(c.weights, c.least_error**2) for c in contrasts]
+        )
+        return self.errors.f_test(sum(c.value**2 for c in contrasts), variances.sum(), 1, df.min())
 
     @property
     def statistic(self) -> float:
-        return self._overall.statistic * (self.numerator_df if self.readers == "fixed" else 1)
+        return self._overall.statistic / (1 if self.readers == "fixed" else self.numerator_df or 1)
 
     @property
     def numerator_df(self) -> float:
-        return self._overall.numerator_df
+        return self._overall.df
 
     @property
     def df(self) -> float:
-        return self.numerator_df if self.readers == "fixed" else self._overall.df
+        return self.numerator_df if self.readers == "fixed" else self._overall.error_df
 
     @property
     def pvalue(self) -> float:
-        return self._overall._replace(df=self.analysis.reference_df(self._overall.df)).pvalue
+        return self._overall.pvalue
 
-    @cached_property
-    def _modality_units(self) -> Floats:
-        modalities = range(len(self.panel.modalities))
-        if self.cases == "fixed":  # no other kind of case matters
-            return np.full(len(modalities), np.inf)
-        units = np.array([fewest_units(self.panel.cells_of(i)) for i in modalities], dtype=float)
-        of_means = np.diagonal(self.analysis.of_means)
-        return units * small_samples.gain_from_averaging(self.standard_errors**2, of_means)
-
-    def _estimate(self, names: Any, method: str, *figures: Values, **options: Any) -> Estimate:
-        options["interval"] = self.procedure.interval
-        uncertainty = OverReaders(self.endpoint.named_index, *figures, **options)
-        level = self.hypothesis.confidence_level
-        return Estimate(
-            names=tuple(names), uncertainty=uncertainty, method=method, confidence_level=level
+    def _over_cases(self, places: Any, covariance: Floats, names: Sequence[str]) -> Estimate:
+        """Some sets of readings, allowing for cases alone."""
+        units, cases = self.panel.cell_sizes[:, places]
+        return replace(
+            self.means,
+            names=tuple(names),
+            values=self.column_values[places],
+            errors=Errors(covariance),
+            intervals=OverReaders(units, self.settings.interval == "wald"),
+            least_variance=corrections.least_variance(self.index, cases),
         )
-
-    @cached_property
-    def mean_errors(self) -> ErrorTerm:
-        """The variance and the degrees of freedom of each modality's mean."""
-        errors = [self.analysis.error(unit) for unit in np.eye(len(self.panel.modalities))]
-        return ErrorTerm(*np.transpose(errors))
-
-    @cached_property
-    def means(self) -> Estimate:
-        """Each modality's mean over readers, with an interval from its own data alone.
-
-        Only the diagonal of its covariance is known; use `differences` to compare.
-        """
-        variances, df = self.mean_errors
-        covariance = np.where(np.eye(len(variances)), variances, np.nan)
-        figures = (
-            self.analysis.means,
-            covariance,
-            self._modality_units,
-            self.analysis.reference_df(df),
-        )
-        return self._estimate(self.panel.modalities, "mean over readers", *figures)
-
-    def _pair_error(self, first: int, second: int) -> ErrorTerm:
-        if self.procedure.error_term == "pooled":
-            return self.table.pooled_error(first, second)
-        return self.analysis.pair_error(first, second)
-
-    @cached_property
-    def differences(self) -> tuple[Comparison, ...]:
-        """Each pair of modalities, first minus second."""
-        tests = []
-        for pair in map(list, self.pairs):
-            variance, df = self._pair_error(*pair)
-            estimate = self._estimate(
-                [self.panel.modalities[i] for i in pair], self.method, self.analysis.means[pair],
-                np.eye(2) * variance / 2, self._modality_units[pair],
-                float(self.analysis.reference_df(df)), unrounded_df=float(df),
-            )  # fmt: skip
-            tests.append(contrast(estimate, 0, 1, self.hypothesis))
-        return adjusted(tests, self.procedure.adjust)
-
-    @cached_property
-    def _cell_units(self) -> Floats:
-        return np.array([fewest_units([cell]) for cell in self.panel.cells], dtype=float)
-
-    @cached_property
-    def _cell_errors(self) -> Floats:
-        places = [(cell.modality, max(cell.reader, 0)) for cell in self.panel.cells]
-        return self.standard_errors[tuple(np.transpose(places))]
 
     @cached_property
     def column_limits(self) -> Interval:
         """For each of `column_values`, allowing for cases alone."""
-        values, units = self.column_values[:, np.newaxis], self._cell_units[:, np.newaxis]
-        variances = self._cell_errors[:, np.newaxis, np.newaxis] ** 2
-        alone = OverReaders(self.index, values, variances, units, np.inf, self.procedure.interval)
-        low, high = alone.limits(critical_value(self.hypothesis.confidence_level))
+        variances = self.errors.cell_variances[:, np.newaxis, np.newaxis]
+        low, high = self._over_cases(
+            np.arange(len(variances))[:, np.newaxis], variances, [""]
+        ).limits()
         return Interval(low[:, 0], high[:, 0])
 
     def reader_differences(self, first: int, second: int) -> dict[str, Comparison]:
         """The difference of each reader who read both modalities, allowing for cases alone."""
-        pair, tests = [first, second], {}
-        two_sided = Hypothesis(confidence_level=self.hypothesis.confidence_level)
-        for j in np.flatnonzero(self.panel.present[pair].all(axis=0)):
-            places, covariance = self.panel.places[pair, j], self.analysis.same_reader[j]
-            if self.procedure.error_term == "pooled":
-                covariance = _exchangeable(covariance)
-            estimate = self._estimate(
-                [self.panel.modalities[i] for i in pair], self.method, self.column_values[places],
-                covariance[np.ix_(pair, pair)], self._cell_units[places], np.inf,
-            )  # fmt: skip
-            tests[self.panel.readers[j]] = contrast(estimate, 0, 1, two_sided)
+        pair, panel, tests = [first, second], self.panel, {}
+        two_sided = Hypothesis(confidence_level=self.confidence_level)
+        for j in np.flatnonzero(panel.present[pair].all(axis=0)):
+            covariance = self.errors.same_reader[j]
+            if self.settings.error_term == "pooled":
+                own = np.eye(len(covariance), dtype=bool)
+                covariance = np.where(own, covariance[own].mean(), covariance[~own].mean())
+            names = [panel.modalities[i] for i in pair]
+            both = self._over_cases(panel.places[pair, j], covariance[np.ix_(pair, pair)], names)
+            tests[panel.readers[j]] = Comparison(estimate=both, pair=(0, 1), hypothesis=two_sided)
         return tests
 
     @cached_property
     def fits(self) -> tuple[Fit, ...]:
-        """The fit of each of the panel's cells; none if the index is empirical."""
+        """The fit of each set of readings; none if the index is empirical."""
         if not isinstance(self.curve_model, Model):
             return ()
         return tuple(fit_one(cell.ratings, self.curve_model) for cell in self.panel.cells)
@@ -259,7 +270,7 @@ class MRMC(Result):
     def heights(self, fpf: Floats) -> list[Floats]:
         """For each modality, the (readers, FPFs) TPFs. A degenerate fit's are empirical."""
         heights: list[list[Floats]] = [[] for _ in self.readings.modalities]
-        for i, cell in enumerate(self.readings.cells):
+        for i, cell in enumerate((self.panel if self.fits else self.readings).cells):
             if self.fits and self.fits[i].has_curve:
                 heights[cell.modality].append(self.fits[i].curves[0].tpf_at(fpf))
             elif cell.tallied.class_sizes.all():
@@ -269,88 +280,258 @@ class MRMC(Result):
 
     def operating_points(self) -> Floats:
         """Each reader's (FPF, TPF), as (modalities, readers, 2); NaN where there is no decision."""
-        panel = self.decisions or where_yes_or_no(self.readings)
-        return panel.operating_points()
+        return (self.decisions or where_yes_or_no(self.readings)).operating_points()
 
     @cached_property
     def notes(self) -> tuple[Note, ...]:
-        if isinstance(self.analysis, UStatistics):
-            return (
-                *self.data_notes,
-                *self.analysis.notes(self.panel.modalities, self.pairs, self.label),
-            )
-        remarks, parts = [], self.components
-        if len(self.pairs) == 1 and parts.truncated and self.readers == self.cases:
-            remarks.append(
-                f"For the {self.label}, Cov2 − Cov3 was negative, and is truncated to 0."
-            )
-        return (*self.data_notes, *(Note(NoteKind.REMARK, text) for text in remarks))
+        return (
+            *self.question.notes,
+            *self.errors.notes(self.question.pairs, self.means.index.noun),
+        )
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        methods = [*self.question.methods, *self.means.methods]
+        methods += [method for test in self.differences for method in test.contrast.methods()]
+        if self.differences:
+            methods.append(self.hypothesis.method(self.means.index))
+        for pairs, _ in self.question.families:
+            if len(pairs) > 1:
+                whose = (
+                    "the algorithm's" if self.question.has_algorithm(pairs[0]) else "the readers'"
+                )
+                methods.append(adjustment_method(self.settings.adjust, len(pairs), whose))
+        return tuple(dict.fromkeys(methods))
+
+    def counts_of(self, cells: Sequence[Cell]) -> dict[str, int]:
+        """Readings of each class; for a sensitivity or a specificity, those that were right."""
+        counts = np.sum([cell.tallied.class_sizes for cell in cells], axis=0).astype(int).tolist()
+        if len(self.panel.classes) > 1:
+            return {"n_negative": counts[0], "n_positive": counts[1]}
+        [group] = self.panel.classes
+        correct = sum(int(cell.tallied.counts[group, group]) for cell in cells)
+        return {"n_correct": correct, "n_readings": counts[group]}
 
     def reader_columns(self) -> Columns:
-        """A row for each reader in each modality. An algorithm has one, with no reader."""
+        """One row per reader in each modality. An algorithm has one, with no reader."""
         panel = self.panel
         columns = {
             "condition": [panel.modalities[cell.modality] for cell in panel.cells],
-            "reader": [
-                None if c.reader == ALGORITHM else panel.readers[c.reader] for c in panel.cells
-            ],
+            "reader": [panel.reader_of(cell) for cell in panel.cells],
             "index": self.label,
             "estimate": self.column_values,
-            "standard_error": self._cell_errors,
-            "low": self.column_limits.low,
-            "high": self.column_limits.high,
-            **stacked(counts_of(self.index, [cell]) for cell in panel.cells),
+            "standard_error": root(self.errors.cell_variances),
+            **self.column_limits._asdict(),
+            **stacked(self.counts_of([cell]) for cell in panel.cells),
         }
         if self.fits:
             columns["status"] = [fit.status for fit in self.fits]
-            columns["hook"] = [bool(fit.hook_notes()) for fit in self.fits]
+            columns["hook"] = [bool(fit.curves.hooks()[0]) for fit in self.fits]
         return columns
 
     def mean_columns(self) -> Columns:
-        """A row for each modality's mean, with its readings counted over all its readers."""
-        counts = (
-            counts_of(self.index, self.panel.cells_of(i)) for i in range(len(self.panel.modalities))
-        )
+        """One row per modality's mean, with its readings counted over all its readers."""
+        counts = (self.counts_of(self.panel.cells_of(i)) for i in range(len(self.means.names)))
         return self.means.columns() | {"df": self.mean_errors.df} | stacked(counts)
 
+    def difference_columns(self) -> Columns:
+        return stacked(test.columns() for test in self.differences)
+
+    def component_columns(self) -> Columns:
+        parts, derived = self.components, ("reader_variance", "interaction_variance", "truncated")
+        return asdict(parts) | {name: getattr(parts, name) for name in derived}
+
     def columns(self) -> Columns:
-        """A row for each reader in each modality, each modality's mean, and each difference."""
+        """One row per reader in each modality, per modality's mean, and per difference."""
         differences = [test.columns() for test in self.differences]
         return stacked([self.reader_columns(), self.mean_columns(), *differences])
 
+    def table_columns(self) -> dict[str, Columns]:
+        overall = self.attributes("statistic", "numerator_df", "df", "pvalue")
+        return {
+            "means": self.mean_columns(),
+            "differences": self.difference_columns(),
+            "overall": {"index": self.label} | overall if self.differences else {},
+            "readers": self.reader_columns(),
+            "components": {"index": self.label} | self.component_columns(),
+        }
+
     def facts(self) -> dict[str, Any]:
-        fields = ("model", "covariance_method", "readers", "cases", "values", "standard_errors")
-        outcome = (
-            "statistic",
-            "numerator_df",
-            "df",
-            "pvalue",
-            "conclusion",
-            "means",
-            "differences",
-        )
-        parts, places = self.components, self.panel.places
-        variances = ("reader_variance", "interaction_variance", "truncated")
+        places, covariance = self.panel.places, self.column_covariance
         statuses = np.array([*(fit.status for fit in self.fits), None], dtype=object)
-        covariance, read = self.column_covariance, places[places >= 0]
+        read = places[places >= 0]
         return {
             "index": self.label,
             "design": self.design.facts(),
-            "method": self.procedure.method,
-            "error_term": self.procedure.error_term,
+            "method": self.settings.method,
+            "error_term": self.settings.error_term,
             "modalities": self.panel.modalities,
             "reader_names": self.panel.readers,
             "standalone": self.design.standalone,
-            **{name: getattr(self, name) for name in (*fields, *outcome)},
+            **self.attributes("model", "covariance_method", "readers", "cases", "values"),
+            **self.attributes("standard_errors", "statistic", "numerator_df", "df", "pvalue"),
+            **self.attributes("conclusion", "means", "differences"),
             "mean_df": self.mean_errors.df,
             "statuses": statuses[places] if self.fits else None,
             "readings": self.reader_columns(),
             "covariance": None if covariance is None else covariance[np.ix_(read, read)],
-            "components": asdict(parts) | {name: getattr(parts, name) for name in variances},
+            "components": self.component_columns(),
         }
 
 
-def _exchangeable(covariance: Floats) -> Floats:
-    """With the mean variance on the diagonal, and the mean covariance off it."""
-    diagonal = np.eye(len(covariance), dtype=bool)
-    return np.where(diagonal, covariance[diagonal].mean(), covariance[~diagonal].mean())
+def analyse(questions: Sequence[Question], settings: Settings) -> tuple[MRMC, ...]:
+    """Endpoints that are taken from the same readings are analysed together."""
+    done: dict[int, MRMC] = {}
+    for panel in dict.fromkeys(question.panel for question in questions):
+        places = [i for i, question in enumerate(questions) if question.panel is panel]
+        indices = [questions[i].endpoint.index for i in places]
+        for i, estimate in zip(places, estimates(panel, indices, settings), strict=True):
+            done[i] = MRMC.of(questions[i], settings, estimate)
+    return tuple(done[i] for i in range(len(done)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MRMCSweep(Result):
+    """An analysis for each of several indices or endpoints. It is a sequence of `MRMC`."""
+
+    kind = "mrmc_sweep"
+
+    results: tuple[MRMC, ...]
+    #: Whether the endpoints were tested as a fixed sequence.
+    in_sequence: bool = False
+
+    @classmethod
+    def in_order(cls, results: Sequence[MRMC]) -> Self:
+        """Each family of comparisons stops at its first endpoint that is not shown for every pair.
+
+        Where a direction was given, a significant difference the other way is a failure too.
+        """
+        failed: set[tuple[bool, bool]] = set()
+        ordered = []
+        for result in results:
+            question, tests, now = result.question, [], set()
+            for test in result.differences:
+                own, reverse = question.has_algorithm(test.pair), test.pair not in question.pairs
+                tests.append(replace(test, tested=(own, reverse) not in failed))
+                margin = test.hypothesis.margin is not None
+                worse = (test.difference > 0) != test.index.higher_is_better
+                if not tests[-1].significant or (
+                    worse and not margin and (question.directed or own)
+                ):
+                    now |= {(own, reverse)} if margin else {(own, False), (own, True)}
+            failed |= now
+            ordered.append(replace(result, differences=tuple(tests)))
+        return cls(tuple(ordered), True)
+
+    def __len__(self) -> int:
+        return len(self.results)
+
+    def __getitem__(self, place: int) -> MRMC:
+        return self.results[place]
+
+    def __iter__(self) -> Iterator[MRMC]:
+        return iter(self.results)
+
+    @property
+    def design(self) -> Design:
+        return self.results[0].design
+
+    @property
+    def confidence_level(self) -> float:
+        return self.results[0].confidence_level
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        notes = (note for result in self.results for note in result.notes)
+        return tuple(dict.fromkeys(note for note in notes if note.kind != NoteKind.REMARK))
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        text = "Each endpoint was tested alone, with no adjustment for the others."
+        if self.in_sequence:
+            order = ", then ".join(result.means.index.noun for result in self.results)
+            text = f"Endpoints were tested in a fixed sequence ({order}), up to the first failure."
+        return (
+            *dict.fromkeys(method for each in self.results for method in each.methods),
+            Method(text),
+        )
+
+    def columns(self) -> Columns:
+        """One row per difference in each index; with one modality, per mean."""
+        rows = []
+        for result in self.results:
+            more = {"overall_pvalue": result.pvalue} if len(result.question.pairs) > 1 else {}
+            for test in result.differences:
+                rows.append(
+                    test.columns() | more | ({"verdict": test.verdict} if self.in_sequence else {})
+                )
+        return stacked(rows or [result.mean_columns() for result in self.results])
+
+    def table_columns(self) -> dict[str, Columns]:
+        tables = [result.table_columns() for result in self.results]
+        return {name: stacked(filter(None, (each[name] for each in tables))) for name in tables[0]}
+
+    def facts(self) -> dict[str, Any]:
+        return self.attributes("results", "in_sequence")
+
+
+def analyses_of(result: MRMC | MRMCSweep) -> tuple[MRMC, ...]:
+    return result.results if isinstance(result, MRMCSweep) else (result,)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AllModels(Result):
+    """A multi-reader conclusion under every model, as a check on the one that was chosen."""
+
+    kind = "all_models"
+
+    results: tuple[MRMC, ...]
+    refusals: tuple[str, ...]
+
+    @classmethod
+    def of(cls, result: MRMC | MRMCSweep) -> Self:
+        done, results, refusals = analyses_of(result), list[MRMC](), []
+        curves = [
+            each for each in done if each.decisions is None and not each.readings.yes_or_no.any()
+        ]
+        settings = done[0].settings
+        refitted = replace(
+            settings,
+            method=OBUCHOWSKI_ROCKETTE if settings.method == U_STATISTIC else settings.method,
+            covariance="bootstrap" if settings.covariance == "bootstrap" else None,
+        )
+        for name, model in CURVE_MODELS.items():
+            if model == settings.model:
+                results += curves or done
+                continue
+            try:
+                questions = [replace(each.question, notes=()) for each in curves]
+                results += analyse(questions, replace(refitted, model=model))
+            except DataError as error:
+                refusals.append(f"The {name} model could not be used. {error}")
+        if len(curves) < len(done):
+            refusals.append("Yes/no decisions are counts, with no model.")
+        return cls(tuple(results), tuple(refusals))
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        texts = [
+            f"{result.model.capitalize()}: {note}"
+            for result in self.results
+            for note in result.notes
+            if note.kind in (NoteKind.DEGENERATE, NoteKind.REPLICATES)
+        ]
+        return tuple(
+            Note(NoteKind.REMARK, text) for text in dict.fromkeys([*texts, *self.refusals])
+        )
+
+    def columns(self) -> Columns:
+        return stacked(
+            result.attributes("model", "covariance_method")
+            | MRMCSweep((result,)).columns()
+            | stacked({"verdict": test.verdict} for test in result.differences)
+            for result in self.results
+        )
+
+    def facts(self) -> dict[str, Any]:
+        return self.attributes("results", "refusals")

@@ -1,34 +1,147 @@
-"""A reader study within subgroups of its cases or its readers, and whether they differ."""
+"""Any analysis within subgroups of a study's cases or readers, and whether they differ."""
 
-from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
-from binormal_ml.arrays import Floats
-from binormal_ml.curves.indices import RatingIndex
+from binormal_ml.arrays import Booleans, Floats
 from binormal_ml.data import checks
 from binormal_ml.data.design import Design
 from binormal_ml.data.study import Study
-from binormal_ml.data.subgroups import Subgrouping
 from binormal_ml.errors import DataError
-from binormal_ml.inference.contrasts import Comparison
-from binormal_ml.inference.estimate import Estimate
-from binormal_ml.inference.heterogeneity import AcrossSubgroups, Heterogeneity
-from binormal_ml.readers.analysis import ReaderAnalysis
-from binormal_ml.readers.endpoints import MatchedIndex
+from binormal_ml.inference.contrasts import OverallTest
+from binormal_ml.inference.errors import pair_weights, variance_of
+from binormal_ml.readers.analysis import MARGINAL_MEAN, OBUCHOWSKI_ROCKETTE, estimates
+from binormal_ml.readers.obuchowski_rockette import ObuchowskiRockette, ReaderErrors
 from binormal_ml.readers.panel import Panel
-from binormal_ml.readers.request import Readings, Request
-from binormal_ml.readers.results import MRMC
-from binormal_ml.readers.sweep import MRMCSweep, analyses_of
-from binormal_ml.results import Columns, Note, NoteKind, Result
+from binormal_ml.readers.results import MRMC, MRMCSweep, analyse, analyses_of
+from binormal_ml.results import Columns, Method, Note, NoteKind, Result, stacked
 
-#: The most modalities times subgroups.
-MAX_ARMS = 100
-R = TypeVar("R", MRMC, MRMCSweep)
-Selection = Callable[[Panel], Panel]
+#: The most subgroups, and the most modalities times subgroups.
+MAX_SUBGROUPS, MAX_ARMS = 20, 100
+_CLASSES = ("negative", "positive")
+R = TypeVar("R", bound=Result)
+
+
+@dataclass(frozen=True)
+class Grouping:
+    """The subgroups that a variable makes of a study's cases or readers."""
+
+    study: Study
+    name: str
+    belongs_to: str
+    #: For each value, the study's cases or readers that have it.
+    members: dict[str, Booleans]
+    #: A class that the variable does not describe, as a lesion's type does not the negatives.
+    #: It is in every subgroup.
+    shared_class: int | None
+    notes: tuple[str, ...]
+
+    @classmethod
+    def of(cls, study: Study, by: str, readers: Sequence[str] | None = None) -> "Grouping":
+        """`readers` are those who count, where the study also lists an algorithm as a reader."""
+        if not isinstance(by, str):
+            raise DataError(f"by is {by!r}; name one variable of the cases or of the readers.")
+        name = study.variable_name(by)
+        variable = study.variables[name]
+        of_cases = variable.belongs_to == "case"
+        counted = np.ones(len(variable.values), dtype=bool)
+        if not of_cases and readers is not None and set(readers) <= set(study.readers):
+            counted = np.isin(study.readers, readers)
+        if len(variable.levels) > MAX_SUBGROUPS:
+            raise DataError(
+                f"{name!r} has {len(variable.levels):,} values, past the limit of {MAX_SUBGROUPS} "
+                "subgroups. Add a column that puts them in a few bands."
+            )
+        codes = np.full(len(counted), -1)
+        for code, level in enumerate(variable.levels):
+            codes[variable.values == level] = code
+        shared_class = _undescribed(codes, study.truth) if of_cases else None
+        shared, notes = np.zeros_like(counted), []
+        if shared_class is not None:
+            shared = study.truth == shared_class
+            notes.append(
+                f"{name!r} describes only the {_CLASSES[1 - shared_class]} cases, so each subgroup "
+                f"is set against all the {_CLASSES[shared_class]} ones."
+            )
+        members = {
+            checks.label_text(level): kept | shared
+            for code, level in enumerate(variable.levels)
+            if (kept := (codes == code) & counted & ~shared).any()
+        }
+        if len(members) < 2:
+            raise DataError(
+                f"{name!r} has the one value {checks.listed(members)} here, so there are no "
+                "subgroups to compare. Leave out by= (--by)."
+            )
+        if unknown := np.count_nonzero((codes < 0) & counted & ~shared):
+            notes.append(
+                f"{name!r} is missing for {unknown} of the {variable.belongs_to}s, which are in "
+                "no subgroup."
+            )
+        return cls(study, name, variable.belongs_to, members, shared_class, tuple(notes))
+
+    def study_of(self, level: str) -> Study:
+        study = self.study
+        member = replace(study.variables[self.name], values=self.members[level].astype(float))
+        part = replace(study, variables={self.name: member}).where({self.name: 1})
+        return replace(part, variables={}, subgroup={**study.subgroup, self.name: [level]})
+
+    def panel_of(self, level: str, panel: Panel) -> Panel:
+        kept, weights = self.members[level], self.study.weights
+        if self.belongs_to == "reader":
+            return panel.of_readers(np.array(self.study.readers, dtype=object)[kept])
+        return panel.of_cases(kept if weights is None else np.repeat(kept, weights.astype(np.intp)))
+
+
+def _undescribed(codes: np.ndarray, truth: Booleans) -> int | None:
+    """The class whose cases all have no value, or one such as "none" that the other lacks."""
+    for group in (0, 1):
+        own, other = np.unique(codes[truth == group]), np.unique(codes[truth != group])
+        if len(own) == 1 and np.sum(other >= 0) > 1 and (own[0] < 0 or own[0] not in other):
+            return group
+    return None
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Heterogeneity(OverallTest):
+    """The test that `condition` − `versus` is the same in each of `subgroups`.
+
+    With no `versus`, it is of the condition's own index. The statistic is F on `numerator_df`
+    and `df`. Where `df` is infinite, `numerator_df` times it is chi-square.
+    """
+
+    kind = "heterogeneity"
+
+    variable: str
+    condition: str
+    versus: str | None
+
+    @property
+    def subgroups(self) -> tuple[str, ...]:
+        return self.names
+
+    @property
+    def statistic(self) -> float:
+        return self.test.statistic / self.test.df
+
+    @property
+    def numerator_df(self) -> float:
+        return self.test.df
+
+    @property
+    def df(self) -> float:
+        return self.test.error_df
+
+    def columns(self) -> Columns:
+        names = self.attributes("variable", "condition", "versus") | {"index": self.label}
+        return names | self.attributes("statistic", "numerator_df", "df", "pvalue")
+
+    def facts(self) -> Columns:
+        return self.columns() | self.attributes("subgroups", "conclusion")
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -48,13 +161,16 @@ class MRMCSubgroups(Result, Generic[R]):
         in every subgroup. With one modality, that its mean is.
     """
 
-    kind = "mrmc_subgroups"
     variable: str
     belongs_to: str
     overall: R
     groups: Mapping[str, R]
     interactions: tuple[Heterogeneity, ...]
     grouping_notes: tuple[Note, ...]
+
+    @property
+    def kind(self) -> str:  # type: ignore[override]
+        return "mrmc_subgroups" if isinstance(self.overall, MRMC | MRMCSweep) else "subgroups"
 
     def __getitem__(self, level: Any) -> R:
         checks.one_of(checks.label_text(level), list(self.groups), "The subgroup")
@@ -68,6 +184,7 @@ class MRMCSubgroups(Result, Generic[R]):
 
     @property
     def design(self) -> Design:
+        assert isinstance(self.overall, MRMC | MRMCSweep)
         return self.overall.design
 
     @property
@@ -77,8 +194,8 @@ class MRMCSubgroups(Result, Generic[R]):
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        known: tuple[Note, ...] = self.overall.notes
-        own: list[Note] = [
+        known = self.overall.notes
+        own = [
             Note(note.kind, f"{self.variable} = {level}: {note.text}")
             for level, result in self.groups.items()
             for note in result.notes
@@ -87,119 +204,169 @@ class MRMCSubgroups(Result, Generic[R]):
         return (*known, *self.grouping_notes, *own)
 
     @property
-    def side_by_side(self) -> AcrossSubgroups:
-        first = analyses_of(self.overall)[0]
-        return AcrossSubgroups(
-            variable=self.variable,
-            parts={level: _parts(result) for level, result in self.groups.items()},
-            whole=_parts(self.overall),
-            interactions=self.interactions,
-            method=f"{first.readers} readers, {first.cases} cases",
-            confidence_level=first.hypothesis.confidence_level,
+    def methods(self) -> tuple[Method, ...]:
+        results = (self.overall, *self.groups.values(), *self.interactions)
+        return tuple(dict.fromkeys(method for result in results for method in result.methods))
+
+    @property
+    def parts(self) -> dict[str, list[Result]]:
+        """Each subgroup's estimates and differences."""
+        return {level: parts_of(result) for level, result in self.groups.items()}
+
+    def table_columns(self) -> dict[str, Columns]:
+        rows = (
+            {"variable": self.variable, "subgroup": level} | part.columns()
+            for level, parts in self.parts.items()
+            for part in parts
         )
+        tests = stacked(test.columns() for test in self.interactions)
+        return {"subgroups": stacked(rows), "interactions": tests}
 
     def columns(self) -> Columns:
         """Each subgroup's means and differences, then each test between subgroups."""
-        return self.side_by_side.columns()
+        return stacked(filter(None, self.table_columns().values()))
 
     def facts(self) -> dict[str, Any]:
-        names = ("variable", "belongs_to", "overall", "groups", "interactions")
-        return {name: getattr(self, name) for name in names}
+        whole = ("overall", "groups") if self.kind == "mrmc_subgroups" else ("parts",)
+        return self.attributes("variable", "belongs_to", *whole, "interactions")
 
 
-def _parts(result: MRMC | MRMCSweep) -> list[Estimate | Comparison]:
-    parts: list[Estimate | Comparison] = []
-    for each in analyses_of(result):
-        parts += [each.means, *each.differences]
-    return parts
+def parts_of(result: Any) -> list[Result]:
+    """The estimates and the differences in a result."""
+    if isinstance(result, MRMC):
+        return [result.means, *result.differences]
+    if inner := getattr(result, "results", None) or getattr(result, "pairwise", None):
+        return [part for each in inner for part in parts_of(each)]
+    return [result]
 
 
-def in_subgroups(request: Request, study: Study, by: str, overall: R) -> MRMCSubgroups[R]:
-    panel = request.readings[0].ratings
-    grouping = Subgrouping.of(study, by, panel.readers)
-    if (count := len(grouping.members) * len(panel.modalities)) > MAX_ARMS:
-        raise DataError(
-            f"Subgroups × modalities come to {count}, past the limit of {MAX_ARMS}. Select fewer "
-            "(--condition, --where)."
-        )
-    repeats = 1 if study.weights is None else study.weights.astype(np.intp)
-    selections: dict[str, Selection] = {
-        level: partial(Panel.of_cases, kept=np.repeat(kept, repeats))
-        if grouping.belongs_to == "case"
-        else partial(Panel.of_readers, names=np.array(study.readers, dtype=object)[kept])
-        for level, kept in grouping.members.items()
-    }
-    notes, found = list(grouping.notes), dict[str, dict[int, MRMC]]()
-    wanted = [i for i in range(len(request.endpoints)) if _can_vary(request, i, grouping)]
-    for level, select in selections.items():
-        part = request.with_readings(partial(Readings.part, select=select))
-        found[level], refusals = _what_can_be_analysed(part, wanted)
-        notes += [f"{grouping.name} = {level} has no {text}" for text in refusals]
-    tests = []
-    for i in wanted:
-        if len(usable := [level for level in found if i in found[level]]) > 1:
-            chosen = {level: selections[level] for level in usable}
-            tests += _interactions(
-                request.only([i]), chosen, grouping.name, analyses_of(overall)[i]
-            )
-    if not any(found.values()):
+def in_subgroups(
+    grouping: Grouping, overall: R, analyse: Callable[[str], R], tested: Sequence[MRMC]
+) -> MRMCSubgroups[R]:
+    """Run `analyse` on each level. Each of `tested`, of the whole study, is tested between them.
+
+    One reader is tested as a panel of one, fixed.
+    """
+    notes, groups, tests = list(grouping.notes), {}, list[Heterogeneity]()
+    for level in grouping.members:
+        try:
+            groups[level] = analyse(level)
+        except DataError as error:
+            notes.append(f"{grouping.name} = {level} has no analysis. {error}")
+    if not groups:
         raise DataError(f"No subgroup of {grouping.name!r} supports an analysis. {' '.join(notes)}")
-    groups: dict[str, Any] = {
-        level: MRMCSweep(tuple(done.values())) if isinstance(overall, MRMCSweep) else done[0]
-        for level, done in found.items()
-        if done
-    }
+    for whole in tested:
+        tests += _interactions(grouping, list(groups), whole)
     return MRMCSubgroups(
         variable=grouping.name, belongs_to=grouping.belongs_to, overall=overall, groups=groups,
         interactions=tuple(tests), grouping_notes=tuple(Note(NoteKind.DESIGN, t) for t in notes),
     )  # fmt: skip
 
 
-def _can_vary(request: Request, place: int, grouping: Subgrouping) -> bool:
-    """Specificity is the same for every type of lesion."""
-    index = request.endpoints[place].index
-    one_class = isinstance(index, RatingIndex) and not isinstance(index, MatchedIndex)
-    return not (one_class and getattr(index, "group", None) == grouping.shared_class)
+def panel_subgroups(study: Study, by: str, overall: Any) -> MRMCSubgroups[Any]:
+    """A reader study's endpoints in each subgroup. One that a subgroup cannot give is noted."""
+    results = analyses_of(overall)
+    grouping = Grouping.of(study, by, results[0].readings.readers)
+    # Specificity is the same for every type of lesion.
+    wanted = [each for each in results if each.panel.classes != (grouping.shared_class,)]
+    part_of, refusals = cache(grouping.panel_of), []
+
+    def in_level(level: str) -> Any:
+        done = []
+        for whole in wanted:
+            try:
+                question = whole.question.within(lambda panel: part_of(level, panel))
+                done += analyse([question], whole.settings)
+            except DataError as error:
+                refusals.append((level, f"It has no {whole.means.index.noun}: {error}"))
+        if not done:
+            raise DataError(" ".join(text for name, text in refusals if name == level))
+        return MRMCSweep(tuple(done)) if isinstance(overall, MRMCSweep) else done[0]
+
+    result = in_subgroups(grouping, overall, in_level, wanted)
+    texts = [
+        f"{grouping.name} = {level}. {text}" for level, text in refusals if level in result.groups
+    ]
+    notes = (*result.grouping_notes, *(Note(NoteKind.DESIGN, text) for text in texts))
+    return replace(result, grouping_notes=notes)
 
 
-def _what_can_be_analysed(part: Request, wanted: list[int]) -> tuple[dict[int, MRMC], list[str]]:
-    try:
-        return dict(zip(wanted, part.only(wanted).results(), strict=True)), []
-    except DataError as error:
-        if len(wanted) == 1:
-            return {}, [f"analysis of the {part.endpoints[wanted[0]].named_index.label}. {error}"]
-    outcomes = [_what_can_be_analysed(part, [i]) for i in wanted]
-    done = {i: result for results, _ in outcomes for i, result in results.items()}
-    return done, [text for _, refusals in outcomes for text in refusals]
-
-
-def _interactions(
-    request: Request, selections: Mapping[str, Selection], variable: str, whole: MRMC
-) -> list[Heterogeneity]:
+def _interactions(grouping: Grouping, levels: list[str], whole: MRMC) -> list[Heterogeneity]:
     """Each modality in each subgroup is taken as a modality of one larger study. That allows for
     the readers, or the cases, that subgroups share."""
-
-    def side_by_side(readings: Readings) -> Readings:
-        return Readings(Panel.side_by_side([f(readings.to_analyse) for f in selections.values()]))
-
-    analysis: ReaderAnalysis = (
-        request.with_readings(side_by_side).for_contrasts().analysed()[0].analysis
-    )
-    names, tests = whole.panel.modalities, []
-    unit = np.eye(len(names))
-    contrasts: dict[tuple[str, str | None], Floats]
-    contrasts = {(names[a], names[b]): unit[a] - unit[b] for a, b in whole.pairs}
-    for pair, weights in (contrasts or {(names[0], None): unit[0]}).items():
-        test = analysis.equality_test(
-            [np.outer(row, weights).ravel() for row in np.eye(len(selections))]
+    names, parts = whole.panel.modalities, {}
+    if (count := len(levels) * len(names)) > MAX_ARMS:
+        raise DataError(
+            f"Subgroups × modalities come to {count}, past the limit of {MAX_ARMS}. Select fewer "
+            "(--condition, --where)."
         )
+    for level in levels:
+        try:
+            part = grouping.panel_of(level, whole.panel).usable(whole.panel.classes)
+        except DataError:
+            continue
+        if whole.readers == "fixed" or (part.sizes[~part.is_algorithm] > 1).all():
+            parts[level] = part
+    if len(parts) < 2:
+        return []
+    method = (
+        OBUCHOWSKI_ROCKETTE if whole.settings.method == MARGINAL_MEAN else whole.settings.method
+    )
+    settings = replace(whole.settings, method=method, error_term="pair", readers=whole.readers)
+    [arms] = estimates(Panel.side_by_side(list(parts.values())), [whole.index], settings)
+    assert isinstance(arms.errors, ReaderErrors)
+    contrasts = {
+        (names[a], names[b]): pair_weights(len(names), a, b) for a, b in whole.question.pairs
+    } or {(names[0], None): np.ones(1)}
+    tests = []
+    for (condition, versus), weights in contrasts.items():
+        rows = np.kron(np.eye(len(parts)), weights)
+        least = rows**2 @ arms.least_variance
+        least = least + least[:, np.newaxis]
+        pools = grouping.belongs_to == "case" and whole.cases == "random"
+        if pools:
+            least = np.maximum(least, _pooled_variances(whole, list(parts.values()), weights))
         tests.append(
             Heterogeneity(
-                variable=variable, subgroups=tuple(selections), label=whole.label,
-                condition=pair[0], versus=pair[1], statistic=test.statistic,
-                numerator_df=test.numerator_df, df=test.df,
-                pvalue=test._replace(df=analysis.reference_df(test.df)).pvalue,
-                confidence_level=whole.hypothesis.confidence_level,
+                variable=grouping.name, names=tuple(parts), label=whole.label, condition=condition,
+                versus=versus, test=arms.errors.contrasts_test(rows, least), method=arms.method,
+                confidence_level=whole.confidence_level, methods=(_BETWEEN, *[_POOLED] * pools),
             )
         )  # fmt: skip
     return tests
+
+
+_BETWEEN = Method(
+    "The test between subgroups, which is the software's own construction, took each modality in "
+    "each subgroup as an arm of one Obuchowski-Rockette analysis, and set the squared differences "
+    "between subgroups against their variances, with Box's degrees of freedom [@box].",
+    ours=True,
+)
+_POOLED = Method(
+    "Each variance was at least that which follows from pooling the cases' variance over the "
+    "subgroups, as the null hypothesis implies.",
+    ours=True,
+)
+
+
+def _pooled_variances(whole: MRMC, parts: Sequence[Panel], weights: Floats) -> Floats:
+    """Of the difference between each two subgroups, if their cases vary as the whole study's do.
+
+    A small subgroup's own variance is least just when its estimate is furthest off.
+    """
+    panel, errors = whole.panel, whole.errors
+    members = np.array([np.isin(panel.cases, part.cases) for part in parts], dtype=float)
+    classes = [panel.truth[panel.cases] == group for group in panel.classes]
+    shares = np.array([1 / each.sum() for each in classes])
+    by_case = whole.covariance_method in ("jackknife", "delong") and not panel.clustered
+    if by_case and isinstance(errors, ObuchowskiRockette):
+        squares = (weights @ errors.over_cases.deviations) ** 2
+        shares = np.array([squares[each].sum() for each in classes]) if squares.any() else shares
+    growth = 0
+    for share, each in zip(shares / shares.sum(), classes, strict=True):
+        means = members[:, each] / members[:, each].sum(axis=1, keepdims=True)
+        products = means @ means.T
+        growth += (
+            share * each.sum() * (np.diag(products) + np.diag(products)[:, None] - 2 * products)
+        )
+    return growth * variance_of(errors.of_means, weights)

@@ -12,19 +12,23 @@ from typing import Self
 import numpy as np
 
 from binormal_ml.arrays import Floats, Values
-from binormal_ml.readers.analysis import NO_VARIANCE, ErrorTerm, ReaderAnalysis
-from binormal_ml.readers.concordance import PairSums, blocks_of, scores_by_reader
+from binormal_ml.curves.indices import Index
+from binormal_ml.inference.distributions import NEGLIGIBLE, without_rounding
+from binormal_ml.inference.errors import ErrorTerm, pair_weights
+from binormal_ml.readers.concordance import PairSums, blocks_of
+from binormal_ml.readers.obuchowski_rockette import ReaderErrors
 from binormal_ml.readers.panel import Panel
-from binormal_ml.results import Note, NoteKind
+from binormal_ml.results import Method, Note, NoteKind
 
 #: From these degrees of freedom on, iMRMC takes the normal distribution.
 _NORMAL_DF = 50
 
 
 @dataclass(frozen=True, eq=False)
-class UStatistics(ReaderAnalysis):
+class UStatistics(ReaderErrors):
     """A modality's mean is over all its comparisons, so a reader with more cases weighs more."""
 
+    readers = "random"
     #: Of kernels, and of comparisons, in each modality.
     totals: Floats
     #: (factors…, t, t); a factor at 0 may be the same or different.
@@ -34,11 +38,10 @@ class UStatistics(ReaderAnalysis):
     within_readers: PairSums
 
     @classmethod
-    def of(cls, panel: Panel, scores: Sequence[Floats]) -> Self:
-        panel, scores = scores_by_reader(panel, scores)
+    def of_panel(cls, panel: Panel, cell_values: Floats) -> Self:
         t, r = panel.places.shape
         between, within = np.zeros((2, 2, 2, t, t)), np.zeros((2, 2, 2, r, t, t))
-        for block in blocks_of(panel, scores):
+        for block in blocks_of(panel):
             used, group = np.unique(block.modality, return_inverse=True)
             of_modalities, of_readers = block.pair_sums(group)
             between[..., used[:, np.newaxis], used] += of_modalities
@@ -49,10 +52,11 @@ class UStatistics(ReaderAnalysis):
         totals = totals.sum(axis=1)
         between[:, 0, 0] = totals[:, :, np.newaxis] * totals[:, np.newaxis, :]
         sums = np.stack([between, within.sum(axis=3)], axis=1)
-        truth = panel.truth[panel.units]
-        if truth.all() or not truth.any():  # the absent class is no factor
-            sums = sums[:, :, 0] if truth.all() else sums[:, :, :, 0]
-        return cls(totals, sums[0], sums[1], PairSums(*between), PairSums(*within))
+        if len(panel.classes) == 1:  # the absent class is no factor
+            sums = sums[:, :, 0] if panel.classes[0] else sums[:, :, :, 0]
+        return cls(
+            panel, cell_values, totals, sums[0], sums[1], PairSums(*between), PairSums(*within)
+        )
 
     @property
     def means(self) -> Floats:
@@ -108,14 +112,14 @@ class UStatistics(ReaderAnalysis):
         return float(contrast @ self.unbiased_covariance @ contrast)
 
     def is_negative(self, contrast: Floats) -> bool:
-        return self.unbiased_variance(contrast) < -1e-14
+        return self.unbiased_variance(contrast) < -NEGLIGIBLE / 100
 
-    def error(self, contrast: Floats) -> ErrorTerm:
+    def of(self, contrast: Floats, least: Values = 0.0) -> ErrorTerm:
         """The unbiased variance or, where that is negative, the maximum-likelihood one."""
         variance = self.unbiased_variance(contrast)
         if self.is_negative(contrast):
             variance = float(contrast @ self.mle_covariance @ contrast)
-        variance = variance if variance > 1e-14 else 0.0
+        variance = max(without_rounding(variance, 0.01), least)
         return ErrorTerm(variance, self.degrees_of_freedom(contrast, variance))
 
     def degrees_of_freedom(self, contrast: Floats, variance: float) -> float:
@@ -129,24 +133,33 @@ class UStatistics(ReaderAnalysis):
             df = max(float(levels[contrast != 0].min()) - 1, 1)
             spread += float(contrast @ component @ contrast) ** 2 / df**3
             fewest = min(fewest, df)
-        return float(max(variance**2 / spread, fewest)) if spread > NO_VARIANCE else np.inf
+        return float(max(variance**2 / spread, fewest)) if spread > NEGLIGIBLE**2 / 100 else np.inf
 
-    def notes(
-        self, names: Sequence[str], pairs: Sequence[tuple[int, int]], label: str
-    ) -> list[Note]:
+    def notes(self, pairs: Sequence[tuple[int, int]], label: str) -> list[Note]:
         """For each mean or difference whose unbiased variance is negative."""
+        names = self.panel.modalities
         contrasts = dict(zip(map(repr, names), np.eye(len(names)), strict=True))
-        contrasts |= {f"{names[a]!r} − {names[b]!r}": self.pair(a, b) for a, b in pairs}
+        contrasts |= {
+            f"{names[a]!r} − {names[b]!r}": pair_weights(len(names), a, b) for a, b in pairs
+        }
         return [
             Note(
                 NoteKind.SMALL_SAMPLE,
                 f"The unbiased variance of {name} in {label} is negative "
                 f"({self.unbiased_variance(weights):.3g}). Its error, interval and test use "
-                f"the maximum-likelihood variance, {self.error(weights).variance:.3g}.",
+                f"the maximum-likelihood variance, {self.of(weights).variance:.3g}.",
             )
             for name, weights in contrasts.items()
             if self.is_negative(weights)
         ]
+
+    def methods(self, index: Index) -> list[Method]:
+        text = (
+            f"The {index.noun} was analysed by U-statistics [@gallas], with random readers and "
+            "cases, and the degrees of freedom of Obuchowski, Gallas and Hillis "
+            "[@obuchowski_split_plot], rounded down."
+        )
+        return [Method(text)]
 
     def reference_df(self, df: Values) -> Values:
         return np.where(df < _NORMAL_DF, np.floor(df), np.inf)[()]

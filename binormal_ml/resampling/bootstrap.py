@@ -89,10 +89,8 @@ def bootstrap_indices(
 ) -> Variants:
     """An analysis's indices on each resample. Tables have no more categories than the job needs."""
     ratings = analysis.ratings
-    checks.whole_number(n_resamples, "n_resamples", 2, MAX_RESAMPLES)
-    figures = sum(np.size(index.ceiling) for index in analysis.indices) * len(ratings.conditions)
-    what = "Resamples × indices × sets of readings"
-    require_room(n_resamples * figures, what, "Ask for fewer resamples (--bootstrap N) or slopes.")
+    figures = sum(np.size(index.ceiling) for index in analysis.indices)
+    require_resamples(n_resamples, figures * len(ratings.conditions))
     if analysis.jointly:
         return resample(ratings.cases, analysis.of_pairs, n_resamples, rng, workers, progress)
     groups = [_groups(analysis, condition) for condition in ratings.conditions]
@@ -107,6 +105,12 @@ def bootstrap_indices(
             low, high = np.transpose([(each.bounds[0], each.ceiling) for each in analysis.indices])
             values[..., i] = np.clip(values[..., i] + lost[..., 0], low, high)
     return Variants(values, degenerate)
+
+
+def require_resamples(n_resamples: int, figures: int) -> None:
+    checks.whole_number(n_resamples, "n_resamples", 2, MAX_RESAMPLES)
+    what = "Resamples × indices × sets of readings"
+    require_room(n_resamples * figures, what, "Ask for fewer resamples (--bootstrap N) or slopes.")
 
 
 def _each_condition(

@@ -1,4 +1,4 @@
-"""Designs that support no test, and cases that may be the same under different ids."""
+"""Cases that may be the same under different ids."""
 
 import re
 from itertools import takewhile
@@ -10,49 +10,11 @@ from binormal_ml.data import checks
 from binormal_ml.data.design import cases_in, linked_blocks
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
-from binormal_ml.inference.small_samples import independent_units
 from binormal_ml.readers.panel import ALGORITHM, Cell, Panel
 
-_CLASSES = ("negative", "positive")
 #: Ratings of different cases agree this far, as a normal deviate, once in three million times.
 _BEYOND_CHANCE = 5.0
 _REMEDY = "If the cases do differ, say so with independent=True (--independent)."
-
-
-def require_a_test(panel: Panel, classes: tuple[int, ...], readers: str) -> None:
-    """For an index that depends on these classes."""
-    kind = " and ".join(_CLASSES[group] for group in classes)
-    for i, count in enumerate(
-        np.bincount([c.modality for c in panel.cells], None, len(panel.modalities))
-    ):
-        name = panel.modalities[i]
-        if not count:
-            raise DataError(
-                f"{name!r} has no reading of {kind} cases. Leave it out (--condition), or ask for "
-                "an index of the other class."
-            )
-        if count > 1 or readers == "fixed" or panel.is_algorithm[i]:
-            continue
-        if len(panel.readers) == 1:
-            raise DataError(
-                'One reader cannot stand for others. Use readers="fixed" (--fixed-readers), or '
-                "compare that reader's conditions with compare."
-            )
-        raise DataError(
-            f"{name!r} has one reader, who cannot stand for others. If it is an algorithm, name it "
-            'with standalone= (--standalone). Otherwise use readers="fixed" (--fixed-readers).'
-        )
-    unit = "cluster" if panel.clustered else "case"
-    for cell in panel.cells:
-        units = independent_units(cell.ratings)
-        for group in classes:
-            if units[group] < 2:
-                found = f"one {_CLASSES[group]} {unit}, which gives no variance"
-                found = found if units[group] else f"no {_CLASSES[group]} case"
-                raise DataError(
-                    f"{cell.name!r} has {found}. Leave that reader out (--reader), or ask for the "
-                    f"{('sensitivity', 'specificity')[group]}, which needs only the other class."
-                )
 
 
 def require_matched_ids(study: Study, panel: Panel) -> None:

@@ -1,17 +1,22 @@
-"""From a study, and perhaps an algorithm's scores, to a panel."""
+"""From a study, and perhaps a standalone algorithm's scores, to a panel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
 from binormal_ml.arrays import Booleans, Floats, Integers
+from binormal_ml.curves.polyline import placements
 from binormal_ml.data import checks
 from binormal_ml.data.description import SOLE_READER
+from binormal_ml.data.inputs import as_study, is_frame
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.scale import Scores
 from binormal_ml.data.study import Readings, Study
 from binormal_ml.errors import DataError
+from binormal_ml.fitting.fitted import direction_notes
 from binormal_ml.readers.panel import ALGORITHM, Cell, Panel
+from binormal_ml.readers.same_cases import require_matched_ids
 from binormal_ml.results import Note, NoteKind
 
 MAX_MODALITIES = 50
@@ -33,11 +38,11 @@ class Algorithm:
     notes: tuple[Note, ...] = ()
 
 
-def algorithm_of(study: Study, standalone: str | Study | None) -> Algorithm | None:
+def algorithm_of(study: Study, standalone: str | Study | Any | None) -> Algorithm | None:
     if standalone is None:
         return None
-    if isinstance(standalone, Study):
-        return _joined(study, standalone)
+    if isinstance(standalone, Study) or is_frame(standalone):
+        return _joined(study, as_study(standalone))
     name = checks.label_text(standalone)
     # A name such as "1" may be a reader's and a modality's. Only one may have a single reading.
     meanings = {tuple(key for key in study.cells if key[part] == name) for part in (0, 1)}
@@ -104,7 +109,34 @@ def _joined(study: Study, scores: Study) -> Algorithm:
     )
 
 
-def panel_of(study: Study, algorithm: Algorithm | None) -> Panel:
+def panel_of(study: Study, standalone: str | Study | None, independent: bool) -> Panel:
+    """With notes on how the study was understood."""
+    checks.flag(independent, "independent")
+    algorithm = algorithm_of(study, standalone)
+    panel, texts = assembled(study, algorithm), []
+    if not independent:
+        require_matched_ids(study, panel)
+    if algorithm and study.readers == (SOLE_READER,):
+        texts.append(f"The columns {checks.listed(panel.readers)} are taken as the readers.")
+    groups = panel.design.modality_groups
+    if len(groups) > 1 and max(map(len, groups)) == 1:
+        texts.append(
+            "No case was read in two modalities, so they are analysed as different cases. If "
+            "they are the same, their ids must match."
+        )
+    notes = [*(algorithm.notes if algorithm else ()), *(Note(NoteKind.DESIGN, t) for t in texts)]
+    return replace(panel, notes=(*notes, *panel.notes)) if notes else panel
+
+
+def _below_chance(cells: list[Cell]) -> tuple[Note, ...]:
+    conditions = [cell.tallied for cell in cells if cell.tallied.class_sizes.all()]
+    below = direction_notes(conditions, [placements(each.counts)[0] for each in conditions])
+    if len(below) < 2:
+        return tuple(below)
+    return (Note(NoteKind.DIRECTION, f"{below[0].text} Likewise {len(below) - 1} more."),)
+
+
+def assembled(study: Study, algorithm: Algorithm | None) -> Panel:
     keys = set(study.cells) - set(algorithm.keys if algorithm else ())
     if not keys:
         raise DataError("There are no readers to set the algorithm against.")
@@ -139,14 +171,16 @@ def panel_of(study: Study, algorithm: Algorithm | None) -> Panel:
         name = key[0] if study.readers == (SOLE_READER,) else f"{key[0]}, reader {key[1]}"
         place = (first, i) if columns_are_readers else (first + i, j)
         cells.append(cell(*place, name, key))
+    notes = _below_chance(cells)
     if algorithm is None:
-        return Panel(tuple(conditions), tuple(readers), tuple(cells), truth, tuple(conditions))
+        own = tuple(conditions)
+        return Panel(own, tuple(readers), tuple(cells), truth, own, None, notes)
     one = columns_are_readers or len(conditions) == 1
     names = ["readers"] if one else [f"readers, {name}" for name in conditions]
     if columns_are_readers:
         readers, conditions = conditions, {"readers": 0}
     modalities, in_data = (algorithm.name, *names), (algorithm.name, *conditions)
-    return Panel(modalities, tuple(readers), tuple(cells), truth, in_data, algorithm.name)
+    return Panel(modalities, tuple(readers), tuple(cells), truth, in_data, algorithm.name, notes)
 
 
 def _in_order(names: tuple[str, ...], keys: set[Key], part: int) -> dict[str, int]:
