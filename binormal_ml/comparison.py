@@ -92,7 +92,7 @@ class Samples:
         if len(self.parts) > 1:
             return "independent samples"
         if isinstance(first := self.parts[0], GivenCurves) and first.regions[0].modelled:
-            return "curves of one regression"
+            return _OF_REGRESSION
         return "paired" if getattr(first, "identity", True) else "covariance as given"
 
     @property
@@ -264,9 +264,13 @@ def _several(
     pairwise, classical = family(estimate, pairs, hypothesis, adjust, directed), None
     if estimate.classical is not estimate:
         classical = _several(estimate.classical, places, pairs, hypothesis, adjust, directed)
-    test = estimate.intervals.equality_test(estimate, places)
-    how = "Wald's chi-square" if np.isinf(test.error_df) else "an F test"
-    overall = Method(f"Equality of all {len(places)} conditions was tested by {how}.")
+    if classical and estimate.method.endswith(_OF_REGRESSION):
+        test, overall = _simes([joint_test([estimate], pair) for pair in pairs_of(places)]), _SIMES
+    else:
+        test = estimate.intervals.equality_test(estimate, places)
+        how = "Wald's chi-square" if np.isinf(test.error_df) else "an F test"
+        overall = Method(f"Equality of all {len(places)} conditions was tested by {how}.")
+        overall = _JOINT_TEST if estimate.intervals.tests_jointly else overall
     methods = [method for each in pairwise for method in each.contrast.methods()]
     return MultipleComparison(
         label=estimate.index.label,
@@ -276,7 +280,7 @@ def _several(
         confidence_level=hypothesis.confidence_level,
         methods=(
             *estimate.methods,
-            _JOINT_TEST if estimate.intervals.tests_jointly else overall,
+            overall,
             *dict.fromkeys(methods),
             hypothesis.method(estimate.index),
             adjustment_method(adjust, len(pairs)),
@@ -293,6 +297,19 @@ _JOINT_TEST = Method(
     "comparisons into a chi-square by their correlations; in large samples it is Wald's.",
     ours=True,
 )
+_OF_REGRESSION = "curves of one regression"
+_SIMES = Method("The overall test was Simes's [@simes], from the tests of every pair of curves.")
+
+
+def _simes(tests: list[Test]) -> Test:
+    """The strongest of some tests, with Simes's p-value for them all.
+
+    Many curves of a regression may rest on few coefficients. Their differences then have a nearly
+    singular covariance, which a chi-square cannot use.
+    """
+    pvalues = np.sort([test.pvalue for test in tests])
+    overall = np.min(pvalues * len(tests) / np.arange(1, len(tests) + 1))
+    return min(tests, key=lambda test: test.pvalue)._replace(pvalue=float(overall))
 
 
 @dataclass(frozen=True)
@@ -312,8 +329,9 @@ def _same_curve(curves: CurveSet, places: list[int]) -> Test:
         rows = [2 * i + k for i in places for k in range(2)]
         covariance = curves.propagate_pairs(curves.curves.jacobian("shape"))
         return wald_test(curves.curves.shape()[places], covariance[np.ix_(rows, rows)])
+    if (modelled := curves.regions[places[0]].modelled) and len(places) > 2:
+        return _simes([_same_curve(curves, list(pair)) for pair in pairs_of(places)])
     # Curves of one regression may share their b, which then costs no degree of freedom.
-    modelled = curves.regions[places[0]].modelled
     count = 1 if modelled and not np.ptp(curves.curves.b[places]) else 2
     parts = [curves.estimate_of(_Component("coordinates", k)) for k in range(count)]
     if curves.curve_model.regular:
@@ -359,6 +377,8 @@ def _whole_curves(
     pairwise = adjusted(tests, adjust)
     if len(curves.names) == 2:
         return pairwise[0]
+    if classical and design == _OF_REGRESSION:
+        common["methods"] += (_SIMES,)
     common["methods"] += (adjustment_method(adjust, len(pairs)),)
     return MultipleComparison(
         names=curves.names,

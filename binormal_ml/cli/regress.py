@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from decimal import Decimal
+from typing import Any
 
 import binormal_ml as bml
 from binormal_ml.cli import inputs, terminal
@@ -18,6 +20,7 @@ A formula names the file's other columns, condition or reader: "age + site", "ag
 "log(size) + condition". Truth, and its interaction with each term, are always in the model.
 Repeated readings of a case get a sandwich covariance, with readers fixed."""
 
+_MAX_STEPS = 1000
 SEVERAL_FILES = False
 GROUPS = {
     "Model": [
@@ -30,7 +33,7 @@ GROUPS = {
     ],
     "Curves": [
         option(
-            "--at", "Give curves at these values: age=40,60. Repeat for other variables.",
+            "--at", "Give curves at age=40,60 or age=40:70:10. Repeat for other variables.",
             "NAME=VALUES", multiple=True,
         ),
         flag("--compare", "Compare those curves by each index."),
@@ -43,32 +46,48 @@ GROUPS = {
 }  # fmt: skip
 
 
-def _chosen_values(texts: Sequence[str], model: bml.Regression) -> dict[str, list[str]]:
-    labels = {level for each in model.sample.variables.values() for level in each.levels}
-    chosen: dict[str, list[str]] = {}
+def _steps(given: str) -> list[float]:
+    """FROM:TO:STEP, with both ends."""
+    try:
+        first, last, step = map(Decimal, given.split(":"))
+        if 0 <= (last - first) / step < _MAX_STEPS:
+            return [float(first + i * step) for i in range(int((last - first) / step) + 1)]
+    except (ArithmeticError, ValueError):
+        pass
+    raise DataError(
+        f"--at has {given!r}; give a range as FROM:TO:STEP, such as 40:70:10, with at most "
+        f"{_MAX_STEPS:,} values. Or list the values with commas."
+    )
+
+
+def _chosen_values(texts: Sequence[str], model: bml.Regression) -> dict[str, list[Any]]:
+    labels = {level for each in model.sample.covariates.values() for level in each.levels}
+    chosen: dict[str, list[Any]] = {}
     for text in texts:
         name, equals, given = (part.strip() for part in text.partition("="))
         if not equals or ("=" in given and given not in labels):
             raise DataError(
-                f"--at is {text!r}; give NAME=VALUE, or several values with commas. Repeat --at "
-                "for another variable."
+                f"--at is {text!r}; give NAME=VALUE, several values with commas, or "
+                "NAME=FROM:TO:STEP. Repeat --at for another variable."
             )
-        values = [given] if given in labels else given.split(",")  # a label may hold a comma
-        chosen.setdefault(name, []).extend(value.strip() for value in values)
+        # A label may hold a comma or a colon.
+        for value in [given] if given in labels else map(str.strip, given.split(",")):
+            is_range = ":" in value and value not in labels
+            chosen.setdefault(name, []).extend(_steps(value) if is_range else [value])
     return chosen
 
 
 def _of_curves(
     model: bml.Regression, indices: list[bml.Index], options: Options
 ) -> Iterator[Section]:
-    curves = model.at(model.grid(_chosen_values(options.at, model)))
+    curves = model.at()
     if not model.complete:
         return
     level = options.confidence_level
-    yield Section(curves)
-    for index in indices or ([] if level == 0.95 else [bml.Area()]):
+    yield Section(curves, detail=True)
+    for index in indices:
         yield Section(curves.estimate(index).at_level(level))
-        if model.has_terms and model.adjusted.has(index) and index != bml.Area():
+        if model.sample.covariates and model.adjusted.has(index) and index != bml.Area():
             yield Section(model.adjusted.estimate(index).at_level(level))
     if options.slope:
         settings = {"slopes": options.slope, "rule": options.rule, "confidence_level": level}
@@ -94,4 +113,5 @@ def run(options: Options) -> Outcome:
         small_sample=not options.large_sample,
         confidence_level=options.confidence_level,
     )
+    model = model.showing(_chosen_values(options.at, model))
     return [source], [Section(model), *_of_curves(model, indices, options)]

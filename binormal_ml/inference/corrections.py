@@ -7,7 +7,7 @@ import numpy as np
 
 from binormal_ml.arrays import Floats, Values
 from binormal_ml.curves.indices import Index
-from binormal_ml.inference.distributions import Interval, critical_value
+from binormal_ml.inference.distributions import Interval
 from binormal_ml.results import Method
 
 _MOST_LEVERAGE = 0.75
@@ -22,6 +22,13 @@ RULE_OF_THREE = Method(
     "By a rule of the software's own, which extends the rule of three, each 95% limit was at least "
     "a share 1 − 0.025^(1/n) of the way from the estimate to that end of its range, where n is the "
     "effective size of the smaller class.",
+    ours=True,
+)
+LEVERAGE = Method(
+    "By a rule of the software's own, modelled on HC3 [@mackinnon], CIs and tests used the inverse "
+    "observed information, or the sandwich, plus the variance that is added when each case's or "
+    "cluster's influence is divided by 1 − h; h is its least-squares leverage within its class, "
+    "summed over the location and the scale, and at most 0.75.",
     ours=True,
 )
 
@@ -88,20 +95,3 @@ def from_leverage(influence: Floats, leverage: Floats, weight: Values) -> Floats
     """
     excess = 1 / (1 - np.minimum(leverage, _MOST_LEVERAGE)) ** 2 - 1
     return (influence * excess * weight) @ influence.T
-
-
-def log_spread_bias(leverage: Floats) -> Floats:
-    """Of ln σ by maximum likelihood: for n normal cases and p coefficients of the mean, it is
-    −(p + 1)/2n, which is half the leverage for the mean and the spread together."""
-    return -np.minimum(leverage, _MOST_LEVERAGE) / 2
-
-
-def for_squared_scores(covariance: Floats, spreads: Floats, df: float) -> Floats:
-    """What to add to a sandwich for the coefficients of spread, which `spreads` picks out. Ours.
-
-    Their scores are squares of normal deviates, with kurtosis 15. By Satterthwaite's rule their
-    variance has a seventh of the usual degrees of freedom, and so a larger t.
-    """
-    ratio = critical_value(0.95, max(df / 7, min(df, 4))) / critical_value(0.95, df)
-    shared = covariance @ spreads.T
-    return (ratio**2 - 1) * shared @ np.linalg.pinv(spreads @ shared, hermitian=True) @ shared.T

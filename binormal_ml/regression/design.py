@@ -1,9 +1,10 @@
-"""The columns of one formula: built from covariates, checked, and standardised for fitting."""
+"""The columns of the two formulas: built from the covariates, checked, and standardised."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from itertools import product
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain, product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,232 +12,243 @@ import numpy as np
 from binormal_ml.arrays import Floats, Integers
 from binormal_ml.data import checks
 from binormal_ml.errors import DataError
-from binormal_ml.regression.covariates import Covariate
 from binormal_ml.regression.formulas import Part, Term
-from binormal_ml.regression.sample import Sample
+from binormal_ml.regression.sample import (
+    CLASSES,
+    Covariate,
+    Sample,
+    cases_named,
+)
+from binormal_ml.text import series
 
 MAX_COLUMNS, MAX_VALUES = 100, 50_000_000
-CLASSES = ("negative", "positive")
 #: A column is collinear if those before it leave less than this share of its variance.
 _COLLINEAR = 1e-11
 Covariates = Mapping[str, Covariate]
 
 
 class Column(NamedTuple):
-    #: Such as "age:site[north]".
+    #: Such as "age:site[north]", of the term "age:site".
     name: str
-    #: What it multiplies, by which it is known in the other formula.
-    pieces: frozenset[str]
-    term: str
-    #: The labels of the term's parts, in any order.
-    parts: frozenset[str]
+    term: str = ""
+    #: The term's parts and the column's own, in any order. The other formula's are matched by them.
+    parts: frozenset[str] = frozenset()
+    pieces: frozenset[str] = frozenset()
     #: Whether it is 0 or 1, by the levels of factors.
-    is_indicator: bool
+    is_indicator: bool = False
     #: Whether it depends only on the case, and not on the reader or the condition.
-    of_cases: bool
+    of_cases: bool = True
 
 
-def factor_of(part: Part, covariates: Covariates) -> Covariate | None:
-    if not part.is_variable:
-        return None
-    covariate = covariates[part.spelling]
-    return covariate if covariate.is_categorical or part.makes_factor else None
+def is_factor(part: Part, covariates: Covariates) -> bool:
+    return part.is_factor or (not part.code and covariates[part.variables[0]].is_categorical)
 
 
-def _label(part: Part, covariates: Covariates) -> str:
-    return covariates[part.spelling].name if part.is_variable else part.text
-
-
-def _identity(part: Part, covariates: Covariates) -> str:
+def _identity(part: Part) -> str:
     """Centring a variable does not make it another."""
-    return covariates[part.spelling].name if part.is_centred_variable else _label(part, covariates)
+    return part.variables[0] if part.code in ("", "I(center(x0))") else part.text
 
 
-def _term_name(term: Term, covariates: Covariates) -> str:
-    return ":".join(_label(part, covariates) for part in term)
+def _numbers(covariate: Covariate, part: Part) -> Floats:
+    if covariate.levels and covariate.found.dtype.kind not in "biuf":
+        raise DataError(f"{part.text} needs numbers, and {covariate.name!r} holds labels.")
+    return covariate.found[covariate.values] * 1.0 if covariate.levels else covariate.values
 
 
-def cells_of(factors: Sequence[Covariate]) -> tuple[Integers, list[str]]:
-    """Each reading's combination of levels, and those combinations in words."""
-    cell = np.ravel_multi_index([f.values for f in factors], [len(f.levels) for f in factors])
-    names = product(*([f"{f.name} = {level!r}" for level in f.levels] for f in factors))
-    return np.asarray(cell), [" and ".join(parts) for parts in names]
+def _columns(
+    terms: Sequence[Term], covariates: Covariates, specs: dict[Any, Any]
+) -> Iterator[tuple[Column, Any]]:
+    """One formula's columns with their values, from its intercept on.
 
-
-@dataclass(frozen=True, eq=False)
-class Coding:
-    """How terms become columns. A factor's levels are set against its reference, as in R."""
-
-    terms: tuple[Term, ...]
-    learnt: dict[Part, dict[Any, Any]] = field(default_factory=dict)
-
-    def _levels(self, term: Term, part: Part, covariates: Covariates) -> list[int]:
-        """Those that get a column: all, unless the term without this factor is in the model."""
-        factor = factor_of(part, covariates)
-        assert factor is not None
-        rest = {_identity(other, covariates) for other in term if other is not part}
-        present = [{_identity(each, covariates) for each in other} for other in self.terms]
-        omitted = factor.reference if not rest or rest in present else None
-        return [level for level in range(len(factor.levels)) if level != omitted]
-
-    def _names(self, term: Term, part: Part, covariates: Covariates) -> list[str]:
-        label = _label(part, covariates)
-        if factor := factor_of(part, covariates):
-            return [f"{label}[{factor.levels[k]}]" for k in self._levels(term, part, covariates)]
-        return [f"{label}[{k + 1}]" for k in range(part.argument)] if part.wrapper else [label]
-
-    def columns(self, covariates: Covariates) -> list[Column]:
-        columns: list[Column] = []
-        for term in self.terms:
-            name = _term_name(term, covariates)
-            names = [self._names(term, part, covariates) for part in term]
-            if len(columns) + math.prod(map(len, names)) > MAX_COLUMNS:
-                raise DataError(
-                    f"With {name!r}, the formula is past the limit of {MAX_COLUMNS} columns. Use "
-                    "fewer terms, or merge levels."
-                )
-            parts = frozenset(_identity(part, covariates) for part in term)
-            is_indicator = all(factor_of(part, covariates) for part in term)
-            owners = {covariates[s].belongs_to for part in term for s in part.variables.values()}
-            same = {part.text: _identity(part, covariates) for part in term if not part.is_variable}
-            for each in product(*names):
-                pieces = frozenset(same.get(piece, piece) for piece in each)
-                columns.append(
-                    Column(":".join(each), pieces, name, parts, is_indicator, owners == {"case"})
-                )
-        return columns
-
-    def _values(self, term: Term, part: Part, covariates: Covariates) -> Any:
-        if factor := factor_of(part, covariates):
-            return [factor.values == level for level in self._levels(term, part, covariates)]
-        numbers = {}
-        for spelling in part.variables.values():
-            if (found := covariates[spelling].numbers) is None:
-                raise DataError(f"{part.text} needs numbers, and {spelling!r} holds labels.")
-            numbers[spelling] = found
-        return part.columns(numbers, self.learnt.setdefault(part, {}))
-
-    def fill(self, matrix: Floats, covariates: Covariates) -> None:
-        """Write each column's values into a row of the matrix. One that is undefined is NaN."""
-        matrix[:], place = np.nan, 0
-        for term in self.terms:
-            for first, *others in product(*(self._values(term, p, covariates) for p in term)):
-                matrix[place] = first
-                for other in others:
-                    matrix[place] *= other
-                place += 1
+    As in R, a factor's levels are set against its reference level, if the term without that factor
+    is in the formula. `specs` has the reference levels, and what functions keep from the data.
+    """
+    yield Column("baseline"), 1.0
+    present, count = [set(), *({*map(_identity, term)} for term in terms)], 0
+    for term in terms:
+        parts, blocks = frozenset(map(_identity, term)), []
+        labels = [part.text if part.code else part.variables[0] for part in term]
+        for part in term:
+            own = [covariates[name] for name in part.variables]
+            if is_factor(part, covariates):
+                omitted = specs.get(own[0].name, 0) if parts - {own[0].name} in present else None
+                levels = enumerate(own[0].levels[: MAX_COLUMNS + 2])
+                blocks.append({f"[{v}]": own[0].values == k for k, v in levels if k != omitted})
+                continue
+            values: Any = [_numbers(each, part) for each in own]
+            values = part.evaluate(values, specs) if part.code else values
+            numbered = part.code.startswith(("I(poly", "I(bs"))
+            blocks.append({f"[{k}]" * numbered: row for k, row in enumerate(values, 1)})
+        if (count := count + math.prod(map(len, blocks))) > MAX_COLUMNS:
+            raise DataError(
+                f"With {':'.join(labels)!r}, the formula is past the limit of {MAX_COLUMNS} "
+                "columns. Use fewer terms, or merge levels."
+            )
+        for chosen in product(*(block.items() for block in blocks)):
+            suffixes, factors = zip(*chosen, strict=True)
+            column = Column(
+                ":".join(map(str.__add__, labels, suffixes)),
+                ":".join(labels),
+                parts,
+                frozenset(map(str.__add__, map(_identity, term), suffixes)),
+                all(is_factor(part, covariates) for part in term),
+                all(covariates[name].of_cases for part in term for name in part.variables),
+            )
+            yield column, math.prod(factors)
 
 
 @dataclass(frozen=True, eq=False)
 class Design:
-    """One formula's columns. They are fitted as `whitening` · (values − `centre`), which in the
-    data are uncorrelated with variance 1, so that their units and origins cannot matter."""
+    """The columns in which μ is linear, then those in which ln σ is. Each set has an intercept.
 
-    coding: Coding
+    They are fitted as `whitening` · (values − `centre`), which within each formula are
+    uncorrelated with variance 1, so that their units and origins cannot matter. Each class has its
+    own coefficients for them: the negatives', then the positives'. The negatives' two intercepts
+    stay at 0, which gives the latent axis its origin and its unit.
+    """
+
+    sample: Sample
+    formulas: Sequence[Sequence[Term]]
+    specs: dict[Any, Any]
     columns: Sequence[Column]
+    #: The number of columns of μ, which is the place of the intercept of ln σ.
+    split: int
     centre: Floats
     whitening: Floats
+    #: The standardised columns, with one row per reading.
+    rows: Floats
 
-    @classmethod
-    def of(cls, terms: tuple[Term, ...], sample: Sample) -> tuple["Design", Floats]:
-        """The design, and the sample's standardised values with a row a column."""
-        coding, count = Coding(terms), len(sample.truth)
-        if not terms:
-            return cls(coding, (), np.zeros(0), np.zeros((0, 0))), np.zeros((0, count))
-        columns = coding.columns(sample.covariates)
-        if len(columns) * count > MAX_VALUES:
-            raise DataError(
-                f"{len(columns)} columns by {count:,} readings is past the limit of "
-                f"{MAX_VALUES:,} values. Use fewer terms."
-            )
-        for term in terms:
-            _check_levels(term, sample)
-        values = np.empty((len(columns), count))
-        coding.fill(values, sample.covariates)
-        _check_defined(values, columns, sample)
-        total = sample.counts.sum()
-        centre = values @ sample.weight / total
-        values -= centre[:, np.newaxis]
-        products = _checked_products(values, centre, columns, sample)
-        whitening = np.linalg.inv(np.linalg.cholesky(products / total))
-        return cls(coding, columns, centre, whitening), whitening @ values
+    @property
+    def width(self) -> int:
+        return len(self.columns)
 
-    def at(self, covariates: Covariates, count: int) -> Floats:
-        """The standardised values at other covariates."""
-        values = np.empty((len(self.columns), count))
-        self.coding.fill(values, covariates)
-        for column, row in zip(self.columns, values, strict=True):
-            if not np.isfinite(row).all():
+    @property
+    def of_scale(self) -> Integers:
+        """For each column, 0 if it belongs to μ and 1 if to ln σ."""
+        return (np.arange(self.width) >= self.split).astype(np.intp)
+
+    @cached_property
+    def free(self) -> Floats:
+        """A unit row for each coefficient that is estimated."""
+        return np.eye(2 * self.width)[[j for j in range(1, 2 * self.width) if j != self.split]]
+
+    @cached_property
+    def unstandardised(self) -> Floats:
+        """Rows that give, for each class, the coefficients of the columns in their own units,
+        with intercepts at the columns' means."""
+        matrix = np.zeros((2, self.width, 2 * self.width))
+        matrix[0, :, : self.width] = matrix[1, :, self.width :] = self.whitening.T
+        return matrix
+
+    def describe(self) -> str:
+        location, scale = (
+            series(dict.fromkeys(column.term for column in columns) or ["no terms"])
+            for columns in (self.columns[1 : self.split], self.columns[self.split + 1 :])
+        )
+        return f"{location} in the location, and {scale} in the scale"
+
+    def rows_at(self, covariates: Covariates, count: int) -> Floats:
+        """The standardised columns at other covariates."""
+        found = [
+            each for terms in self.formulas for each in _columns(terms, covariates, self.specs)
+        ]
+        for column, values in found:
+            if not np.isfinite(values).all():
                 raise DataError(f"{column.term} is not defined at every value asked for.")
-        return self.whitening @ (values - self.centre[:, np.newaxis])
+        return (_stacked(found, count).T - self.centre) @ self.whitening.T
 
 
-def _check_defined(values: Floats, columns: Sequence[Column], sample: Sample) -> None:
-    if (defined := np.abs(values) < 1e100).all():
-        return
-    first = int(np.argmin(defined.all(axis=1)))
-    raise DataError(
-        f"{columns[first].term} is not a finite number for {sample.cases_named(~defined[first])}. "
-        "Correct the data, or use another function."
-    )
+def _stacked(columns: Sequence[tuple[Column, Any]], count: int) -> Floats:
+    matrix = np.empty((len(columns), count))
+    for row, (_, values) in zip(matrix, columns, strict=True):
+        row[:] = values
+    return matrix
+
+
+def cells_of(term: Term, sample: Sample) -> tuple[Integers, list[str]]:
+    """Each reading's class and combination of a term's levels, as 2·combination + class; and
+    those combinations in words."""
+    cell: Any = 0
+    names = []
+    for part in term:
+        if is_factor(part, sample.covariates):
+            name, values, levels, *_ = sample.covariates[part.variables[0]]
+            if len(levels) < 2:
+                raise DataError(f"Every reading has {name} = {levels[0]!r}. Leave the term out.")
+            cell = cell * len(levels) + values
+            names.append([f"{name} = {level!r}" for level in levels])
+    return 2 * cell + sample.truth, [" and ".join(each) for each in product(*names)]
 
 
 def _check_levels(term: Term, sample: Sample) -> None:
-    factors = [factor for part in term if (factor := factor_of(part, sample.covariates))]
-    for factor in factors:
-        if len(factor.levels) < 2:
-            raise DataError(
-                f"Every reading has {factor.name} = {factor.levels[0]!r}. Leave the term out."
-            )
-    if not factors:
-        return
-    cell, names = cells_of(factors)
-    counts = np.bincount(2 * cell + sample.truth, minlength=2 * len(names)).reshape(-1, 2)
-    absent = [f"{CLASSES[row.argmin()]} case" if row.any() else "case" for row in counts]
-    faults = [f"{names[i]} has no {absent[i]}" for i in np.flatnonzero(counts.min(axis=1) == 0)]
-    if faults:
-        more = f"; and {len(faults) - 5} more" if len(faults) > 5 else ""
+    cell, names = cells_of(term, sample)
+    empty = np.flatnonzero(np.bincount(cell, minlength=2 * len(names)) == 0)
+    if faults := [f"{names[i // 2]} has no {CLASSES[i % 2]} case" for i in empty[:5]]:
         raise DataError(
-            f"{'; '.join(faults[:5])}{more}. A curve needs both classes. Merge levels, leave the "
-            "term out, or keep only the other levels (study.where, --where)."
+            f"{'; '.join(faults)}. A curve needs both classes. Merge levels, leave the term out, "
+            "or keep only the other levels (study.where, --where)."
         )
 
 
-def _first_collinear(products: Floats, floors: Floats) -> tuple[int, Integers] | None:
-    """The first column that those before it determine, and those that it depends on."""
+def _check_rank(products: Floats, floors: Floats, columns: Sequence[Column], among: str) -> None:
+    """Refuse the first column that those before it determine, by Gaussian elimination."""
     rest = products.copy()
-    for j in range(len(rest)):
+    for j, column in enumerate(columns):
         if not rest[j, j] > floors[j]:
-            weights = np.linalg.solve(products[:j, :j], products[:j, j])
-            shares = weights**2 * np.diag(products)[:j]
-            return j, np.flatnonzero(shares > max(1e-8 * products[j, j], floors[j]))
-        rest -= rest[j, :, np.newaxis] * (rest[j] / rest[j, j])
-    return None
-
-
-def _checked_products(
-    centred: Floats, centre: Floats, columns: Sequence[Column], sample: Sample
-) -> Floats:
-    """The columns' sums of products. Each class has its own coefficients, so each must tell every
-    column from the others."""
-    total, within = np.zeros((len(columns), len(columns))), []
-    for group, size in enumerate(sample.counts.sum(axis=1)):
-        weighted = centred * (sample.weight * (sample.truth == group))
-        products, sums = weighted @ centred.T, weighted.sum(axis=1)
-        total += products
-        # The second part is what rounding leaves of a constant.
-        floors = _COLLINEAR * products.diagonal() + 1e-26 * size * centre**2
-        within.append(_first_collinear(products - sums[:, np.newaxis] * sums / size, floors))
-    for group, found in enumerate(within):
-        if found is not None:
-            place, others = found
-            both = all(each is not None and each[0] == place for each in within)
-            among = "Within each class" if both else f"Among the {CLASSES[group]} cases"
-            fault = "constant"
-            if len(others):
-                fault = f"collinear with {checks.listed(columns[i].name for i in others)}"
+            shares = np.linalg.solve(products[:j, :j], products[:j, j]) ** 2 * np.diag(products)[:j]
+            others = np.flatnonzero(shares > max(1e-8 * products[j, j], floors[j]))
+            names = checks.listed(columns[i].name for i in others.tolist() if columns[i].term)
             raise DataError(
-                f"{among}, {columns[place].name!r} is {fault}, so its effect cannot be "
-                f"estimated. Leave the term {columns[place].term!r} out, or one that it repeats."
+                f"Among the {among} cases, {column.name!r} is "
+                f"{f'collinear with {names}' if names else 'constant'}, so its effect cannot be "
+                f"estimated. Leave out the term {column.term!r}, or one that it repeats."
             )
-    return total
+        rest -= rest[j, :, np.newaxis] * (rest[j] / rest[j, j])
+
+
+def design_of(sample: Sample, formulas: Sequence[Sequence[Term]]) -> Design:
+    """From the location's terms and the scale's."""
+    all_terms = dict.fromkeys(term for terms in formulas for term in terms)
+    specs: dict[Any, Any] = {}
+    for part in chain(*all_terms):  # a reference level holds wherever its factor appears
+        if part.reference is not None:
+            place = sample.covariates[name := part.variables[0]].place_of(part.reference)
+            if specs.setdefault(name, place) != place:
+                raise DataError(f"The formulas give {name!r} two reference levels. Name one.")
+
+    found, count = [], len(sample.case)
+    for column, values in (
+        c for terms in formulas for c in _columns(terms, sample.covariates, specs)
+    ):
+        if (undefined := ~(np.abs(values) < 1e100)).any():
+            raise DataError(
+                f"{column.term} is not a finite number for "
+                f"{cases_named(sample.study, sample.case[undefined])}. Correct the data, or use "
+                "another function."
+            )
+        found.append((column, values))
+        if (len(found) - 2) * count > MAX_VALUES:
+            raise DataError(
+                f"The columns times the {count:,} readings are past the limit of {MAX_VALUES:,} "
+                "values. Use fewer terms."
+            )
+    for term in all_terms:
+        _check_levels(term, sample)
+
+    columns, matrix = [column for column, _ in found], _stacked(found, count)
+    split, total = columns.index(columns[0], 1), sample.counts.sum()
+    centre = matrix @ sample.weight / total
+    centre[0] = centre[split] = 0
+    matrix -= centre[:, np.newaxis]
+    pooled = 0.0
+    for group, among in enumerate(CLASSES):  # each has its own coefficients
+        products = matrix * (sample.weight * (sample.truth == group)) @ matrix.T
+        products[:split, split:] = products[split:, :split] = 0
+        # The second part is what rounding leaves of a constant.
+        floors = _COLLINEAR * products.diagonal() + 1e-26 * total * centre**2
+        _check_rank(products, floors, columns, among)
+        pooled = pooled + products / total
+    whitening = np.linalg.inv(np.linalg.cholesky(pooled))
+    return Design(
+        sample, formulas, specs, columns, split, centre, whitening, matrix.T @ whitening.T
+    )

@@ -1,72 +1,106 @@
-"""A study as a regression sees it: a row a reading, each with its category and covariates."""
+"""A study as a regression sees it: one row per reading, with its category and covariates."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from itertools import compress
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from binormal_ml.arrays import Booleans, Floats, Integers, frozen
 from binormal_ml.data import checks
 from binormal_ml.data.cases import Cases
+from binormal_ml.data.cells import places
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.scale import Scale, Scores
 from binormal_ml.data.study import Study
-from binormal_ml.data.variables import spelled_as
+from binormal_ml.data.variables import Variable, spelled_as
 from binormal_ml.errors import DataError
-from binormal_ml.regression.covariates import Covariate
-from binormal_ml.regression.formulas import Part, Term
+from binormal_ml.regression.formulas import Term
+from binormal_ml.results import Note, NoteKind
 
+CLASSES = ("negative", "positive")
 MAX_REPEATED_READINGS = 10_000_000
 #: Conditions are not on one scale if less of one's ratings lie within another's range.
 _LEAST_OVERLAP = 0.25
+#: A sandwich over fewer cases or clusters than this in a class is apt to be too small.
+_FEW_UNITS = 20
+
+
+class Covariate(NamedTuple):
+    """A variable at each reading, or at each point where a curve is wanted."""
+
+    name: str
+    #: Numbers, or places among `levels`.
+    values: Any
+    #: A factor's labels. `found` has them as they are in the data, which may be numbers.
+    levels: tuple[str, ...]
+    found: Any
+    #: Whether it is a factor even without `C(…)`: text, true and false, or categorical.
+    is_categorical: bool
+    #: Whether it describes the case, and not the reader or the condition.
+    of_cases: bool
+
+    def place_of(self, level: Any) -> int:
+        if found := spelled_as(checks.label_text(level), self.levels):
+            return self.levels.index(found[0])
+        raise DataError(
+            f"No reading in the fit has {self.name} = {level!r}. "
+            f"Choose from {checks.listed(self.levels, 40)}."
+        )
+
+    def at(self, values: Sequence[Any]) -> "Covariate":
+        """The same covariate at other values."""
+        if self.levels:
+            return self._replace(values=np.array([self.place_of(value) for value in values]))
+        numbers = checks.numbers(values, repr(self.name))
+        if numbers.ndim != 1 or not np.isfinite(numbers).all():
+            raise DataError(f"{self.name!r} is {checks.listed(values)}; give finite numbers.")
+        return self._replace(values=numbers)
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
-    """Each array has an entry a reading. One from a table of counts stands for `weight` cases."""
+    """A view of a study. Each array has one entry per reading that is used."""
 
     study: Study
+    #: Places among the study's cases, and among the categories of `scale`.
     case: Integers
-    truth: Booleans
-    weight: Floats
-    #: Among the scale's categories, and the (2, K) counts of those.
     rating: Integers
-    counts: Floats
     scale: Scale
-    #: By each spelling that the formulas use.
-    covariates: Mapping[str, Covariate]
+    #: The cases that a reading stands for: more than one in a table of counts.
+    weight: Floats
     #: The cluster, or else the case; None where readings are independent.
     unit: Integers | None
+    covariates: dict[str, Covariate]
     #: Readings that were left out for a missing covariate.
     n_left_out: int
 
     @cached_property
+    def truth(self) -> Booleans:
+        return self.study.truth[self.case]
+
+    @cached_property
+    def counts(self) -> Floats:
+        """By class and category."""
+        size = len(self.scale.levels)
+        counts = np.bincount(self.truth * size + self.rating, self.weight, 2 * size)
+        return np.asarray(counts, np.float64).reshape(2, size)
+
+    @cached_property
     def used(self) -> Integers:
-        """The scale's categories that hold a reading. Only these have cutoffs between them."""
+        """The categories that hold a reading. Only these have cutoffs between them."""
         return np.flatnonzero(self.counts.any(axis=0))
 
     @cached_property
     def category(self) -> Integers:
+        """The place among those used."""
         return (np.cumsum(self.counts.any(axis=0)) - 1)[self.rating]
-
-    @cached_property
-    def variables(self) -> dict[str, Covariate]:
-        """By their names in the study."""
-        return {covariate.name: covariate for covariate in self.covariates.values()}
 
     @property
     def unit_name(self) -> str:
         return "case" if self.study.clusters is None else "cluster"
-
-    @cached_property
-    def class_units(self) -> Floats:
-        """The independent cases or clusters that have a member in each class."""
-        if self.unit is None:
-            return self.counts.sum(axis=1)
-        members = (np.bincount(self.unit[self.truth == g]) for g in (0, 1))
-        return np.array([np.count_nonzero(counts) for counts in members], dtype=np.float64)
 
     @cached_property
     def pooled(self) -> Ratings:
@@ -79,35 +113,63 @@ class Sample:
         if self.unit is not None:
             cases = Cases(self.truth, self.rating[np.newaxis], self.weight, self.unit)
         name = study.conditions[0] if len(study.cells) == 1 else "all readings"
-        return Ratings(self.counts, self.scale, name, ids, cases)
+        return Ratings(frozen(self.counts), self.scale, name, ids, cases)
 
     def by_unit(self, values: Floats) -> Floats:
-        """Summed over each case's or cluster's readings."""
+        """Summed over the readings of each case or cluster."""
         return values if self.unit is None else np.bincount(self.unit, values).astype(np.float64)
 
-    def cases_named(self, rows: Booleans) -> str:
-        return _cases_named(self.study, self.case[rows])
+    def spans(self, name: str) -> Floats:
+        """The lowest and the highest value of a number, with one row per class."""
+        by_class = (self.covariates[name].values[self.truth == g] for g in (0, 1))
+        return np.array([(values.min(), values.max()) for values in by_class])
+
+    def overlap(self, name: str) -> tuple[float, float]:
+        """The range of a number in which both classes have cases. It is reversed if empty."""
+        lows, highs = self.spans(name).T
+        return lows.max(), highs.min()
+
+    def notes(self) -> Iterator[Note]:
+        study = self.study
+        if self.n_left_out:
+            text = f"Readings left out for a missing covariate: {self.n_left_out:,}."
+            yield Note(NoteKind.DESIGN, text)
+        if len(study.readers) > 1:
+            text = (
+                f"Readers are fixed: the intervals and tests are about these {len(study.readers)} "
+                "readers only. To allow for how other readers would differ, use mrmc."
+            )
+            yield Note(NoteKind.DESIGN, text)
+        for role, names in (("reader", study.readers), ("condition", study.conditions)):
+            if len(names) > 1 and role not in self.covariates:
+                text = (
+                    f"The model has no term for the {role}, so it pools {len(names)} {role}s. If "
+                    f"they differ, even in how they use the scale, add {role} to the location."
+                )
+                yield Note(NoteKind.DESIGN, text)
+        if self.unit is not None and (fewest := self.pooled.units.min()) < _FEW_UNITS:
+            text = f"A class has only {fewest:.0f} {self.unit_name}s, so the intervals are rough."
+            if fewest == 1:
+                text = f"A class has one {self.unit_name}, so there are no standard errors."
+            yield Note(NoteKind.SMALL_SAMPLE, text)
 
 
-def _cases_named(study: Study, cases: Integers) -> str:
+def cases_named(study: Study, cases: Integers) -> str:
     distinct = np.unique(cases)
-    names = checks.listed(distinct + 1 if study.case_ids is None else study.case_ids[distinct])
-    numbered = " (numbered from 1)" if study.case_ids is None else ""
-    return f"{'case' if len(distinct) == 1 else 'cases'} {names}{numbered}"
+    if study.case_ids is None:
+        return f"case {checks.listed(distinct + 1)} (numbered from 1)"
+    return f"case {checks.listed(study.case_ids[distinct])}"
 
 
-def _check_matched(study: Study) -> None:
-    for kind in study.unmatched:
+def _check_poolable(study: Study, independent: bool) -> None:
+    """The readings must be matched by case, and one set of cutoffs must serve them all."""
+    for kind in () if independent else study.unmatched:
         if len(names := getattr(study, kind)) > 1:
             raise DataError(
                 f"Nothing says which cases the {kind} {checks.listed(names)} share. If each has "
-                "cases of its own, say so with independent=True (--independent). Otherwise give a "
-                "row a reading, and name the column of case ids (--case)."
+                "cases of its own, say so with independent=True (--independent). Otherwise give "
+                "one row per reading, and name the column of case ids (--case)."
             )
-
-
-def _check_one_scale(study: Study) -> None:
-    """One set of cutoffs serves all the readings."""
     if len(study.conditions) == 1:
         return
     kinds = {(study.higher_is_positive[c], study.orders.get(c)) for c in study.conditions}
@@ -115,7 +177,7 @@ def _check_one_scale(study: Study) -> None:
         np.concatenate([cell.scores for key, cell in study.cells.items() if key[0] == condition])
         for condition in study.conditions
     ]
-    low, high = max(each.min() for each in scores), min(each.max() for each in scores)
+    low, high = max(map(np.min, scores)), min(map(np.max, scores))
     overlap = min(np.mean((low <= each) & (each <= high)) for each in scores)
     if len(kinds) > 1 or overlap < _LEAST_OVERLAP:
         raise DataError(
@@ -125,148 +187,95 @@ def _check_one_scale(study: Study) -> None:
         )
 
 
-def _covariate(
-    study: Study, spelling: str, as_factor: bool, case: Integers, cell: Integers
-) -> Covariate:
-    def names_role(role: str) -> bool:
-        return bool(spelled_as(spelling, [role, *study.columns.get(role, ())]))
-
-    def place_among(names: tuple[str, ...], side: int) -> Integers:
-        place = {name: i for i, name in enumerate(names)}
-        return np.array([place[key[side]] for key in study.cells])[cell]
-
-    if spelling not in study.variables:
-        for side, (role, names) in enumerate(
-            (("condition", study.conditions), ("reader", study.readers))
-        ):
-            if names_role(role):
-                return Covariate(role, role, codes=place_among(names, side), levels=names)
-        if names_role("truth"):
-            raise DataError(
-                f"Leave {spelling!r} out of the formula: truth, and its interaction with each "
-                "term, are always in the model."
-            )
-    name = study.variable_name(spelling)
-    covariate = Covariate.of(name, study.variables[name], as_factor)
-    if not as_factor:
-        _check_not_mistyped(study, covariate)
-    return covariate.take(case if covariate.belongs_to == "case" else place_among(study.readers, 1))
+def _by_reading(study: Study, name: str, case: Integers) -> Variable:
+    """A variable with one value per reading. It still says what it describes."""
+    names = study.conditions if name == "condition" else study.readers
+    variable = study.variables.get(name) or Variable("reading", np.array(names, object), names)
+    if variable.belongs_to == "case":
+        return variable.take(case)
+    owners = [names.index(key[name != "condition"]) for key in study.cells]
+    return variable.take(np.repeat(owners, [len(cell.cases) for cell in study.cells.values()]))
 
 
-def _check_not_mistyped(study: Study, covariate: Covariate) -> None:
-    """A column of numbers is read as text if one cell is not a number."""
-    words = [
-        level for level in covariate.levels if not level.strip("-+").replace(".", "").isdigit()
-    ]
-    if 0 < len(words) <= len(covariate.levels) / 5:
+def _covariate(name: str, variable: Variable, as_factor: bool) -> Covariate:
+    import pandas as pd
+
+    values, of_cases = variable.values, variable.belongs_to == "case"
+    is_categorical = values.dtype.kind in "Ob" or bool(variable.order)
+    if not (is_categorical or as_factor):
+        return Covariate(name, values.astype(np.float64), (), None, False, of_cases)
+    codes, found = pd.factorize(values, sort=variable.is_numeric)
+    if not variable.is_numeric:
+        order = np.argsort(list(map(places(variable.order).__getitem__, found)))
+        codes, found = np.argsort(order)[codes], found[order]
+    levels = tuple(map(checks.label_text, found))
+    # A column of numbers is read as text if one cell is not a number.
+    words = [level for level in levels if not level.strip("-+").replace(".", "").isdigit()]
+    if not as_factor and 0 < len(words) <= len(levels) / 5:
         raise DataError(
-            f"{covariate.name!r} holds numbers, but also {checks.listed(words)}. Correct or empty "
-            f"those cells, or write C({covariate.name}) if it is a factor."
+            f"{name!r} holds numbers, but also {checks.listed(words)}. Correct or empty those "
+            f"cells, or write C({name}) if it is a factor."
         )
+    return Covariate(name, codes, levels, found, is_categorical, of_cases)
 
 
-def _missing_message(study: Study, covariate: Covariate, case: Integers, cell: Integers) -> str:
-    who = _cases_named(study, case[covariate.missing])
-    if covariate.belongs_to == "reader":
-        keys = list(study.cells)
-        readers = dict.fromkeys(keys[i][1] for i in np.unique(cell[covariate.missing]))
-        who = f"reader {checks.listed(readers)}"
-    return f"{covariate.name!r} is missing or infinite for {who}."
-
-
-def _rows(study: Study) -> tuple[Integers, Integers, Any]:
-    """Each reading's case, its place among the study's cells, and its score."""
-    cells = study.cells.values()
-    cell = np.repeat(np.arange(len(cells)), [len(each.cases) for each in cells])
-    case, scores = (np.concatenate(parts) for parts in zip(*cells, strict=True))
-    return case, cell, scores
-
-
-def _units(study: Study, case: Integers) -> Integers | None:
+def _units(study: Study, case: Integers, weight: Floats) -> tuple[Any, Integers | None, Floats]:
+    """The rows, units and weights of the readings. Where counted cases were read repeatedly,
+    each case gets rows of its own."""
     if study.clusters is None and (len(study.cells) == 1 or np.bincount(case).max() == 1):
-        return None
-    return np.unique(case if study.clusters is None else study.clusters[case], return_inverse=True)[
-        1
-    ]
-
-
-def sample_of(study: Study, terms: Iterable[Term], skip_missing: bool, independent: bool) -> Sample:
-    if not independent:
-        _check_matched(study)
-    _check_one_scale(study)
-    case, cell, scores = _rows(study)
-    parts = [part for term in terms for part in term]
-    factors = {part.spelling for part in parts if part.makes_factor}
-    spellings = dict.fromkeys(name for part in parts for name in part.variables.values())
-    covariates = {s: _covariate(study, s, s in factors, case, cell) for s in spellings}
-
-    weight = np.ones(len(case)) if study.weights is None else study.weights[case].astype(float)
-    kept = weight > 0
-    incomplete = [each for each in covariates.values() if each.missing.any()]
-    if incomplete and not skip_missing:
-        faults = " ".join(_missing_message(study, each, case, cell) for each in incomplete)
-        raise DataError(
-            f"{faults} Fill in the values, or leave those readings out with skip_missing=True "
-            "(--skip-missing)."
-        )
-    for covariate in incomplete:
-        kept &= ~covariate.missing
-    n_left_out = int(weight[~kept].sum())
-    rows: Any = slice(None) if kept.all() else np.flatnonzero(kept)
-    unit = _units(study, case[rows]) if kept.any() else None
-    if unit is not None and study.weights is not None:
-        rows, unit = _expanded(np.flatnonzero(kept), unit, weight[kept])
-        weight = np.ones(len(case))
-    case, scores, weight = case[rows], scores[rows], weight[rows]
-    covariates = {s: each.take(rows).without_unused_levels() for s, each in covariates.items()}
-    covariates = _with_references(covariates, parts)
-
-    truth = study.truth[case]
-    n_negative, n_positive = np.bincount(truth, weight, 2)
-    checks.both_classes(n_negative, n_positive, "The readings with every covariate")
-    rating, counts, scale = _categorised(study, scores, truth, weight)
-    return Sample(study, case, truth, weight, rating, counts, scale, covariates, unit, n_left_out)
-
-
-def _with_references(covariates: dict[str, Covariate], parts: list[Part]) -> dict[str, Covariate]:
-    """A reference level that one term names holds wherever the factor appears."""
-    places: dict[str, int] = {}
-    for part in parts:
-        if part.makes_factor and part.argument is not None:
-            factor = covariates[part.spelling]
-            place = factor.place_of(part.argument)
-            if places.setdefault(factor.name, place) != place:
-                raise DataError(
-                    f"The formulas give {factor.name!r} two reference levels. Name one."
-                )
-    return {
-        spelling: replace(each, reference=places[each.name]) if each.name in places else each
-        for spelling, each in covariates.items()
-    }
-
-
-def _expanded(rows: Integers, unit: Integers, weight: Floats) -> tuple[Integers, Integers]:
-    """A row and a unit for each of the cases that a counted row of repeated readings stands for."""
-    if weight.sum() > MAX_REPEATED_READINGS:
+        return slice(None), None, weight
+    if study.weights is not None and weight.sum() > MAX_REPEATED_READINGS:
         raise DataError(
             f"The counts stand for {weight.sum():,.0f} repeated readings, past the limit of "
             f"{MAX_REPEATED_READINGS:,}. Analyse one condition and reader at a time."
         )
     copies = weight.astype(np.int64)
-    copy = np.arange(copies.sum()) - np.repeat(np.cumsum(copies) - copies, copies)
-    number = np.repeat(unit, copies) * copies.max() + copy
-    return np.repeat(rows, copies), np.unique(number, return_inverse=True)[1]
+    rows = np.repeat(np.arange(len(case)), copies)
+    copy = np.arange(len(rows)) - (np.cumsum(copies) - copies)[rows]
+    unit = (case if study.clusters is None else study.clusters[case])[rows] * copies.max() + copy
+    return rows, np.unique(unit, return_inverse=True)[1], np.ones(len(rows))
 
 
-def _categorised(
-    study: Study, scores: Any, truth: Booleans, weight: Floats
-) -> tuple[Integers, Floats, Scale]:
+def sample_of(
+    study: Study, formulas: list[list[Term]], skip_missing: bool, independent: bool
+) -> Sample:
+    """The readings, with the variables that the formulas' parts name."""
+    _check_poolable(study, independent)
+    parts = [part for terms in formulas for term in terms for part in term]
+    case, scores = map(np.concatenate, zip(*study.cells.values(), strict=True))
+    weight = np.ones(len(case)) if study.weights is None else study.weights[case].astype(float)
+    variables = {name: _by_reading(study, name, case) for part in parts for name in part.variables}
+    kept, faults = weight > 0, []
+    for name, each in variables.items():
+        if (missing := ~np.isfinite(each.values) if each.is_numeric else each.missing).any():
+            who = cases_named(study, case[missing])
+            if each.belongs_to == "reader":
+                readers = compress(study.readers, study.variables[name].missing)
+                who = f"reader {checks.listed(readers)}"
+            faults.append(f"{name!r} is missing or infinite for {who}.")
+            kept &= ~missing
+    if faults and not skip_missing:
+        raise DataError(
+            f"{' '.join(faults)} Fill in the values, or leave those readings out with "
+            "skip_missing=True (--skip-missing)."
+        )
+    rows, n_left_out = np.flatnonzero(kept), int(weight[~kept].sum())
+    sizes = np.bincount(study.truth[case], weight * kept, 2)
+    checks.both_classes(sizes[0], sizes[1], "The readings with every covariate")
+
     first = study.conditions[0]
     labels = np.array(study.orders[first], dtype=object) if study.orders.get(first) else None
-    counts, scale, rating = Scores(scores, np.zeros(len(scores), bool), labels).categorise(
-        truth, study.higher_is_positive[first], None if study.weights is None else False
+    _, scale, rating = Scores(scores[rows], ~kept[rows], labels).categorise(
+        study.truth[case[rows]],
+        study.higher_is_positive[first],
+        None if study.weights is None else False,
     )
-    if study.weights is not None:
-        size = counts.shape[1]
-        counts[:] = np.bincount(truth * size + rating, weight, 2 * size).reshape(2, size)
-    return rating, frozen(counts), scale
+    if scale.continuous:  # in this order, each pass over the readings goes once along the cutoffs
+        order = np.argsort(rating)
+        rows, rating = rows[order], rating[order]
+    copies, unit, weight = _units(study, case[rows], weight[rows])
+    rows, factors = rows[copies], {part.variables[0] for part in parts if part.is_factor}
+    covariates = {
+        name: _covariate(name, each.take(rows), name in factors) for name, each in variables.items()
+    }
+    return Sample(study, case[rows], rating[copies], scale, weight, unit, covariates, n_left_out)

@@ -94,6 +94,8 @@ REFERENCES = {
     "1981;76:221–230.",
     "tango": "Tango T. Equivalence test and confidence interval for the difference in proportions "
     "for the paired-sample design. Stat Med 1998;17:891–908.",
+    "simes": "Simes RJ. An improved Bonferroni procedure for multiple tests of significance. "
+    "Biometrika 1986;73:751–754.",
     "tosteson": "Tosteson ANA, Begg CB. A general regression methodology for ROC curve estimation. "
     "Med Decis Making 1988;8:204–215.",
     "venzon": "Venzon DJ, Moolgavkar SH. A method for computing profile-likelihood-based "

@@ -89,6 +89,10 @@ def coordinates_of(result: Any, confidence_level: float) -> Any:
     for plot in result.plots():
         if plot.kind == "readers":
             traces = mean_traces(plot.subject)
+        elif plot.kind == "adjusted":
+            band = np.array(result.adjusted.band(FPFS, confidence_level))
+            traces = [Trace("adjusted", "binormal mean", None, None, band)]
+            traces += traces_of([result.pooled], confidence_level)
         else:
             own = plot.kind == "roc" and plot.subject is result
             traces = traces_of([result], confidence_level) if own else []

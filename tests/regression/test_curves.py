@@ -39,7 +39,7 @@ def test_rows_may_come_in_any_form(model):
         ({"age": 50}, "Give a value of 'site'"),
         ({"age": 50, "site": "south"}, "site = 'south'"),
         ({"age": np.nan, "site": "east"}, "finite numbers"),
-        ({"age": [1, 2, 3], "site": ["east", "west"]}, "one a curve"),
+        ({"age": [1, 2, 3], "site": ["east", "west"]}, "one per curve"),
         ({"age": np.arange(2000), "site": "east"}, "1,000 at a time"),
         ({"age": 1e300, "site": "east"}, "too far outside"),
         ({"age": [], "site": "east"}, "0 curves"),
@@ -55,6 +55,42 @@ def test_extrapolation_is_flagged(model):
         curves = model.at(age=[60, 120], site="east")
     assert curves.extrapolated.tolist() == [False, True]
     assert [note.kind for note in curves.estimate().notes] == ["extrapolation"]
+
+
+@pytest.mark.parametrize("narrow", [0, 1])
+def test_extrapolation_is_judged_in_each_class(narrow):
+    table = frame(size=600).query(f"truth != {narrow} or age < 55")
+    model, oldest = regress(table, "age"), table.query(f"truth == {narrow}")["age"].max()
+    words = f"age = 70.0 is outside the {('negative', 'positive')[narrow]} cases' range"
+    with pytest.warns(bml.ExtrapolationWarning, match=words):
+        assert model.at(age=[50, 70]).extrapolated.tolist() == [False, True]
+    assert max(model.at().covariates["age"]) == oldest
+    [line] = model.plot("covariate", ax=Figure().add_subplot()).lines
+    assert line.get_xdata().max() == oldest
+    assert ("extrapolation" in [note.kind for note in model.adjusted.notes]) == (narrow == 0)
+
+
+def test_classes_that_share_no_values_are_flagged():
+    model = regress(TABLE.query("truth == (age > 60)"), "age")
+    assert "extrapolation" in model.summary()
+    assert [plot.kind for plot in model.plots()] == ["adjusted"]
+
+
+@pytest.mark.parametrize("index", [bml.Area(), bml.WholeCurve()])
+def test_the_overall_test_of_many_curves_is_simess(model, index):
+    test = bml.compare(model.at(model.grid(age=[50, 70])), index=index, adjust="fdr_bh")
+    assert test.pvalue == pytest.approx(min(pair.adjusted_pvalue for pair in test.pairwise))
+    assert any("Simes" in method.text for method in test.methods)
+
+
+def test_the_summary_is_the_answer_and_one_table(model):
+    table, area = model.manuscript_table(), model.adjusted.estimate()
+    assert list(table.index) == ["Covariate-adjusted", "Pooled", *model.at().names]
+    assert table.iloc[0, 0] == "{:.3f} ({:.3f}, {:.3f})".format(
+        area.value, *area.confidence_interval()
+    )
+    assert len(model.summary().splitlines()) <= 16
+    assert "separation" not in model.summary() and "separation" in model.summary(full=True)
 
 
 def test_comparisons_use_the_joint_covariance(model):
@@ -177,6 +213,16 @@ def test_the_command_gives_the_librarys_figures(model, tmp_path):
     assert {"optimal_points", "comparison"} <= results.keys()
     assert "Tosteson" in report.read_text("utf-8")
     assert {"adjusted", "age 50, site east"} <= set(pd.read_csv(curves)["condition"])
+
+
+def test_the_command_takes_a_range_of_values(tmp_path):
+    output = run(
+        TABLE, tmp_path, "--location", "age", "--at", "age=50:50.3:0.1,70", "--json"
+    ).stdout
+    assert json.loads(output)["results"][1]["covariates"] == {"age": [50, 50.1, 50.2, 50.3, 70]}
+    for wrong in ("40:70", "70:40:10", "40:70:0", "0:1e9:1", "a:b:c", "1:nan:1"):
+        refused = run(TABLE, tmp_path, "--location", "age", "--at", f"age={wrong}")
+        assert refused.exit_code == 2 and "FROM:TO:STEP" in refused.stderr
 
 
 def test_the_commands_exit_codes(tmp_path):

@@ -1,5 +1,7 @@
 """The maximum, its covariance and its tests, against independent calculations."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,9 +10,9 @@ from scipy.optimize import minimize
 from scipy.stats import chi2
 
 import binormal_ml as bml
-from binormal_ml.regression import latent
 from tests.regression.studies import Twin, derivatives, frame, regress
-from validation.regression import calibration, stress
+from validation.regression import stress
+from validation.regression.scenarios import SCENARIOS
 
 TERMS = ("age + site", "site")
 POINTS = {"age": [50, 70], "site": ["east", "north"]}
@@ -44,13 +46,10 @@ def test_maximum_and_both_informations_match_the_twin(options):
     assert_allclose(regress(table, *TERMS).covariance, expected, rtol=1e-4, atol=1e-6)
 
 
-def test_fewer_cutoffs_give_nearly_the_same_expected_information(monkeypatch):
-    table = frame(size=1500, continuous=True)
-    exact = regress(table, *TERMS).standard_errors
-    monkeypatch.setattr(latent, "_MAX_CELLS", 0)
-    thinned = regress(table, *TERMS).standard_errors
-    assert (thinned > exact).all()
-    assert_allclose(thinned, exact, rtol=2e-3)
+def test_fewer_cutoffs_give_nearly_the_same_expected_information():
+    table = centred(size=2100, continuous=True)  # past four million cells
+    thinned, observed = (regress(table, *TERMS, information=i) for i in ("expected", "observed"))
+    assert_allclose(thinned.standard_errors, observed.standard_errors, rtol=0.04)
 
 
 def test_clusters_get_the_sandwich_of_the_twins_scores():
@@ -204,7 +203,39 @@ def test_random_studies_all_get_an_answer():
     assert stress.run(150)
 
 
-def test_a_short_calibration_is_near_its_level():
-    percents, fitted = calibration.simulate(0, 400)
-    assert fitted == 400
-    assert 94 < np.mean(list(percents.values())) < 98.5
+def test_small_samples_need_the_correction_for_leverage():
+    [scenario] = [each for each in SCENARIOS if each.name == "30 + 30, site in both"]
+    generator = np.random.default_rng(0)
+    models = [bml.regress(scenario.draw(generator), *TERMS) for _ in range(400)]
+    tests = [model.tests for model in models if model.complete]
+    assert np.mean([each.pvalue < 0.05 for each in tests]) < 0.06
+    assert np.mean([each.classical_pvalue < 0.05 for each in tests]) > 0.07
+    assert [method.ours for method in tests[0].methods].count(True) == 1
+
+
+def relevelled(table):
+    yield table.replace({"site": {"a": "z"}})
+    yield table.assign(site=pd.Categorical(table["site"], ["c", "a", "b"]))
+    yield table.replace({"site": {"b": "A"}, "grade": {"low": "A"}}).sample(frac=1, random_state=0)
+
+
+@pytest.mark.parametrize(
+    ("location", "scale"),
+    [
+        ("site", "site"),
+        ("site + grade", "site + grade"),
+        ("site * age", "site * age"),
+        ("site * grade", "grade * site"),
+        ("site / age", "site * age"),
+    ],
+)
+def test_the_names_and_order_of_levels_change_no_test(location, scale):
+    table = pd.read_csv(Path(__file__).with_name("relevel.csv"))
+    if location != "site":
+        table = frame(size=500).replace({"east": "a", "north": "b", "west": "c"})
+    table = table.assign(grade=np.where(table["case"] % 4 < 2, "low", "high"))
+    first = bml.regress(table, location, scale)
+    for other in relevelled(table):
+        second = bml.regress(other, location, scale)
+        assert_allclose(second.tests.pvalue, first.tests.pvalue, rtol=1e-4)
+        assert_allclose(second.adjusted.estimate().limits(), first.adjusted.estimate().limits())

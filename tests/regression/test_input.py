@@ -37,6 +37,13 @@ def test_a_curve_does_not_depend_on_which_others_are_asked_for(formula):
     assert model.at(age=55).a == pytest.approx(model.at(age=[50, 55, 72]).a[1])
 
 
+def test_comparisons_count_as_numbers():
+    steps = TABLE.assign(step=np.digitize(TABLE["age"], [55, 65]))
+    assert_allclose(
+        regress(TABLE, "I((age > 55) + (age > 65))").params, regress(steps, "step").params
+    )
+
+
 def test_a_polynomial_is_its_powers():
     first, second = (
         regress(TABLE, f).at(age=[50, 70]) for f in ("poly(age, 2)", "age + I(age**2)")
@@ -62,14 +69,17 @@ def test_no_formula_name_or_cell_is_run(tmp_path):
         ("weight", "no variable 'weight'.*'age'"),
         ("truth * age", "always in the model"),
         ("rating ~ age", "terms alone"),
-        ("age - 1", "cannot remove the intercept"),
+        ("age - 1", "not remove the intercept"),
         ("age + (", "cannot be read"),
-        ("(age + site)**30", "at most the power"),
+        ("(age + site)**30", "too many terms"),
         ("*".join("abcdefghijklmnopqrstuvwxyz"), "too many terms"),
         (["age"], "as text"),
+        ("poly(age, 30)", "from 1 to 10"),
+        ("I(age + 9**9**9**9)", "not a finite number"),
+        ("bs(log(age - 45), 4)", "not (defined|a finite number)"),
         ("log(site)", "needs numbers"),
         ("log(age - 45)", "not a finite number for cases? "),
-        ("poly(grade, 3)", "more than 3 distinct"),
+        ("poly(grade, 3)", "collinear|constant|finite"),
         ("age + site + months", "'months' is collinear with 'age', so"),
         ("size", "Among the negative cases, 'size' is constant"),
         ("C(age)", "past the limit of 100 columns"),
@@ -91,6 +101,23 @@ def test_missing_covariates_are_refused_by_case_or_left_out():
     assert_allclose(model.params, regress(table.dropna(), "age + site").params)
     assert model.pooled.ratings.n_positive == 118
     assert "left out for a missing covariate: 2" in model.summary()
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda: bml.regress([1, 2], "age"), "Expected a frame"),
+        (lambda: bml.regress(frame(), "age", confidence_level=95), "give 0.95"),
+        (lambda: bml.regress(frame(), "age", information="sandwich"), "choose one of"),
+        (lambda: bml.regress(frame(), "age").at(age=50, agee=60), "no variable 'agee'"),
+        (lambda: bml.regress(frame(), "age").at(50), "Expected a data frame"),
+        (lambda: bml.regress(frame(), "age").at(age="40:70"), "must be numbers"),
+        (lambda: bml.plot_covariate(bml.regress(frame(), "age"), at=3), "Expected a data frame"),
+    ],
+)
+def test_wrong_arguments_are_refused_in_words(call, words):
+    with pytest.raises(bml.DataError, match=words):
+        call()
 
 
 def test_a_mistyped_number_is_named():
@@ -131,23 +158,39 @@ BY_AGE = np.digitize(TABLE["age"], [50, 57, 63, 70]) + 1
     ("ratings", "formulas", "words"),
     [
         (np.where(WEST, 5, TABLE["rating"]), ["site"], "positive cases with site = 'west' are all"),
-        (np.where(WEST, 3, TABLE["rating"]), ["", "site"], "site = 'west' are all rated 3"),
+        (np.where(WEST, 3, TABLE["rating"]), ["site", "site"], "site = 'west' are all rated 3"),
+        (np.where(WEST, 3, TABLE["rating"]), ["", "site"], r"no spread at .*'site\[west"),
         (
             np.where(WEST, 1 + TABLE["case"] % 4 // 2 * 4, TABLE["rating"]),
             ["site", "site"],
-            "extreme",
+            "no spread at some values of 'site\\[west",
         ),
         (np.where(WEST, 9 + TABLE["age"], TABLE["months"] % 5), ["site"], "at least as suspicious"),
-        (BY_AGE, ["age"], "without error from 'age'"),
+        (BY_AGE, ["age"], "at some values of 'age'"),
         (TABLE["rating"] > 3, ["age"], "fewer than three ratings"),
     ],
-    ids=["top", "no spread", "endless spread", "continuous", "by a number", "binary"],
+    ids=[
+        "top",
+        "no spread",
+        "scale alone",
+        "endless spread",
+        "continuous",
+        "by a number",
+        "binary",
+    ],
 )
 def test_separation_is_a_degenerate_result_with_its_cause(ratings, formulas, words):
     with pytest.warns(bml.DegenerateWarning, match=words):
         model = regress(TABLE.assign(rating=ratings), *formulas)
     assert model.status == "degenerate" and not model.complete
     assert np.isnan([*model.params, *model.tests.pvalue, *model.at().estimate().values]).all()
+
+
+def test_a_separated_level_is_found_among_many_scores():
+    table = frame(size=30_000, continuous=True)
+    table["rating"] += 50 * table.eval("truth == 1 and site == 'west'")
+    with pytest.warns(bml.DegenerateWarning, match="site = 'west'"):
+        assert not regress(table, "age + site", "site").complete
 
 
 def test_one_rating_in_the_middle_needs_no_spread_of_its_own():

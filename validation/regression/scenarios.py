@@ -27,7 +27,8 @@ def _column(table: Table, name: str) -> Any:
 
 @dataclass(frozen=True, eq=False)
 class Scenario:
-    """Age is a standard score, a little higher in positive cases. Sites are equally likely."""
+    """Age is a standard score, a little higher in positive cases. Each letter of `sites` is
+    equally likely."""
 
     name: str
     location: str
@@ -45,6 +46,8 @@ class Scenario:
     readers: str = "A"
     #: The most lesions in a cluster, all of one class and with the same covariates.
     lesions: int = 1
+    #: Whether age is log-normal, as sizes and doses are, so that a few cases have high leverage.
+    skewed: bool = False
 
     def _sum(self, effect: str, table: Table) -> Any:
         named = [(name.split(": "), value) for name, value in self.coefficients.items()]
@@ -65,10 +68,11 @@ class Scenario:
             (len(patient), len(self.conditions), len(self.readers))
         ).reshape(3, -1)
         unit = patient[case]
+        age = generator.standard_normal(len(truth)) + 0.4 * truth
         table = {
             "case": case,
             "truth": truth[unit],
-            "age": (generator.standard_normal(len(truth)) + 0.4 * truth)[unit],
+            "age": (np.expm1(0.6 * age) / 0.6 if self.skewed else age)[unit],
             "site": generator.choice(list(self.sites), len(truth))[unit],
         }
         for name, levels, place in (
@@ -104,6 +108,7 @@ _STRETCH = _SHIFTS | {"spread: site[B]": math.log(1.4), "separation: site[B]": 0
 _ACCURATE = _SHIFTS | {"separation: baseline": 2.4, "separation: site[B]": -0.9}
 _BY_AGE = _SHIFTS | {"separation: age": -0.3, "spread of positives: age": 0.15}
 _READERS = _BASE | {"shift: age": 0.4, "shift: reader[B]": 0.4, "separation: reader[C]": -0.4}
+_WEAK = _SHIFTS | {"separation: baseline": 0.9, "spread of positives: baseline": 0.1}
 _PATIENTS = {"age": [-0.5, 1.0], "site": ["A", "B"]}
 _CONDITIONS = {"age": [0.0, 0.0], "condition": ["A", "B"], "reader": ["A", "A"]}
 _BOTH = ("age", "site")
@@ -131,4 +136,34 @@ SCENARIOS = [
         _CONDITIONS, conditions="AB", readers="ABCD",
     ),
     Scenario("clusters, rated", "age + site", "site", _STRETCH, _BOTH, _PATIENTS, lesions=4),
+    # No correction was settled on the populations from here on.
+    Scenario("25 + 25, rated", "age + site", "", _SHIFTS, _BOTH, _PATIENTS, sizes=(25, 25)),
+    Scenario(
+        "25 + 25, continuous", "age + site", "", _WEAK, _BOTH, _PATIENTS, True, sizes=(25, 25)
+    ),
+    Scenario(
+        "30 + 30, site in both", "age + site", "site", _STRETCH, _BOTH, _PATIENTS, True,
+        sizes=(30, 30),
+    ),
+    Scenario("200 + 25, rated", "age + site", "", _WEAK, _BOTH, _PATIENTS, sizes=(200, 25)),
+    Scenario(
+        "400 + 25, skewed", "age + site", "", _SHIFTS, _BOTH, _PATIENTS, True, sizes=(400, 25),
+        skewed=True,
+    ),
+    Scenario(
+        "80 + 80, a rare site", "age + site", "site", _STRETCH, _BOTH, _PATIENTS, True,
+        sizes=(80, 80), sites="AAAAAAAB",
+    ),
+    Scenario(
+        "25 + 25 clusters, continuous", "age + site", "", _WEAK, _BOTH, _PATIENTS, True,
+        sizes=(25, 25), lesions=3,
+    ),
+    Scenario(
+        "100 + 30 clusters, skewed", "age + site", "age", _BY_AGE, ("site",), _PATIENTS,
+        sizes=(100, 30), lesions=4, skewed=True,
+    ),
+    Scenario(
+        "25 + 25, three readers", "age + condition + reader", "condition", _READERS,
+        ("age", "condition"), _CONDITIONS, True, sizes=(25, 25), conditions="AB", readers="ABC",
+    ),
 ]  # fmt: skip

@@ -11,11 +11,13 @@ from binormal_ml.curves.indices import Index
 from binormal_ml.data import checks
 from binormal_ml.data.variables import spelled_as
 from binormal_ml.errors import DataError
-from binormal_ml.regression.model import Regression
+from binormal_ml.regression.predict import described
+from binormal_ml.regression.results import Regression
 from binormal_ml.report.plots.style import (
     Colours,
     Labels,
     axes_or_new,
+    caption,
     labels,
     legend,
     letters_along,
@@ -24,7 +26,7 @@ from binormal_ml.report.plots.style import (
     styles,
 )
 from binormal_ml.report.traces import FPFS, closed
-from binormal_ml.text import capitalised
+from binormal_ml.text import capitalised, percent, term
 
 _POINTS, _MAX_BANDS = 41, 4
 
@@ -57,7 +59,9 @@ def plot_covariate(
     color: Colours = None,
     label: Labels = None,
 ) -> Axes:
-    """Draw an index, by default the area, over a numeric covariate's range; return the axes.
+    """Draw an index, by default the AUC, against a numeric covariate; return the axes.
+
+    It covers the range in which both classes have cases.
 
     Parameters
     ----------
@@ -73,27 +77,34 @@ def plot_covariate(
     """
     _require_curves(model)
     name, index = _numeric_variable(model, variable), indices.checked(index)
-    values = np.linspace(*model.sample.variables[name].span, _POINTS)
-    lines = model.grid({**(at or {}), name: values[0]}).drop(columns=name).to_dict("index").values()
-    ours = [literal(", ".join(map(_setting, line.items())), 30) for line in lines]
+    low, high = model.sample.overlap(name)
+    if not low < high:
+        raise DataError(f"There is no range of {name} in which both classes have cases.")
+    values = np.linspace(low, high, _POINTS)
+    lines = model.grid(at, **{name: values[0]}).drop(columns=name).to_dict("index").values()
+    ours = [literal(described(line), 30) for line in lines]
     ax = axes_or_new(ax, 5.4)
-    pens = styles(range(len(lines)), color)
+    pens, band = (
+        styles(range(len(lines)), color),
+        len(lines) <= _MAX_BANDS if band is None else band,
+    )
     for line, pen, entry in zip(lines, pens, labels(ours, label), strict=True):
         estimate = model.at({**line, name: values}).estimate(index)
         ax.plot(values, estimate.values, color=pen.colour, linestyle=pen.dashes, label=entry)
-        if band or (band is None and len(lines) <= _MAX_BANDS):
+        if band:
             limits = estimate.limits(confidence_level)
             ax.fill_between(values, *limits, color=pen.colour, alpha=0.13, linewidth=0)
     ax.set_xlim(values[0], values[-1])
     ax.set_xlabel(literal(name, letters_along(ax)))
-    ax.set_ylabel(literal(capitalised(index.label), letters_along(ax, "y")))
+    ax.set_ylabel(literal(capitalised(term(index.label)), letters_along(ax, "y")))
     legend(ax, loc="best")
+    caption(
+        ax,
+        f"{capitalised(term(index.label))} against {name}, over the range in which both classes "
+        "have cases.",
+        f"Shading shows pointwise {percent(confidence_level)} CIs." * bool(band),
+    )
     return ax
-
-
-def _setting(item: tuple[str, Any]) -> str:
-    name, value = item
-    return f"{name} {value:.4g}" if isinstance(value, float) else f"{name} {value}"
 
 
 def plot_adjusted(
@@ -111,15 +122,22 @@ def plot_adjusted(
     `color` and `label` are one for both, or a list with one for each.
     """
     _require_curves(model)
-    tpf, low, high = model.adjusted.band(FPFS, confidence_level)
-    heights = (tpf, model.pooled.curves[0].tpf_at(FPFS))
+    fpf = FPFS[::3]  # each point takes a pass over the positive cases
+    tpf, low, high = model.adjusted.band(fpf, confidence_level)
+    heights = (tpf, model.pooled.curves[0].tpf_at(fpf))
     areas = {"Adjusted": model.adjusted.estimate().value, "Pooled": model.pooled.estimate().value}
-    entries = labels([f"{name} (area {area:.3f})" for name, area in areas.items()], label)
+    entries = labels([f"{name} (AUC {area:.3f})" for name, area in areas.items()], label)
     pens, ax = styles([0, 1], color), roc_axes(ax, axes)
     for height, pen, entry in zip(heights, pens, entries, strict=True):
-        points = (closed(FPFS), closed(height)) if axes == "roc" else (FPFS, height)
+        points = (closed(fpf), closed(height)) if axes == "roc" else (fpf, height)
         ax.plot(*points, color=pen.colour, linestyle=pen.dashes, label=entry, zorder=3)
     if band:
-        ax.fill_between(FPFS, low, high, color=pens[0].colour, alpha=0.13, linewidth=0)
+        ax.fill_between(fpf, low, high, color=pens[0].colour, alpha=0.13, linewidth=0)
     legend(ax, loc="lower right")
+    caption(
+        ax,
+        "The covariate-adjusted ROC curve, and the curve pooled over the covariates.",
+        f"Shading shows the adjusted curve's pointwise {percent(confidence_level)} CIs."
+        * bool(band),
+    )
     return ax
