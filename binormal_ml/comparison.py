@@ -19,9 +19,8 @@ from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.batch import ManyFits
-from binormal_ml.fitting.curveset import CurveSet
+from binormal_ml.fitting.curveset import CurveSet, GivenCurves
 from binormal_ml.fitting.fit import fit
-from binormal_ml.fitting.given import GivenCurves
 from binormal_ml.inference.contrasts import (
     Comparison,
     Hypothesis,

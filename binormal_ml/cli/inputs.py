@@ -18,7 +18,7 @@ from binormal_ml.data import checks
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.files import saved
-from binormal_ml.fitting.given import GivenCurves
+from binormal_ml.fitting.curveset import GivenCurves
 from binormal_ml.fitting.models import EMPIRICAL
 from binormal_ml.report.document import Source
 

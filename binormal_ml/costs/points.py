@@ -14,9 +14,9 @@ from binormal_ml.curves.geometry import ModelCurve
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.fitting.curveset import CurveSet
-from binormal_ml.fitting.fit import fit_one
 from binormal_ml.fitting.models import Model
 from binormal_ml.fitting.regions import Thresholds
+from binormal_ml.fitting.results import fit_one
 from binormal_ml.inference.distributions import NEGLIGIBLE, Interval
 from binormal_ml.results import Columns, Method, Note, NoteKind, Result, stacked
 

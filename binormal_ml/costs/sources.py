@@ -56,7 +56,9 @@ class OptimalPoint(Index):
     bounds = (0.0, 1.0)
 
     def value(self, curve: Curve) -> Floats:
-        return np.concatenate(curve.optimum(self.slopes, self.rule))
+        # Each row may be given curves of its own.
+        fpf, tpf = curve.optimum(np.concatenate([self.slopes] * 2), self.rule)
+        return np.concatenate([fpf[: len(self.slopes)], tpf[len(self.slopes) :]])
 
 
 @dataclass(frozen=True, eq=False)

@@ -27,8 +27,9 @@ class BinormalCurve(ModelCurve):
         self.a, self.b = self.parameters
 
     @classmethod
-    def from_polar(cls, angle: Floats, deviate: Floats) -> Self:
-        return cls(deviate / np.cos(angle), np.tan(angle))
+    def from_lean(cls, lean: Floats, deviate: Floats) -> Self:
+        b = (1 + lean) / (1 - lean)
+        return cls(deviate * np.sqrt(1 + b * b), b)
 
     def point(self, cutoff: Values) -> tuple[Floats, Floats]:
         return ndtr(-cutoff), ndtr(self.a - self.b * cutoff)

@@ -79,8 +79,8 @@ class ModelCurve(Curve):
 
     @classmethod
     @abstractmethod
-    def from_polar(cls, angle: Floats, deviate: Floats) -> Self:
-        """The curve with b = tan(angle) and d_a = √2·deviate."""
+    def from_lean(cls, lean: Floats, deviate: Floats) -> Self:
+        """The curve with (b − 1)/(b + 1) = lean and d_a = √2·deviate."""
 
     @abstractmethod
     def shape(self) -> Floats:

@@ -150,7 +150,7 @@ class TPF(ProbitIndex):
         return f"TPF at FPF {self.at_fpf:g}"
 
     def value(self, curve: Curve) -> Floats:
-        if self.at_fpf == 0:
+        if not np.all(self.at_fpf):
             _require_empirical(self, curve)
         return curve.tpf_at(self.at_fpf)
 

@@ -32,8 +32,8 @@ class ProperCurve(ModelCurve):
         self._mirror = np.clip(mirror, -1e9, 1e9)  # 2x₀
 
     @classmethod
-    def from_polar(cls, angle: Floats, deviate: Floats) -> Self:
-        return cls(np.sqrt(2) * deviate, np.tan(angle - np.pi / 4))
+    def from_lean(cls, lean: Floats, deviate: Floats) -> Self:
+        return cls(np.sqrt(2) * deviate, lean)
 
     @property
     def c(self) -> Floats:

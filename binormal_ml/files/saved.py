@@ -17,11 +17,10 @@ from binormal_ml.data.paired import condition_names
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.scale import Scale
 from binormal_ml.errors import DataError
-from binormal_ml.fitting.curveset import CovarianceMethod
-from binormal_ml.fitting.fitted import Fitted
-from binormal_ml.fitting.given import GivenCurves, checked_covariance
+from binormal_ml.fitting.curveset import CovarianceMethod, GivenCurves, checked_covariance
 from binormal_ml.fitting.models import fitted_model
 from binormal_ml.fitting.regions import Region, Thresholds, block_of
+from binormal_ml.fitting.results import Fitted
 from binormal_ml.output import FilePath
 from binormal_ml.results import Result, plain
 

@@ -7,16 +7,20 @@ from functools import cached_property, partial
 import numpy as np
 from numpy.typing import ArrayLike
 
+from binormal_ml import text
 from binormal_ml.arrays import Floats, frozen
 from binormal_ml.curves import indices
 from binormal_ml.curves.geometry import ModelCurve
 from binormal_ml.data import checks
 from binormal_ml.errors import DataError, DegenerateWarning
 from binormal_ml.fitting import joint, threads
+from binormal_ml.fitting.intervals import estimate_from, propagated
 from binormal_ml.fitting.models import INFORMATIONS, Model, fitted_model
-from binormal_ml.inference.distributions import root
-from binormal_ml.kernels.rows import PairFits, TableFits
-from binormal_ml.results import Columns, Result
+from binormal_ml.fitting.regions import MAX_CUTOFFS, Region, block_of
+from binormal_ml.inference.distributions import Interval
+from binormal_ml.inference.estimate import Estimate
+from binormal_ml.kernels.rows import STATUSES, PairFits, TableFits
+from binormal_ml.results import Columns, Method, Result
 
 # Pairs come in more sizes, and each size needs enough of them to keep its packs full.
 _PAIRED_CHUNKS = 3
@@ -24,11 +28,16 @@ _PAIRED_CHUNKS = 3
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ManyFits(Result):
-    """Arrays with a row a table. For pairs, `a` and `b` have a column a condition."""
+    """Arrays with one row per table. For pairs, `a` and `b` have one column per condition.
+
+    `compare` takes a batch of pairs, and gives the default test of each.
+    """
 
     kind = "many_fits"
     curve_model: Model
     _fits: TableFits | PairFits
+    #: Chunk by chunk, (2, n, …) counts in the smallest type that holds them.
+    _counts: list[np.ndarray]
 
     def __len__(self) -> int:
         return len(self._fits)
@@ -41,17 +50,29 @@ class ManyFits(Result):
     def paired(self) -> bool:
         return isinstance(self._fits, PairFits)
 
+    @property
+    def names(self) -> tuple[str, ...]:
+        return ("first", "second") if self.paired else ("ratings",)
+
     @cached_property
     def status(self) -> np.ndarray:
         """Strings equal to the members of `Status`."""
         return self._fits.statuses
 
     @cached_property
+    def _curves(self) -> ModelCurve:
+        """Always with an axis of conditions."""
+        count = len(self.names)
+        return self.curve_model.curves_of(self._fits.params[:, : 2 * count].reshape(-1, count, 2))
+
+    @property
     def curves(self) -> ModelCurve:
-        params = self._fits.params
-        return self.curve_model.curves_of(
-            params[:, :4].reshape(-1, 2, 2) if self.paired else params
-        )
+        return self._curves if self.paired else self._curves[:, 0]
+
+    @property
+    def auc(self) -> Floats:
+        """The area under each curve."""
+        return self.curves.area()
 
     @property
     def a(self) -> Floats:
@@ -91,26 +112,71 @@ class ManyFits(Result):
     @property
     def V(self) -> Floats:
         """The covariance of (a, b), or of (a₁, b₁, a₂, b₂)."""
-        if self.curves.parameter_names == ("a", "b"):
+        if self.curve_model.regular:
             return self.curve_covariance
-        jacobian = self.curves.jacobian("normals")
-        if self.paired:  # block by block, so that one condition's NaN does not reach the other
-            blocks = self.curve_covariance.reshape(-1, 2, 2, 2, 2)
-            return np.einsum("tipm,timjn,tjqn->tipjq", jacobian, blocks, jacobian).reshape(-1, 4, 4)
-        return jacobian @ self.curve_covariance @ jacobian.swapaxes(1, 2)
+        return propagated(self._curves.jacobian("normals"), self.curve_covariance)
+
+    @cached_property
+    def _regions(self) -> list[Region]:
+        model, counts = self.curve_model, np.concatenate(self._counts, axis=1)
+        margins = [counts.sum(axis=3), counts.sum(axis=2)] if self.paired else [counts]
+        sizes = [np.count_nonzero(each.any(axis=0), axis=1) for each in margins]
+        jointly = self.paired & self._fits.has_curve & joint.is_possible(model, *sizes)
+        regions, first = [], joint.FIRST_CUTOFF
+        for i, (table, size) in enumerate(zip(margins, sizes, strict=True)):
+            places = np.arange(table.shape[2] - 1)
+            if self.paired:
+                kept = np.minimum(np.c_[first + 0 * size] + places, self._fits.params.shape[1] - 1)
+                cutoffs = np.take_along_axis(self._fits.params, kept, axis=1)
+                cutoffs[places >= size[:, np.newaxis] - 1], first = np.nan, first + size - 1
+            elif len(places) > MAX_CUTOFFS:
+                cutoffs = model.fit_tables(table.astype(np.float64), batch=True).params[:, 2:]
+            else:
+                cutoffs = np.empty((len(self), 0))
+            curve, block = self._curves[:, i], block_of(self.curve_covariance, i)
+            regions.append(Region(model, curve, block, joint=jointly, stack=(table, cutoffs)))
+        return regions
+
+    def estimate_of(self, index: indices.Index) -> Estimate:
+        """With a leading axis of tables. The index is unchecked, and may be a column of them."""
+        return estimate_from(
+            index, self._curves, self.curve_covariance, self._regions,
+            names=self.names, method=f"{self.model} model", records=self.methods,
+        )  # fmt: skip
 
     def estimate(self, index: indices.Index | None = None) -> tuple[Floats, Floats]:
         """An index's values and standard errors, shaped as `a`."""
-        index, covariance = indices.checked(index), self.curve_covariance
-        if self.paired:
-            covariance = np.stack([covariance[:, :2, :2], covariance[:, 2:, 2:]], axis=1)
-        gradient = index.gradient(self.curves)
-        variance = np.einsum("...m,...mn,...n->...", gradient, covariance, gradient)
-        return index.value(self.curves), root(variance)
+        estimate = estimate_from(
+            indices.checked(index), self._curves, self.curve_covariance, (),
+            names=self.names, method="",
+        )  # fmt: skip
+        return estimate.value, estimate.standard_error
+
+    def confidence_interval(
+        self, index: indices.Index | None = None, confidence_level: float = 0.95
+    ) -> Interval:
+        """The profile-likelihood limits of an index, by default the AUC, each shaped as `a`.
+
+        They are those of a single fit, so a degenerate table has them too.
+        """
+        return self.estimate_of(indices.checked(index)).confidence_interval(confidence_level)
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        phrase = self.curve_model.phrase
+        return (Method(f"ROC curves were fitted by maximum likelihood under {phrase}."),)
+
+    def headline(self) -> list[str]:
+        tables = text.counted(len(self), "paired table" if self.paired else "table")
+        return [f"The {self.model} model was fitted to {tables}."]
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        tally = ((each, f"{np.count_nonzero(self._fits.ended(each)):,}") for each in STATUSES)
+        return text.by_heading(["Status", "Tables"], tally)
 
     def columns(self) -> Columns:
-        """A row for each curve, with its area."""
-        each, (area, error) = 2 if self.paired else 1, self.estimate()
+        """One row per curve, with its AUC."""
+        each, (area, error) = len(self.names), self.estimate()
         return {
             "table": np.repeat(np.arange(len(self)), each),
             "condition": np.tile(np.arange(each), len(self)),
@@ -150,12 +216,12 @@ def fit_many(
             "or (n, K, L) for n pairs."
         )
     n, paired = len(stacks[0]), stacks[0].ndim == 3
-    fits = PairFits.empty(n, joint.FIRST_CUTOFF) if paired else TableFits.empty(n, 2)
+    size = joint.FIRST_CUTOFF + sum(stacks[0].shape[1:]) - 2
+    fits = PairFits.empty(n, size) if paired else TableFits.empty(n, 2)
     cells = int(np.prod(stacks[0].shape[1:]))
     length = chosen.chunk_cells * (_PAIRED_CHUNKS if paired else 1) // cells
     work = partial(_fit_chunk, stacks, chosen, information, fits.rows)
-    for _ in threads.in_order(work, threads.slices(n, max(length, 8)), workers):
-        pass
+    counts = list(threads.in_order(work, threads.slices(n, max(length, 8)), workers))
     if lacking := np.count_nonzero(~fits.has_curve):
         warnings.warn(
             f"{lacking} of {n} tables have no fitted curve; see `status`.",
@@ -163,17 +229,28 @@ def fit_many(
             stacklevel=2,
         )
     frozen(fits.rows)
-    return ManyFits(chosen, fits)
+    return ManyFits(chosen, fits, counts or [np.array(stacks)])
 
 
 def _fit_chunk(
     stacks: list[np.ndarray], model: Model, information: str, rows: Floats, chunk: slice
-) -> None:
-    counts = _checked_counts(stacks[0][chunk], stacks[1][chunk], chunk.start)
+) -> np.ndarray:
+    """Fill in a chunk's rows, and return a copy of its counts."""
+    given = stacks[0][chunk], stacks[1][chunk]
+    most = max(
+        each.max() if each.dtype.kind in "iu" and each.min() >= 0 else np.inf for each in given
+    )
+    if most <= checks.MAX_COUNT:
+        kept = np.array(given, dtype=np.min_scalar_type(most))
+    else:
+        kept = np.array(checks.count_tables(*given, chunk.start), dtype=np.float64)
     fits: TableFits | PairFits
-    if counts.ndim == 3:
+    if kept.ndim == 3:
+        counts = kept.astype(np.float64)
         fits = model.fit_tables(counts, information, cutoffs=False, batch=True)
     else:
+        counts = np.zeros(np.add(kept.shape, (0, 0, 1, 1)))  # with none unread
+        counts[..., :-1, :-1] = kept
         first, second = joint.fit_margins(counts, model, information)
         fits = joint.fit_pairs(counts, first, second, model, information, batch=True)
     # A table with an empty class is among those that have no curve.
@@ -183,20 +260,5 @@ def _fit_chunk(
         table = np.argmin(totals.min(axis=0))
         name = f"The counts of table {chunk.start + lacking[table]}"
         checks.both_classes(totals[0, table], totals[1, table], name)
-    rows[chunk] = fits.rows[:, : rows.shape[1]]
-
-
-def _checked_counts(negative: np.ndarray, positive: np.ndarray, first_table: int) -> Floats:
-    """Both classes as floats. Pairs get a last row and column for unread cases, which are none."""
-    if not (_integers_in_range(negative) and _integers_in_range(positive)):
-        negative, positive = checks.count_tables(negative, positive, first_table)
-    if negative.ndim == 2:
-        return np.array((negative, positive), dtype=np.float64)
-    pairs, rows, columns = negative.shape
-    counts = np.zeros((2, pairs, rows + 1, columns + 1))
-    counts[0, :, :-1, :-1], counts[1, :, :-1, :-1] = negative, positive
-    return counts
-
-
-def _integers_in_range(counts: np.ndarray) -> bool:
-    return counts.dtype.kind in "iu" and counts.min() >= 0 and counts.max() <= checks.MAX_COUNT
+    rows[chunk] = fits.rows
+    return kept

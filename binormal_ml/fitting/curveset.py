@@ -8,27 +8,31 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from scipy.special import ndtr, ndtri
+from numpy.typing import ArrayLike
 
-from binormal_ml.arrays import Floats, Values
+from binormal_ml.arrays import Floats, Values, frozen
 from binormal_ml.curves import indices
 from binormal_ml.curves.binormal import BinormalCurve
-from binormal_ml.curves.geometry import Curve, ModelCurve, density
-from binormal_ml.curves.indices import Fraction, Index, Parameter, ProbitIndex
+from binormal_ml.curves.geometry import ModelCurve
+from binormal_ml.curves.indices import TPF, Index, Parameter
 from binormal_ml.data import checks
 from binormal_ml.data.identity import Identity
+from binormal_ml.data.paired import condition_names
 from binormal_ml.errors import DataError
-from binormal_ml.fitting.models import Model
-from binormal_ml.fitting.regions import ProfileLikelihood, Region, Thresholds
-from binormal_ml.inference import corrections
-from binormal_ml.inference.distributions import Test, critical_value, errors_of, square_root_of
-from binormal_ml.inference.errors import Errors
-from binormal_ml.inference.estimate import Contrast, Estimate, IntervalMethod
-from binormal_ml.inference.intervals import Mover
-from binormal_ml.results import Columns, Method, Note, NoteKind, Result, joined, stacked
+from binormal_ml.fitting.intervals import estimate_from, propagated
+from binormal_ml.fitting.models import BINORMAL, Model
+from binormal_ml.fitting.regions import Region, Thresholds, block_of
+from binormal_ml.inference.distributions import block_diagonal, errors_of
+from binormal_ml.inference.estimate import Estimate
+from binormal_ml.results import Columns, Method, Note, NoteKind, Plot, Result, joined, matrix, stacked
 
 #: The FPFs at which ROCFIT and CORROC2 list a curve.
 LISTED_FPFS = np.r_[0.005, np.arange(1, 16) / 100, 0.2, 0.25, np.arange(3, 10) / 10, 0.95]
+# As a share of the two standard errors' product: what rounding to a few digits can do.
+_ROUNDING = 1e-3
+_AS_GIVEN = Method(
+    "The parameters of the binormal curves, and their covariance, were taken as given."
+)
 
 
 class CovarianceMethod(StrEnum):
@@ -43,80 +47,12 @@ class CovarianceMethod(StrEnum):
         return cls.OBSERVED if information == "observed" else cls.EXPECTED
 
 
-@dataclass(frozen=True, eq=False)
-class _Heights(Fraction):
+class _Heights(TPF):
     """The TPF at each of a column of FPFs."""
 
-    fpf: Floats
-    label = "TPF"
-
-    def value(self, curve: Curve) -> Floats:
-        return curve.tpf_at(self.fpf)
-
-
-class _DeltaMethod(Errors):
-    """An index's covariance from V."""
-
-    def __init__(self, curves: "CurveSet", index: Index) -> None:
-        self._curves, self._index = curves, index
-
-    @cached_property
-    def covariance(self) -> Floats:  # type: ignore[override]
-        return self._curves.propagate(self._index.gradient(self._curves.curves))
-
-    def loadings(self, weights: Floats) -> Floats:
-        gradient = self._index.gradient(self._curves.curves) * weights[:, np.newaxis]
-        spread = square_root_of(self._curves.curve_covariance)
-        return gradient.reshape(*gradient.shape[:-2], -1) @ spread
-
-
-class _OnDeviates(Mover):
-    """CORROC2's test of two fractions, on their normal deviates. It tests equality only."""
-
-    source = "probit"
-
-    def own_deviate(self, null: Values) -> Values:
-        assert isinstance(self.estimate.intervals, _Classical)
-        return Contrast(
-            self.estimate.intervals.deviates(self.estimate), self.first, self.second
-        ).deviate()
-
-    def method(self) -> Method:
-        return Method(
-            f"Differences in {self.estimate.index.noun} had CORROC2's z test on normal deviates "
-            "[@metz_paired], and a CI recovered from the two conditions' own [@zou_donner]."
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class _Classical(IntervalMethod):
-    """The large-sample results for fitted curves: ROCFIT's, CORROC2's and Halpern's."""
-
-    curves: ModelCurve
-
-    @property
-    def classical(self) -> IntervalMethod:
-        return self
-
-    def on_probit_scale(self, estimate: Estimate) -> tuple[Floats, Floats]:
-        if isinstance(estimate.index, ProbitIndex) and isinstance(self.curves, BinormalCurve):
-            z = estimate.index.deviate(self.curves.a, self.curves.b)[0]  # free of rounding
-            return z, np.maximum(density(z), 1e-150)
-        return super().on_probit_scale(estimate)
-
-    def deviates(self, estimate: Estimate) -> Estimate:
-        z, slope = self.on_probit_scale(estimate)
-        covariance = estimate.covariance / (slope[..., np.newaxis] * slope[..., np.newaxis, :])
-        return replace(estimate, index=Parameter("z"), values=z, errors=Errors(covariance))
-
-    def contrast(self, estimate: Estimate, first: int, second: int, margin: bool) -> Contrast:
-        # A margin is in the index's own units, so its test must be too.
-        on_deviates = estimate.index.tested_on_deviates and not margin
-        return (_OnDeviates if on_deviates else Contrast)(estimate, first, second)
-
-    def equality_test(self, estimate: Estimate, places: Sequence[int]) -> Test:
-        tested = self.deviates(estimate) if estimate.index.tested_on_deviates else estimate
-        return super().equality_test(tested, places)
+    def __post_init__(self) -> None:
+        for end in (np.min(self.at_fpf, initial=0.5), np.max(self.at_fpf, initial=0.5)):
+            checks.fraction(float(end), "fpf")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -128,7 +64,7 @@ class CurveSet(Result):
     names
         The conditions.
     curves
-        An array of curves, one a condition.
+        An array of curves, one per condition.
     curve_covariance
         Of the model's own two parameters, (a, b) or (d_a, c), condition by condition.
     small_sample
@@ -152,6 +88,10 @@ class CurveSet(Result):
         def regions(self) -> tuple[Region, ...]: ...
         @property
         def identity(self) -> Identity | None: ...
+        @property
+        def records(self) -> tuple[Method, ...]: ...
+        @property
+        def misfits(self) -> tuple[Note, ...]: ...
 
     @abstractmethod
     def faults(self) -> list[Note]:
@@ -173,7 +113,7 @@ class CurveSet(Result):
 
     @property
     def df(self) -> float:
-        """Of the t whose square the deviance is referred to; infinite for chi-square and z."""
+        """With clusters, of the t whose square the deviance is referred to; otherwise infinite."""
         return min(region.df for region in self.regions) if self.small_sample else np.inf
 
     def thresholds(self, condition: int = 0) -> Thresholds | None:
@@ -184,26 +124,31 @@ class CurveSet(Result):
         if faults := self.faults():
             raise DataError(joined(faults))
 
-    def _per_condition(self, values: Floats) -> Values:
+    def _per_condition(self, values: Floats) -> float | Floats:
         return float(values[0]) if len(self.names) == 1 else values
 
     @property
-    def a(self) -> Values:
+    def auc(self) -> float | Floats:
+        """The area under each curve. `estimate()` gives it with its CI."""
+        return self._per_condition(self.curves.area())
+
+    @property
+    def a(self) -> float | Floats:
         """The intercept in normal deviates: a number for one curve, and otherwise an array."""
         return self._per_condition(self.curves.a)
 
     @property
-    def b(self) -> Values:
+    def b(self) -> float | Floats:
         """The slope in normal deviates: the negatives' spread over the positives'."""
         return self._per_condition(self.curves.b)
 
     @property
-    def d_a(self) -> Values:
+    def d_a(self) -> float | Floats:
         """The separation of the classes, a·√(2/(1 + b²))."""
         return self._per_condition(self.curves.d_a)
 
     @property
-    def c(self) -> Values:
+    def c(self) -> float | Floats:
         """The proper model's asymmetry, (b − 1)/(b + 1)."""
         return self._per_condition(self.curves.c)
 
@@ -214,42 +159,25 @@ class CurveSet(Result):
 
     def propagate(self, gradient: Floats) -> Floats:
         """The covariance of one function of each curve, from its (…, conditions, 2) gradient."""
-        count = len(self.names)
-        blocks = self.curve_covariance.reshape(count, 2, count, 2)
-        return np.einsum("...im,imjn,...jn->...ij", gradient, blocks, gradient)
+        return self.propagate_pairs(gradient[..., np.newaxis, :])
 
     def propagate_pairs(self, jacobian: Floats) -> Floats:
         """The same for two functions of each curve, from their (conditions, 2, 2) Jacobian."""
-        count = len(self.names)
-        blocks = self.curve_covariance.reshape(count, 2, count, 2)
-        return np.einsum("ipm,imjn,jqn->ipjq", jacobian, blocks, jacobian).reshape(2 * count, -1)
+        return propagated(jacobian, self.curve_covariance)
 
     def estimate_of(self, index: Index) -> Estimate:
         """Unchecked, so that the index may be a column of them, such as the cost at many slopes."""
-        classical = _Classical(self.curves)
-        estimate = Estimate(
-            index=index,
+        return estimate_from(
+            index,
+            self.curves,
+            self.curve_covariance,
+            self.regions if self.small_sample else (),
             names=self.names,
-            values=index.value(self.curves),
-            errors=_DeltaMethod(self, index),
-            intervals=classical,
             method=f"{self.model} model",
-            records=(
-                Method(
-                    f"ROC curves were fitted by maximum likelihood under {self.curve_model.phrase}."
-                ),
-            ),
-            notes=tuple(self.faults()),
+            records=self.records,
+            notes=(*self.faults(), *self.misfits),
             identity=self.identity,
-        )
-        if not self.small_sample:
-            return estimate
-        tables = [region.thresholds for region in self.regions]
-        cases = np.array([each.ratings.class_sizes.sum() if each else np.inf for each in tables])
-        return replace(
-            estimate,
-            intervals=ProfileLikelihood(index, self.regions, self.curve_covariance, classical),
-            least_variance=corrections.least_variance(index, cases),
+            sources=(self,),
         )
 
     def estimate(self, index: Index | None = None) -> Estimate:
@@ -263,36 +191,17 @@ class CurveSet(Result):
 
         For several conditions, each array has a column a condition.
         """
-        points = np.atleast_1d(checks.numbers(fpf, "fpf"))[:, np.newaxis]
-        for end in (points.min(initial=0.5), points.max(initial=0.5)):
-            checks.fraction(float(end), "fpf")
-        deviate = critical_value(confidence_level)
-        if self.small_sample:
-            heights = self.estimate_of(_Heights(points))
-            band = (heights.values, *heights.limits(confidence_level))
-        else:
-            band = self._classical_band(points, deviate)
-        tpf, low, high = (part[:, 0] if len(self.names) == 1 else part for part in band)
-        return tpf, low, high
-
-    def _classical_band(self, fpf: Floats, deviate: float) -> tuple[Floats, Floats, Floats]:
-        """ROCFIT's, which is symmetric in normal deviates."""
-        curves = self.curves
-        if isinstance(curves, BinormalCurve):
-            x = np.broadcast_to(ndtri(fpf), (len(fpf), len(self.names)))
-            z, gradient = curves.a + curves.b * x, np.stack([np.ones_like(x), x], axis=-1)
-        else:
-            z = ndtri(np.minimum(curves.tpf_at(fpf), 1 - 1e-10))
-            gradient = _Heights(fpf).gradient(curves) / density(z)[..., np.newaxis]
-        reach = deviate * errors_of(self.propagate(gradient))
-        return ndtr(z), ndtr(z - reach), ndtr(z + reach)
+        heights = self.estimate_of(_Heights(checks.numbers(fpf, "fpf").reshape(-1, 1)))  # type: ignore[arg-type]
+        return heights.value, *heights.confidence_interval(confidence_level)
 
     def band_columns(self) -> Columns:
-        band = np.reshape(self.band(), (3, len(LISTED_FPFS), -1))
-        return stacked(
-            {"condition": name, "fpf": LISTED_FPFS, "tpf": tpf, "low": low, "high": high}
-            for name, (tpf, low, high) in zip(self.names, np.moveaxis(band, -1, 0), strict=True)
-        )
+        """The curve as ROCFIT lists it, with the classical limits beside any others."""
+        names = ["tpf", "low", "high", "classical_low", "classical_high"]
+        band = [*self.band(), *(self.classical.band()[1:] if self.small_sample else ())]
+        return {
+            "condition": np.repeat(self.names, len(LISTED_FPFS)),
+            "fpf": np.tile(LISTED_FPFS, len(self.names)),
+        } | {name: values.T.ravel() for name, values in zip(names, band, strict=False)}
 
     def hook_notes(self) -> list[Note]:
         return [
@@ -307,42 +216,190 @@ class CurveSet(Result):
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        return (*self.faults(), *self.hook_notes())
+        return (*self.faults(), *self.hook_notes(), *self.misfits)
 
     def columns(self) -> Columns:
-        """A row for each condition's two parameters and its area."""
+        """One row for each condition's two parameters, and one for its AUC."""
         parts = []
         for name in self.curves.parameter_names:
             parameter = self.estimate(Parameter(name))
             low, high = np.where(np.isnan(parameter.values), np.nan, parameter.limits())
             parts.append(parameter.columns() | {"low": low, "high": high})
-        return stacked([*parts, self.estimate().columns()])
+        return stacked([*parts, self._area.columns()])
+
+    @cached_property
+    def _area(self) -> Estimate:
+        return self.estimate()
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        return self._area.methods
+
+    def headline(self) -> list[str]:
+        return self._area.headline()
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        return self._area.manuscript_columns()
+
+    def footnote(self) -> list[str]:
+        return self._area.footnote()
+
+    def plots(self) -> list[Plot]:
+        return [Plot("roc", self)]
+
+    def short_columns(self) -> dict[str, Columns]:
+        curves, errors = self.curves, errors_of(self.curve_covariance)
+        columns: Columns = {"condition": self.names}
+        for i, name in enumerate(curves.parameter_names):
+            columns |= {name: curves.parameters[i], f"{name}_standard_error": errors[i::2]}
+        tables = {"curves": columns | {"d_a": curves.d_a}, "V": self._covariance_columns()}
+        return tables if len(self.names) <= 4 else {"curves": tables["curves"]}
+
+    def _covariance_columns(self) -> Columns:
+        numbers = range(1, len(self.names) + 1) if len(self.names) > 1 else [""]
+        order = [f"{name}{i}" for i in numbers for name in self.curves.parameter_names]
+        return matrix(order, self.curve_covariance)
+
+    def table_columns(self) -> dict[str, Columns]:
+        area = self._area.columns()
+        if self.small_sample:
+            low, high = self._area.classical.confidence_interval()
+            area |= {"classical_low": low, "classical_high": high}
+        return self.short_columns() | {
+            "V": self._covariance_columns(),
+            "area": area,
+            "band": self.band_columns(),
+        }
+
+    def titles(self) -> dict[str, str]:
+        return self._area.titles() | {
+            "curves": "Curve parameters",
+            "V": f"Their covariance, V ({self.covariance_method})",
+            "band": "Fitted curve, with pointwise limits",
+        }
 
     def facts(self) -> dict[str, Any]:
         band = zip(("fpf", "tpf", "low", "high"), (LISTED_FPFS, *self.band()), strict=True)
-        facts = {
-            **self.columns(),
-            "model": self.model,
-            "names": self.names,
-            "a": self.a,
-            "b": self.b,
-            "d_a": self.d_a,
-            "c": self.c,
-            "V": self.V,
-            "curve_parameters": np.stack(self.curves.parameters, axis=-1),
-            "curve_covariance": self.curve_covariance,
-            "covariance_method": self.covariance_method,
-            "small_sample": self.small_sample,
-            "df": self.df,
-            "area": self.estimate(),
-            "band": dict(band),
-        }
+        facts = self.columns() | self.attributes(
+            "model", "names", "a", "b", "d_a", "c", "V", "curve_covariance", "covariance_method",
+            "small_sample", "df",
+        )  # fmt: skip
         if isinstance(self.curves, BinormalCurve):
-            ratio, crossing = self.curves.hook()
-            noticeable = self.curves.hooks()
-            facts["hook"] = {
-                "mean_to_sigma": ratio,
-                "crossing_fpf": crossing,
-                "noticeable": noticeable,
-            }
-        return facts
+            hook = (*self.curves.hook(), self.curves.hooks())
+            names = "mean_to_sigma", "crossing_fpf", "noticeable"
+            facts["hook"] = dict(zip(names, hook, strict=True))
+        parameters = np.stack(self.curves.parameters, axis=-1)
+        return facts | {"curve_parameters": parameters, "area": self._area, "band": dict(band)}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class GivenCurves(CurveSet):
+    """Curves with a covariance that were typed in, loaded, or gathered from several fits."""
+
+    kind = "curves"
+    names: tuple[str, ...]
+    regions: tuple[Region, ...]
+    curve_covariance: Floats
+    covariance_method: CovarianceMethod = CovarianceMethod.GIVEN
+    identity: Identity | None = None
+    #: How the curves were obtained.
+    records: tuple[Method, ...] = ()
+    #: Where a test on grouped scores rejected the model.
+    misfits: tuple[Note, ...] = ()
+
+    @classmethod
+    def gathered(
+        cls, samples: Sequence[CurveSet], places: Sequence[int], names: tuple[str, ...]
+    ) -> Self:
+        """Some of the curves of one or more independent samples, all of one model."""
+        regions = [region for sample in samples for region in sample.regions]
+        rows = [2 * i + k for i in places for k in range(2)]
+        covariance = block_diagonal([sample.curve_covariance for sample in samples])
+        methods = {sample.covariance_method for sample in samples}
+        return cls(
+            samples[0].curve_model,
+            any(sample.small_sample for sample in samples),
+            names,
+            tuple(regions[i] for i in places),
+            covariance[np.ix_(rows, rows)],
+            methods.pop() if len(methods) == 1 else CovarianceMethod.GIVEN,
+            samples[0].identity if len(samples) == 1 else None,
+            tuple(dict.fromkeys(record for sample in samples for record in sample.records)),
+            tuple(note for sample in samples for note in sample.misfits),
+        )
+
+    @cached_property
+    def curves(self) -> ModelCurve:
+        return self.curve_model.curves_of(np.array([r.curve.parameters for r in self.regions]))
+
+    def faults(self) -> list[Note]:
+        return [
+            Note(NoteKind.DEGENERATE, f"{name!r} has no fitted curve: its data are degenerate.")
+            for name, region in zip(self.names, self.regions, strict=True)
+            if not region.has_curve
+        ]
+
+
+def from_parameters(
+    a: ArrayLike,
+    b: ArrayLike,
+    V: ArrayLike,
+    *,
+    names: Sequence[str] | None = None,
+    small_sample: bool = True,
+) -> GivenCurves:
+    """Binormal curves from their parameters, and the covariance V of (a₁, b₁, a₂, b₂, …).
+
+    With no data there is no likelihood, so an index's interval is its range over an ellipse in the
+    AUC's deviate and ln b. `small_sample=False` gives the classical intervals and tests instead.
+
+    >>> curve = from_parameters(a=1.3204, b=0.6075, V=[[0.0656, 0.0259], [0.0259, 0.0254]])
+    >>> round(curve.auc, 4)
+    0.8704
+    """
+    first = np.atleast_1d(checks.numbers(a, "a"))
+    second = np.atleast_1d(checks.positive_numbers(b, "b"))
+    if first.ndim != 1 or first.shape != second.shape or not first.size:
+        raise DataError(
+            f"a has shape {first.shape} and b {second.shape}; give one of each per curve."
+        )
+    if not np.isfinite(first).all():
+        raise DataError(f"a is {checks.listed(first)}; it must be finite.")
+    count = len(first)
+    if names is None:
+        names = ["first", "second"] if count == 2 else [f"curve {i + 1}" for i in range(count)]
+    covariance = checked_covariance(V, count)
+    curves = BINORMAL.curve(first, second)
+    regions = tuple(Region(BINORMAL, curves[i], block_of(covariance, i)) for i in range(count))
+    names = condition_names(names, count)
+    return GivenCurves(BINORMAL, small_sample, names, regions, covariance, records=(_AS_GIVEN,))
+
+
+def checked_covariance(V: ArrayLike, curves: int) -> Floats:
+    matrix = checks.numbers(V, "V")
+    order = [f"{name}{i + 1}" for i in range(curves) for name in "ab"]
+    if matrix.shape != (2 * curves, 2 * curves):
+        raise DataError(
+            f"V has shape {matrix.shape}. Give the {2 * curves} × {2 * curves} covariance of "
+            f"{', '.join(order)}."
+        )
+    if not np.isfinite(matrix).all() or (np.diag(matrix) <= 0).any():
+        raise DataError(
+            "V is not positive definite: it must be finite, with positive variances on its "
+            f"diagonal, which is {checks.listed(np.diag(matrix))}."
+        )
+    errors = np.sqrt(np.diag(matrix))
+    correlation = matrix / np.outer(errors, errors)
+    i, j = np.unravel_index(np.argmax(correlation - correlation.T), matrix.shape)
+    if correlation[i, j] - correlation[j, i] > _ROUNDING:
+        raise DataError(
+            f"V is not symmetric: the covariance of {order[i]} and {order[j]} is both "
+            f"{matrix[i, j]:g} and {matrix[j, i]:g}. Give the whole matrix, and check the copy."
+        )
+    # Identical conditions have a singular V, so only a negative eigenvalue is a fault.
+    if np.linalg.eigvalsh((correlation + correlation.T) / 2)[0] < -_ROUNDING / 10:
+        raise DataError(
+            "V is not positive definite, so some difference would have a negative variance. "
+            f"Check its signs and digits, and that its order is {', '.join(order)}."
+        )
+    return frozen((matrix + matrix.T) / 2)

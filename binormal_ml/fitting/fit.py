@@ -1,23 +1,22 @@
-"""`fit`: from ratings of either kind to a result."""
+"""`fit`, and the log-likelihood at parameters of the user's choice."""
 
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from binormal_ml.arrays import frozen
+from binormal_ml.arrays import Floats, frozen
 from binormal_ml.data import checks
 from binormal_ml.data.inputs import Data, Scores, as_ratings
 from binormal_ml.data.paired import PairedRatings
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError, DegenerateWarning, DirectionWarning
-from binormal_ml.fitting import categories, joint
-from binormal_ml.fitting.models import INFORMATIONS, Model, fitted_model
-from binormal_ml.fitting.paired import JointFit, PairedFit
-from binormal_ml.fitting.single import Fit
+from binormal_ml.fitting import joint
+from binormal_ml.fitting.models import INFORMATIONS, Model, fitted_model, merged_categories
+from binormal_ml.fitting.results import Fit, JointFit, PairedFit, fit_one
 from binormal_ml.results import joined
 
 
@@ -39,14 +38,21 @@ def fit(
     information: str = "expected",
     method: str = "auto",
     small_sample: bool = True,
-    **options: Any,
+    positive: object = None,
+    higher_is_positive: bool | Sequence[bool] | Mapping[str, bool] | None = None,
+    order: Sequence[Any] | Mapping[str, Sequence[Any]] | None = None,
+    continuous: bool | Mapping[str, bool] | None = None,
+    case_ids: ArrayLike | None = None,
+    cluster: ArrayLike | None = None,
+    name: str | None = None,
 ) -> Fit | PairedFit:
     """Fit ROC curves by maximum likelihood.
 
     Parameters
     ----------
     ratings
-        `Ratings`, `PairedRatings` or a `Study` with one reader. With `score`, each case's truth.
+        `Ratings`, `PairedRatings`, or a frame or `Study` with one reader. A frame is read as `read`
+        reads it. With `score`, each case's truth.
     score
         Each case's score; or a mapping from the name of each condition to its scores.
     model : "binormal" or "proper"
@@ -58,8 +64,8 @@ def fit(
     small_sample
         By default, intervals and tests come from the profile likelihood. False gives the classical
         large-sample ones of ROCFIT, CORROC2 and Halpern et al. throughout.
-    options
-        With `score`: those of `Ratings.from_scores`, such as `positive`.
+    positive, higher_is_positive, order, continuous, case_ids, cluster, name
+        With `score`: as in `Ratings.from_scores`. By default, higher scores are positive.
 
     Returns
     -------
@@ -74,13 +80,17 @@ def fit(
     Examples
     --------
     >>> curve = fit(Ratings.from_counts(negative=[30, 19, 8, 2, 1], positive=[5, 6, 5, 12, 22]))
-    >>> print(f"{curve.a:.3f} {curve.b:.3f} {curve.estimate().value:.3f}")
+    >>> print(f"{curve.a:.3f} {curve.b:.3f} {curve.auc:.3f}")
     1.320 0.607 0.870
     """
     chosen = fitted_model(model)
     checks.one_of(information, INFORMATIONS, "information")
     checks.one_of(method, ("auto", "joint", "marginal"), "method")
-    data = as_ratings(ratings, score, **options)
+    checks.flag(small_sample, "small_sample")
+    data = as_ratings(
+        ratings, score, positive=positive, higher_is_positive=higher_is_positive, order=order,
+        continuous=continuous, case_ids=case_ids, cluster=cluster, name=name,
+    )  # fmt: skip
     result: Fit | PairedFit
     if isinstance(data, Ratings):
         result = fit_one(data, chosen, information, small_sample)
@@ -93,16 +103,6 @@ def fit(
     elif directions:
         warnings.warn(joined(directions), DirectionWarning, stacklevel=2)
     return result
-
-
-def fit_one(
-    ratings: Ratings, model: Model, information: str = "expected", small_sample: bool = True
-) -> Fit:
-    """One condition's own fit, with no warning."""
-    counts = categories.truth_runs(ratings.counts) if ratings.scale.continuous else ratings.counts
-    maximum = model.fit_tables(counts[:, np.newaxis], information)[0]
-    frozen(maximum.rows)
-    return Fit(model, small_sample, information, ratings, maximum)
 
 
 def _fit_pair(pair: PairedRatings, marginals: tuple[Fit, ...], method: str) -> PairedFit:
@@ -118,3 +118,44 @@ def _fit_pair(pair: PairedRatings, marginals: tuple[Fit, ...], method: str) -> P
     maximum = joint.fit_pairs(tables, first.as_stack(), second.as_stack(), model, information)[0]
     frozen(maximum.rows)
     return JointFit(*common, "there are two conditions in few categories", maximum)
+
+
+def log_likelihood(ratings: Data, params: ArrayLike, *, model: str = "binormal") -> float:
+    """At parameters laid out as a fit's `params`; −inf outside the model.
+
+    >>> ratings = Ratings.from_counts(negative=[30, 19, 8, 2, 1], positive=[5, 6, 5, 12, 22])
+    >>> round(log_likelihood(ratings, [1.3204, 0.6075, 0.0077, 0.8963, 1.5157, 2.3967]), 4)
+    -141.4354
+    """
+    return _evaluate(ratings, params, fitted_model(model))[0]
+
+
+def log_likelihood_gradient(ratings: Data, params: ArrayLike, *, model: str = "binormal") -> Floats:
+    """The analytic gradient of `log_likelihood`; NaN outside the model."""
+    value, gradient = _evaluate(ratings, params, fitted_model(model))
+    return gradient if np.isfinite(value) else np.full_like(gradient, np.nan)
+
+
+def _evaluate(ratings: Data, params: ArrayLike, model: Model) -> tuple[float, Floats]:
+    data, point = as_ratings(ratings), checks.numbers(params, "params")
+    sizes = [merged_categories(c.counts, c.scale.continuous)[-1] + 1 for c in data.conditions]
+    wanted = sum(sizes) + (1 if len(sizes) == 1 else 4)
+    if min(sizes) < 2:
+        raise DataError("All the cases have one rating, so there is no cutoff and no likelihood.")
+    if point.shape != (wanted,) or not np.isfinite(point).all():
+        raise DataError(
+            f"params has shape {point.shape}; give {wanted} finite numbers, in the order of a "
+            "fit's param_names. Empty categories have no cutoff."
+        )
+    if isinstance(data, Ratings):
+        if not (model.regular or point[0]):  # at d_a = 0 itself the kernel holds it
+            point = np.r_[1e-200, point[1:]]
+        counts, points = data.counts[:, np.newaxis], point[np.newaxis]
+        merge_runs = data.scale.continuous
+        linear = model.linearise(counts, points, "observed", merge_runs=merge_runs, leading=0)
+        return linear.log_likelihood, linear.gradient.copy()
+    if obstacle := joint.obstacle(data, model):
+        raise DataError(f"There is no joint likelihood: {obstacle}. Give one condition.")
+    if np.abs(point[joint.CORRELATIONS]).max() >= 1:
+        return -np.inf, point
+    return joint.derivatives(data.table, point, "observed")[:2]

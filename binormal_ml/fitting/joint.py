@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from binormal_ml.arrays import Floats
+from binormal_ml.arrays import Booleans, Floats, Integers
 from binormal_ml.data.paired import PairedRatings
-from binormal_ml.fitting.categories import kernel_input
-from binormal_ml.fitting.models import Model
+from binormal_ml.fitting.models import Model, kernel, kernel_input
 from binormal_ml.inference import sandwich
 from binormal_ml.kernels.rows import PairFits, Status, TableFits
 
@@ -18,7 +17,7 @@ def obstacle(pair: PairedRatings, model: Model) -> str:
     """Why the joint fit does not apply; empty if it does."""
     if len(pair.conditions) > 2:
         return "there are more than two conditions"
-    if not model.pairs_jointly:
+    if not model.regular:
         return f"the model is the {model.name} one"
     if pair.clustered:
         return "the cases are clustered"
@@ -29,6 +28,11 @@ def obstacle(pair: PairedRatings, model: Model) -> str:
     if not pair.table[:, :-1, :-1].any(axis=(1, 2)).all():
         return "a class has no case that was read in both conditions"
     return ""
+
+
+def is_possible(model: Model, *categories: Integers) -> Booleans:
+    """Whether pairs whose conditions use so many categories can be fitted jointly."""
+    return (np.max(categories, axis=0) <= MAX_CATEGORIES) & model.regular
 
 
 def margins(tables: Floats) -> tuple[Floats, Floats]:
@@ -57,11 +61,9 @@ def fit_pairs(
     rows, columns = tables.shape[2] - 1, tables.shape[3] - 1
     fits = _side_by_side(first, second, rows, columns)
     starts, regular = fits.params.copy(), fits.has_curve
-    small = np.maximum(first.categories, second.categories) <= MAX_CATEGORIES
-    jointly = regular & small & model.pairs_jointly
+    jointly = regular & is_possible(model, first.categories, second.categories)
     if jointly.any():
-        from binormal_ml.kernels.likelihoods import paired_search
-
+        paired_search = kernel("likelihoods.paired_search")
         observed, space = information == "observed", paired_search.workspace(rows, columns, batch)
         todo = np.arange(len(fits))[jointly]
         paired_search.fit(kernel_input(tables), observed, todo, fits.rows, space)
@@ -112,8 +114,7 @@ def _sandwich(
 
 def derivatives(table: Floats, params: Floats, information: str) -> tuple[float, Floats, Floats]:
     """One pair's log-likelihood, gradient and information, with correlations as r."""
-    from binormal_ml.kernels.likelihoods import paired_search
-
+    paired_search = kernel("likelihoods.paired_search")
     size, observed = len(params), information == "observed"
     space = paired_search.workspace(table.shape[1] - 1, table.shape[2] - 1, False)
     point, scale = np.array(params), np.ones(size)

@@ -1,19 +1,15 @@
-"""The models. Each knows its curve, and how to fit, differentiate and profile its likelihood.
+"""The models. Each knows its curve, and how to fit, differentiate and profile its likelihood."""
 
-This is the only module that tells models apart by name.
-"""
-
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache
+from importlib import import_module
 from types import ModuleType
-from typing import ClassVar
 
 import numpy as np
 
-from binormal_ml.arrays import Floats, Integers
+from binormal_ml.arrays import Booleans, Floats, Integers, frozen
 from binormal_ml.curves.binormal import BinormalCurve
 from binormal_ml.curves.geometry import Curve, ModelCurve
 from binormal_ml.curves.indices import Index
@@ -21,16 +17,39 @@ from binormal_ml.curves.polyline import Polyline
 from binormal_ml.curves.proper import ProperCurve
 from binormal_ml.data import checks
 from binormal_ml.data.scale import Scale
-from binormal_ml.fitting import degeneracy
-from binormal_ml.fitting.categories import kernel_input
-from binormal_ml.fitting.contours import CONTOUR_SLICES, TRACED_SLICES, filled_in
-from binormal_ml.kernels.rows import Status, TableFits
+from binormal_ml.kernels.rows import Linearisation, Status, Survey, TableFits
 
 INFORMATIONS = ("expected", "observed")
 # Past this, several tables at once no longer fit the processor's cache, and one vectorises well.
 _MAX_PACKED_CATEGORIES = 1000
-# From b = 0.001 to 1,000, which for any index is as good as 0 to ∞.
-_SCANNED_ANGLES = np.linspace(1e-3, np.pi / 2 - 1e-3, 13)
+
+
+@cache
+def kernel(name: str) -> ModuleType:
+    """Imported at first use, because Numba takes half a second."""
+    return import_module(f"binormal_ml.kernels.{name}")
+
+
+def kernel_input(values: Floats) -> Floats:
+    """Always contiguous and read-only, since each other layout would be compiled anew."""
+    return frozen(np.ascontiguousarray(values).view())
+
+
+def merged_categories(counts: Floats, merge_runs: bool) -> Integers:
+    """For each category of (2, K) counts, its place among those that are fitted."""
+    merged = np.empty(counts.shape[1], dtype=np.intp)
+    kernel("tables").merged_categories(*kernel_input(counts), merge_runs, merged)
+    return merged
+
+
+def truth_runs(counts: Floats) -> Floats:
+    """(2, K) counts with neighbouring categories merged where they hold one class, the same."""
+    table = np.empty(counts.shape)
+    return table[:, : kernel("tables").truth_runs(kernel_input(counts), table)].copy()
+
+
+def regroup(counts: Floats, groups: Integers) -> Floats:
+    return np.array([np.bincount(groups, row) for row in counts])
 
 
 class Source(IntEnum):
@@ -45,79 +64,40 @@ def index_values(indices: Sequence[Index], curves: Curve) -> Floats:
 
 
 @dataclass(frozen=True)
-class CurveModel(ABC):
-    """A way of getting a curve from counts."""
+class CurveModel:
+    """A way of getting a curve from counts. This class itself joins the observed points."""
 
-    name: ClassVar[str]
+    name: str
     #: As a methods paragraph has it.
-    phrase: ClassVar[str]
+    phrase: str
     #: Cells of counts that make a few milliseconds of work.
-    chunk_cells: ClassVar[int]
+    chunk_cells: int
 
-    @abstractmethod
     def evaluate(
         self, indices: Sequence[Index], counts: Floats, scale: Scale
     ) -> tuple[Floats, Integers]:
         """For (2, n, K) counts: the (n, indices) values, and each table's `Source`."""
-
-
-class EmpiricalModel(CurveModel):
-    name = "empirical"
-    phrase = "empirical curves"
-    chunk_cells = 80_000
-
-    def evaluate(
-        self, indices: Sequence[Index], counts: Floats, scale: Scale
-    ) -> tuple[Floats, Integers]:
         values = index_values(indices, Polyline.from_counts(counts, scale))
         return values, np.full(len(values), Source.OWN_CURVE)
 
 
 @dataclass(frozen=True)
-class Linearisation:
-    """Derivatives of the likelihood of n tables, for the first m parameters."""
-
-    inverse: Floats  # (n, m, parameters): rows of the inverse information
-    influence: Floats  # (n, m, 2, K): the effect of one case in each cell
-    #: The rest are of the last table, and only where no influence was asked for.
-    log_likelihood: float
-    gradient: Floats
-    #: The information in the cutoffs, which is tridiagonal.
-    diagonal: Floats
-    beside_diagonal: Floats
-
-
 class Model(CurveModel):
     """A family of curves with two parameters, fitted by maximum likelihood."""
 
-    curve: ClassVar[type[ModelCurve]]
-    #: Whether two conditions have a joint likelihood.
-    pairs_jointly: ClassVar[bool] = False
-    #: Whether its curves can lie under the chance line.
-    passes_under_chance: ClassVar[bool] = False
-    #: Whether a fitted curve's contours are as a rule smooth, so that few points need tracing.
-    smooth_contours: ClassVar[bool] = False
-    #: Whether its information is of full rank at every curve, so that V tells a region's shape.
-    regular: ClassVar[bool] = False
-    #: Ends the advice for a degenerate table.
-    other_remedy: ClassVar[str] = ""
-    boundary_message: ClassVar[str] = ""
-
-    @staticmethod
-    @abstractmethod
-    def kernels() -> ModuleType:
-        """Imported at first use, because Numba takes half a second."""
-
-    @abstractmethod
-    def limiting_curves(self, counts: Floats, fits: TableFits) -> Polyline:
-        """For degenerate (2, n, K) counts, the one curve that fits each; NaN where several do."""
+    curve: type[ModelCurve]
+    likelihood: str
+    #: For degenerate (2, n, K) counts and their limits: the curve that fits; NaN where several do.
+    limiting_curves: Callable[[Floats, np.ndarray], Polyline]
+    #: Whether it has no edge. Its information is then of full rank at every curve, its curves can
+    #: lie under the chance line, and two conditions have a joint likelihood.
+    regular: bool
 
     def curves_of(self, params: Floats) -> ModelCurve:
         return self.curve(params[..., 0], params[..., 1])
 
     def _workspace(self, categories: int, packed: bool = False) -> tuple[Floats, ...]:
-        kernels = self.kernels()
-        return kernels.stack.workspace(categories, kernels.WORK_ROWS, packed)
+        return kernel("stack").workspace(categories, kernel(self.likelihood).WORK_ROWS, packed)
 
     def fit_tables(
         self,
@@ -131,21 +111,16 @@ class Model(CurveModel):
         """Fit (2, n, K) counts."""
         _, tables, size = counts.shape
         fits = TableFits.empty(tables, max(size + 1, 2) if cutoffs else 2)
-        options = (information == "observed", merge_runs, batch and size <= _MAX_PACKED_CATEGORIES)
-        if self._fit_into(fits, counts, *options):
-            self._retry_failures(fits, counts, *options)
+        fit, options = kernel(self.likelihood).fit, (merge_runs, information == "observed")
+        space = self._workspace(size, batch and size <= _MAX_PACKED_CATEGORIES)
+        if fit(kernel_input(counts), *options, fits.rows, space) and self.regular:
+            # A positive class millions of times larger or narrower makes the information singular
+            # in double precision. It is not when the classes change places.
+            again = fits[failed := fits.ended(Status.FAILED)]
+            fit(kernel_input(counts[::-1, failed]), *options, again.rows, space)
+            _swap_classes(again)
+            fits.rows[failed] = again.rows
         return fits
-
-    def _fit_into(
-        self, fits: TableFits, counts: Floats, observed: bool, merge_runs: bool, packed: bool
-    ) -> int:
-        """Returns how many fits failed."""
-        space = self._workspace(counts.shape[2], packed)
-        return self.kernels().fit(kernel_input(counts), merge_runs, observed, fits.rows, space)
-
-    def _retry_failures(self, fits: TableFits, counts: Floats, *options: bool) -> None:
-        """Fit the tables that failed in some other way, if the model has one."""
-        return
 
     def evaluate(
         self, indices: Sequence[Index], counts: Floats, scale: Scale
@@ -160,7 +135,7 @@ class Model(CurveModel):
         values, sources = index_values(indices, curves), np.full(len(fits), Source.OWN_CURVE)
         lacking = ~fits.has_curve
         if lacking.any():
-            limits = self.limiting_curves(counts[:, lacking], fits[lacking])
+            limits = self.limiting_curves(counts[:, lacking], fits[lacking].limit)
             determined = ~np.isnan(limits.area())
             values[lacking] = np.where(
                 determined[:, np.newaxis],
@@ -172,14 +147,10 @@ class Model(CurveModel):
 
     def regular_params(self, fits: TableFits) -> Floats:
         """Fits' parameters, at the points where their covariances are taken."""
-        return fits.params[:, : fits.categories.max() + 1].copy()
-
-    def free_params(self, params: Floats) -> Floats:
-        """The nearest point at which the kernel gives every parameter a gradient."""
+        params = fits.params[:, : fits.categories.max() + 1].copy()
+        for point in () if self.regular else params:
+            kernel(self.likelihood).move_to_regular_point(point, len(point) - 1)
         return params
-
-    def influence_information(self, information: str) -> str:
-        return information
 
     def linearise(
         self,
@@ -193,17 +164,17 @@ class Model(CurveModel):
         definite: bool = True,
     ) -> Linearisation:
         """Influences come from an information that is sure to be positive, if `definite`."""
-        kernels, (_, tables, size) = self.kernels(), counts.shape
-        if influence and definite:
-            information = self.influence_information(information)
+        _, tables, size = counts.shape
+        if influence and definite and not self.regular:
+            information = "expected"
         inverse = np.zeros((tables, leading, params.shape[1]))
         effects = np.empty((tables, leading, 2 if influence else 0, size))
         space = self._workspace(size)
-        value = kernels.linearise(
+        value = kernel(self.likelihood).linearise(
             kernel_input(counts), merge_runs, information == "observed", kernel_input(params),
             inverse, effects, np.empty(size, dtype=np.intp), space,
         )  # fmt: skip
-        system, columns = space[2][: params.shape[1]], kernels.stack.bordered
+        system, columns = space[2][: params.shape[1]], kernel("bordered")
         return Linearisation(
             inverse,
             effects,
@@ -213,67 +184,14 @@ class Model(CurveModel):
             beside_diagonal=system[3:, columns.WITH_PREVIOUS],
         )
 
-    def contours(self, counts: Floats, fitted: ModelCurve, radii: Floats) -> ModelCurve:
-        """For (2, K) counts, a row of curves around the contour of each column of `radii`.
-
-        A column has the root deviance across the likelihood's ridge, and that along it, where b
-        changes. `fitted` is NaN for a degenerate table.
-        """
-        angles, deviate = _SCANNED_ANGLES, 0.0
-        if np.isfinite(fitted.a):
-            angle, deviate = np.arctan(float(fitted.b)), float(fitted.d_a) / np.sqrt(2)
-            angles = np.sort(np.r_[angles, angle])
-            angles[0], angles[-1] = (
-                min(angles[0], angle / 10),
-                max(angles[-1], (angle + 4.5 * np.pi) / 10),
-            )
-        table, space = kernel_input(counts), self._workspace(counts.shape[1])
-
-        def trace(radii: Floats, slices: int) -> Floats:
-            scan = np.array([angles, np.full_like(angles, deviate), angles])
-            traced = np.full((3, radii.shape[1], slices), np.nan)
-            self.kernels().trace(table, scan, kernel_input(radii), traced, space)
-            return traced
-
-        if self.smooth_contours and np.isfinite(fitted.a):
-            traced, rough = filled_in(trace(radii, TRACED_SLICES), radii[0])
-            if rough.any():
-                traced[:, rough] = trace(radii[:, rough], CONTOUR_SLICES)
-        else:
-            traced = trace(radii, CONTOUR_SLICES)
-        slices, low, high = traced
-        return self.curve.from_polar(np.hstack([slices, slices]), np.hstack([low, high]))
-
-
-class BinormalModel(Model):
-    name = "binormal"
-    phrase = "the binormal model [@dorfman]"
-    chunk_cells = 40_000
-    curve = BinormalCurve
-    pairs_jointly = True
-    passes_under_chance = True
-    smooth_contours = True
-    regular = True
-    other_remedy = ', or try the proper model (model="proper", --model proper)'
-
-    @staticmethod
-    @cache
-    def kernels() -> ModuleType:
-        from binormal_ml.kernels.likelihoods import binormal
-
-        return binormal
-
-    def limiting_curves(self, counts: Floats, fits: TableFits) -> Polyline:
-        return degeneracy.binormal_limits(counts, fits.limit)
-
-    def _retry_failures(self, fits: TableFits, counts: Floats, *options: bool) -> None:
-        # A positive class millions of times larger or narrower makes the information singular in
-        # double precision. It is not when the classes change places.
-        failed = fits.ended(Status.FAILED)
-        again = fits[failed]
-        self._fit_into(again, counts[::-1, failed], *options)
-        _swap_classes(again)
-        fits.rows[failed] = again.rows
+    def survey(self, counts: Floats, starts: Floats) -> Survey:
+        """The profile likelihood of (2, n, K) counts; see `kernels.profile`."""
+        found, size = kernel("contours").empty_survey(len(starts)), counts.shape[2]
+        kernel(self.likelihood).survey(
+            kernel_input(counts), kernel_input(starts), found, np.zeros((2, 3, size + 2)),
+            self._workspace(size),
+        )  # fmt: skip
+        return found
 
 
 def _swap_classes(fits: TableFits) -> None:
@@ -284,40 +202,59 @@ def _swap_classes(fits: TableFits) -> None:
     fits.params[:, 0], fits.params[:, 1] = -a / b, 1 / b
 
 
-class ProperModel(Model):
-    name = "proper"
-    phrase = "the proper binormal model [@metz_proper]"
-    chunk_cells = 4_000
-    curve = ProperCurve
-    boundary_message = (
-        "The maximum is on the edge d_a = 0, where d_a and c trade off and their own standard "
-        "errors mean little. Intervals and tests hold."
-    )
-
-    @staticmethod
-    @cache
-    def kernels() -> ModuleType:
-        from binormal_ml.kernels.likelihoods import proper_search
-
-        return proper_search
-
-    def limiting_curves(self, counts: Floats, fits: TableFits) -> Polyline:
-        return degeneracy.proper_limits(counts, fits.limit)
-
-    def regular_params(self, fits: TableFits) -> Floats:
-        params = super().regular_params(fits)
-        for point in params:
-            self.kernels().move_to_regular_point(point, len(point) - 1)
-        return params
-
-    def free_params(self, params: Floats) -> Floats:
-        return np.r_[params[0] or 1e-200, params[1:]]  # at 0 itself the kernel holds d_a
-
-    def influence_information(self, information: str) -> str:
-        return "expected"  # on the edge, the observed need not be positive definite
+def _ranges(counts: Floats) -> tuple[Integers, Integers]:
+    """The first and the last category that each class uses, in (2, n, K) counts."""
+    used = counts > 0
+    return used.argmax(axis=2), used.shape[2] - 1 - used[..., ::-1].argmax(axis=2)
 
 
-EMPIRICAL, BINORMAL, PROPER = EmpiricalModel(), BinormalModel(), ProperModel()
+def _steps(height: Floats, position: Floats) -> Polyline:
+    """Level at a height, or else upright at a position."""
+    zero, one, flat = np.zeros_like(height), np.ones_like(height), ~np.isnan(height)
+    fpf = np.where(flat, [zero, zero, one, one], [zero, position, position, one])
+    tpf = np.where(flat, [zero, height, height, one], [zero, zero, one, one])
+    return Polyline(fpf.T, tpf.T)
+
+
+def _both_classes(counts: Floats) -> Booleans:
+    return np.asarray(counts.any(axis=2).all(axis=0))
+
+
+def _binormal_limits(counts: Floats, limits: np.ndarray) -> Polyline:
+    """For (2, n, K) counts, the one curve that fits each exactly; NaN where several do."""
+    first, last = _ranges(counts)
+    observed, tables = Polyline.from_counts(counts), np.arange(counts.shape[1])
+    # A flat or upright part needs an observed point on it, strictly between the axes.
+    flat = (limits == "horizontal") & (first[0] < last[0])
+    upright = (limits == "vertical") & (first[1] < last[1])
+    height = np.where(flat, observed.tpf[tables, -2 - first[0]], np.nan)
+    position = np.where(upright, observed.fpf[tables, -2 - first[1]], np.nan)
+    for low, high, level in ((0, 1, 1.0), (1, 0, 0.0)):  # the perfect curve; the perverse one
+        apart = (last[low] <= first[high]) & (first[low] < first[high]) & (last[low] < last[high])
+        height[(limits == "both") & apart & _both_classes(counts)] = level
+    return _steps(height, position)
+
+
+def _proper_limits(counts: Floats, limits: np.ndarray) -> Polyline:
+    """The same among proper curves: the perfect one, or for a point under chance, chance."""
+    first, last = _ranges(counts)
+    degenerate = (limits == "both") & _both_classes(counts)
+    perfect = degenerate & (last[0] <= first[1]) & (first[0] < last[1])
+    curves = _steps(np.where(perfect, 1.0, np.nan), np.full(len(perfect), np.nan))
+    under_chance = degenerate & (Polyline.from_counts(counts).area() < 0.5)
+    curves.fpf[under_chance] = curves.tpf[under_chance] = np.linspace(0, 1, 4)
+    return curves
+
+
+EMPIRICAL = CurveModel("empirical", "empirical curves", 80_000)
+BINORMAL = Model(
+    "binormal", "the binormal model [@dorfman]", 40_000,
+    BinormalCurve, "likelihoods.binormal", _binormal_limits, regular=True,
+)  # fmt: skip
+PROPER = Model(
+    "proper", "the proper binormal model [@metz_proper]", 4_000,
+    ProperCurve, "likelihoods.proper_search", _proper_limits, regular=False,
+)  # fmt: skip
 FITTED_MODELS = {model.name: model for model in (BINORMAL, PROPER)}
 CURVE_MODELS: dict[str, CurveModel] = {EMPIRICAL.name: EMPIRICAL, **FITTED_MODELS}
 

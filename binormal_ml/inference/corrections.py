@@ -18,6 +18,12 @@ LEAST_VARIANCE = Method(
     "of readers.",
     ours=True,
 )
+LITTLE_OVERLAP = Method(
+    "By a rule of the software's own, the part of the deviance that is due to the curve's shape "
+    "alone was divided by 1 + 1.8/(m + 3.2), where m is the smaller of the two classes' numbers of "
+    "cases strictly inside the other's range of ratings; if both are 0, all of it was.",
+    ours=True,
+)
 RULE_OF_THREE = Method(
     "By a rule of the software's own, which extends the rule of three, each 95% limit was at least "
     "a share 1 − 0.025^(1/n) of the way from the estimate to that end of its range, where n is the "
@@ -69,7 +75,14 @@ def effective_units(units: Values, readings: Values, alone: Values, variance: Va
     return units * np.clip(np.nan_to_num((alone + one) / (variance + one)), 1, readings)
 
 
-def overlap_factors(counts: Floats) -> Floats:
+def cases_inside(counts: Floats) -> Floats:
+    """For (2, n, K) counts, each class's cases that are strictly inside the other's range."""
+    others = counts[::-1]
+    through = others.cumsum(axis=-1)
+    return np.sum(counts, axis=-1, where=(through > others) & (through < through[..., -1:]))
+
+
+def overlap_factors(inside: Floats) -> Floats:
     """Factors on the deviance that is allowed: across the likelihood's ridge, and along it.
 
     However many cases there are, only those strictly inside the other class's range of ratings
@@ -78,12 +91,8 @@ def overlap_factors(counts: Floats) -> Floats:
     none, and the 95% limit is at −2 ln 0.05, which is 1.56 times chi-square's. The factor
     1 + 1.8/(m + 3.2) joins the two.
     """
-    inside = []
-    for cases, others in (counts, counts[::-1]):
-        first, last = np.flatnonzero(others)[[0, -1]]
-        inside.append(cases[first + 1 : last].sum())
-    along = 1 + 1.8 / (min(inside) + 3.2)
-    return np.array([1.0 if any(inside) else along, along])
+    along = 1 + 1.8 / (inside.min(axis=0) + 3.2)
+    return np.array([np.where(inside.any(axis=0), 1.0, along), along])
 
 
 def from_leverage(influence: Floats, leverage: Floats, weight: Values) -> Floats:

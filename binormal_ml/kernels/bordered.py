@@ -60,9 +60,10 @@ def add_curve_terms(system: Floats, first: Real, cross: Real, second: Real) -> N
 
 @kernel
 def solve(system: Floats, size: int, step: Floats, hold: Mask) -> tuple[Real, Real, Real, Real]:
-    """Fill `step` with information⁻¹ · gradient, in O(size). The system is overwritten.
+    """Fill `step` with information⁻¹ · gradient, in O(size).
 
-    With `hold`, only the cutoffs move.
+    With `hold`, only the cutoffs move. The system is overwritten, and its first two rows are left
+    with the gradient and the information of the profile likelihood.
 
     Returns gradient · step, or NO_STEP unless the cutoffs' block is positive definite; and the
     covariance of the curve's two parameters as (first, cross, second), NaN unless all of it is.
@@ -89,6 +90,9 @@ def solve(system: Floats, size: int, step: Floats, hold: Mask) -> tuple[Real, Re
         s11 -= u * u_scaled
         s12 -= u * v_scaled
         s22 -= v * v_scaled
+
+    system[0, GRADIENT], system[1, GRADIENT] = g1, g2
+    system[0, WITH_FIRST], system[1, WITH_FIRST], system[1, WITH_SECOND] = s11, s12, s22
 
     # Where the likelihood curves upward, the size of its curvature still makes a step uphill.
     over_s11 = 1.0 / s11

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 from binormal_ml.arrays import Floats
-from binormal_ml.kernels.codes import CONVERGED, FAILED
 from binormal_ml.kernels.compiler import inline
 from binormal_ml.kernels.compiler.packs import Real, any_lane, where
+from binormal_ml.kernels.rows import CONVERGED, FAILED
 
 #: The status of a climb that has not ended.
 RUNNING = -1

@@ -14,7 +14,6 @@ import numpy as np
 
 from binormal_ml.arrays import Floats
 from binormal_ml.kernels import newton
-from binormal_ml.kernels.codes import FAILED, PAIRED_PARAMS, SIZE, STATUS
 from binormal_ml.kernels.compiler import inline, packs
 from binormal_ml.kernels.compiler.packs import (
     LANES,
@@ -27,6 +26,7 @@ from binormal_ml.kernels.compiler.packs import (
     where,
 )
 from binormal_ml.kernels.newton import RUNNING
+from binormal_ml.kernels.rows import FAILED, PAIRED_PARAMS, SIZE, STATUS
 
 #: Rows of a room, after the two of its counts: the climb's progress, a row of results without the
 #: parameters, and the points of the Newton loop. A model may add rows of its own.

@@ -5,7 +5,9 @@ from collections.abc import Callable
 
 from binormal_ml.arrays import Floats, Integers
 from binormal_ml.kernels import bordered, shelf, tables
-from binormal_ml.kernels.codes import (
+from binormal_ml.kernels.compiler import inline, packs
+from binormal_ml.kernels.compiler.packs import LANES, Real, as_reals, where
+from binormal_ml.kernels.rows import (
     COVARIANCE,
     DEGENERATE,
     FAILED,
@@ -17,8 +19,6 @@ from binormal_ml.kernels.codes import (
     SIZE,
     STATUS,
 )
-from binormal_ml.kernels.compiler import inline, packs
-from binormal_ml.kernels.compiler.packs import LANES, Real, as_reals, where
 from binormal_ml.kernels.shelf import BEST, RESULT, STEP, Shelf
 
 #: Further rows of a room: the best of several climbs, and two for a table that is set aside.

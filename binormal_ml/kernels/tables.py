@@ -7,9 +7,9 @@ import math
 from typing import NamedTuple
 
 from binormal_ml.arrays import Floats, Integers
-from binormal_ml.kernels.codes import BOTH, HORIZONTAL, REGULAR, VERTICAL
 from binormal_ml.kernels.compiler import entry, inline
 from binormal_ml.kernels.compiler.packs import Real
+from binormal_ml.kernels.rows import BOTH, HORIZONTAL, REGULAR, VERTICAL
 
 
 class Problem(NamedTuple):

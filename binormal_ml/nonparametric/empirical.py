@@ -19,8 +19,8 @@ from binormal_ml.data.inputs import Data, Scores, as_ratings
 from binormal_ml.data.paired import PairedRatings, position
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError, DirectionWarning
-from binormal_ml.fitting.fitted import direction_notes
 from binormal_ml.fitting.models import EMPIRICAL
+from binormal_ml.fitting.results import direction_notes
 from binormal_ml.inference import corrections
 from binormal_ml.inference.distributions import NEGLIGIBLE, Interval, Test, pvalue_of, z_statistic
 from binormal_ml.inference.errors import Errors

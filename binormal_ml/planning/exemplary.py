@@ -14,7 +14,7 @@ from binormal_ml.curves.geometry import ModelCurve, bivariate_ndtr
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.scale import Scale
 from binormal_ml.fitting import joint
-from binormal_ml.fitting.given import GivenCurves
+from binormal_ml.fitting.curveset import GivenCurves
 from binormal_ml.fitting.models import Model
 from binormal_ml.fitting.regions import Region, Thresholds, block_of
 from binormal_ml.inference.differences import difference_of

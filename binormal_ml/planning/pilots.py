@@ -10,8 +10,8 @@ from binormal_ml.arrays import Floats
 from binormal_ml.curves.indices import Area, Index, RatingIndex
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError
-from binormal_ml.fitting.fit import fit_one
 from binormal_ml.fitting.models import BINORMAL, EMPIRICAL
+from binormal_ml.fitting.results import fit_one
 from binormal_ml.inference.small_samples import independent_units
 from binormal_ml.planning.basis import Basis, Enactment, layout
 from binormal_ml.planning.conditions import Condition

@@ -13,9 +13,8 @@ from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data.design import Design
 from binormal_ml.data.paired import PairedRatings
 from binormal_ml.errors import DataError
-from binormal_ml.fitting.fit import fit_one
 from binormal_ml.fitting.models import CURVE_MODELS, EMPIRICAL, CurveModel, Model
-from binormal_ml.fitting.single import Fit
+from binormal_ml.fitting.results import Fit, fit_one
 from binormal_ml.inference import corrections
 from binormal_ml.inference.contrasts import Comparison, Hypothesis, Pair, adjustment_method, family
 from binormal_ml.inference.distributions import Interval, Test, root

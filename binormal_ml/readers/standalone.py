@@ -14,7 +14,7 @@ from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.scale import Scores
 from binormal_ml.data.study import Readings, Study
 from binormal_ml.errors import DataError
-from binormal_ml.fitting.fitted import direction_notes
+from binormal_ml.fitting.results import direction_notes
 from binormal_ml.readers.panel import ALGORITHM, Cell, Panel
 from binormal_ml.readers.same_cases import require_matched_ids
 from binormal_ml.results import Note, NoteKind

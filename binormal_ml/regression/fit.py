@@ -14,7 +14,7 @@ from scipy.special import ndtri
 from binormal_ml.arrays import Floats, Integers
 from binormal_ml.data import checks
 from binormal_ml.fitting.curveset import CovarianceMethod
-from binormal_ml.fitting.single import Fit
+from binormal_ml.fitting.results import Fit
 from binormal_ml.inference import corrections
 from binormal_ml.kernels.rows import STATUSES, Status
 from binormal_ml.regression.design import Design, cells_of, is_factor

@@ -18,8 +18,7 @@ from binormal_ml.curves.indices import TPF, Area, Index, PartialArea
 from binormal_ml.data import checks
 from binormal_ml.data.identity import Identity
 from binormal_ml.errors import DataError
-from binormal_ml.fitting.curveset import LISTED_FPFS
-from binormal_ml.fitting.given import GivenCurves
+from binormal_ml.fitting.curveset import LISTED_FPFS, GivenCurves
 from binormal_ml.fitting.models import BINORMAL
 from binormal_ml.fitting.regions import ModelledCutoffs, Region
 from binormal_ml.inference.errors import Errors

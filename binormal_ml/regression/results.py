@@ -16,10 +16,8 @@ from binormal_ml.data.inputs import as_study
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DegenerateWarning, DirectionWarning, ExtrapolationWarning
 from binormal_ml.fitting.curveset import CovarianceMethod
-from binormal_ml.fitting.fit import fit_one
-from binormal_ml.fitting.fitted import MAX_SAVED_PARAMETERS, direction_notes
 from binormal_ml.fitting.models import BINORMAL, INFORMATIONS
-from binormal_ml.fitting.single import Fit
+from binormal_ml.fitting.results import MAX_SAVED_PARAMETERS, Fit, direction_notes, fit_one
 from binormal_ml.inference.distributions import (
     Interval,
     as_deviate,

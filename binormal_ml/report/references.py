@@ -78,6 +78,8 @@ REFERENCES = {
     "estimates obtained from partially-paired datasets. Med Decis Making 1998;18:110–121.",
     "metz_proper": "Metz CE, Pan X. “Proper” binormal ROC curves: theory and maximum-likelihood "
     "estimation. J Math Psychol 1999;43:1–33.",
+    "moore_spruill": "Moore DS, Spruill MC. Unified large-sample theory of general chi-squared "
+    "statistics for tests of fit. Ann Stat 1975;3:599–616.",
     "naiman": "Naiman D. Conservative confidence bands in curvilinear regression. Ann Stat "
     "1986;14:896–906.",
     "newcombe": "Newcombe RG. Propagating imprecision: combining confidence intervals from "

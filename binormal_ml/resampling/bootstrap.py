@@ -14,7 +14,7 @@ from binormal_ml.curves.polyline import placements
 from binormal_ml.data import checks
 from binormal_ml.data.cases import Cases
 from binormal_ml.data.ratings import Ratings
-from binormal_ml.fitting import categories, threads
+from binormal_ml.fitting import models, threads
 from binormal_ml.fitting.models import Model
 from binormal_ml.inference.errors import Errors
 from binormal_ml.resampling.variants import Analysis, Progress, Units, Variants, require_room, tally
@@ -100,7 +100,7 @@ def bootstrap_indices(
     for i, condition in enumerate(ratings.conditions):
         if isinstance(analysis.model, Model) and condition.counts.shape[1] > MOST_RUNS:
             # In bins, a fit finds only how far a resample moves each index.
-            binned = categories.regroup(condition.counts, groups[i])[:, np.newaxis]
+            binned = models.regroup(condition.counts, groups[i])[:, np.newaxis]
             lost = analysis.observed(i).values - analysis.of_tables(i, binned).values
             low, high = np.transpose([(each.bounds[0], each.ceiling) for each in analysis.indices])
             values[..., i] = np.clip(values[..., i] + lost[..., 0], low, high)

@@ -16,10 +16,8 @@ from binormal_ml.data.paired import PairedRatings, position
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError
 from binormal_ml.fitting import threads
-from binormal_ml.fitting.fitted import Fitted
-from binormal_ml.fitting.goodness import GoodnessOfFit
 from binormal_ml.fitting.models import CurveModel
-from binormal_ml.fitting.single import Fit
+from binormal_ml.fitting.results import Fit, Fitted, GoodnessOfFit
 from binormal_ml.inference import corrections
 from binormal_ml.inference.distributions import NEGLIGIBLE, Interval, as_t, critical_value
 from binormal_ml.inference.errors import Errors
@@ -318,6 +316,8 @@ def bootstrap_goodness_of_fit(
     if reason := fit.untestable():
         raise DataError(f"Goodness of fit cannot be tested: {reason}.")
     checks.whole_number(n_resamples, "n_resamples", 2, MAX_RESAMPLES)
+    groups = fit.goodness_of_fit.groups if fit.ratings.scale.continuous else None
+    fit = fit.grouped if groups else fit
     observed, sizes = fit.fitted_counts, fit.ratings.class_sizes.astype(np.int64)
 
     def simulate(job: tuple[slice, np.random.Generator]) -> Variants:
@@ -336,7 +336,8 @@ def bootstrap_goodness_of_fit(
         "degenerate, which a limiting curve fits exactly, and count as 0."
     )
     pvalue = (int(np.count_nonzero(deviances >= statistic - 1e-9)) + 1) / (n_resamples + 1)
-    return GoodnessOfFit(fit.names[0], statistic, observed.shape[1] - 3, pvalue, note, n_resamples)
+    df = observed.shape[1] - 3
+    return GoodnessOfFit(fit.names[0], statistic, df, pvalue, note, n_resamples, groups)
 
 
 def _deviance(counts: Floats, log_likelihood: Values) -> Floats:

@@ -16,7 +16,7 @@ from binormal_ml.curves.binormal import BinormalCurve
 from binormal_ml.curves.indices import Area
 from binormal_ml.curves.polyline import placements
 from binormal_ml.data.cases import Cases
-from binormal_ml.fitting import categories, threads
+from binormal_ml.fitting import models, threads
 from binormal_ml.fitting.models import Model, index_values
 from binormal_ml.inference.distributions import NEGLIGIBLE
 from binormal_ml.resampling.omissions import EveryPointNeeded, Omissions, UpdatedCurves
@@ -193,8 +193,8 @@ def without_each(
     counts, merged = ratings.counts, None
     if isinstance(analysis.model, Model):
         # Leaving out any case of one truth run gives the same fit.
-        merged = categories.merged_categories(counts, ratings.scale.continuous)
-        counts = categories.regroup(counts, merged)
+        merged = models.merged_categories(counts, ratings.scale.continuous)
+        counts = models.regroup(counts, merged)
     cells = cases.cells(place, counts.shape[1], merged)
     omissions, which = Omissions.of(counts, cells, cases.cluster)
     return _Jackknife(analysis, place, omissions, workers, progress).variants().take(which)

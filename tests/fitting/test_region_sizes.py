@@ -134,12 +134,6 @@ def test_a_degenerate_condition_is_taken_as_unrelated_to_the_other():
     assert_allclose(bml.compare(fit).confidence_interval(), expected, atol=0.002)
 
 
-@pytest.mark.parametrize("sizes", [(8, 8), (6, 30)])
-def test_the_df_are_those_of_two_samples_of_the_harmonic_mean_size(sizes):
-    truth, scores = simulated(1, sizes=sizes)
-    assert bml.fit(truth, scores["A"]).df == approx(2 * stats.hmean(sizes) - 2)
-
-
 def test_two_cases_get_an_interval_at_any_level():
     low, high = bml.fit([0, 1], [0.5, 0.7]).estimate().confidence_interval(0.9999)
     assert 0 <= low < 0.01 and high == approx(1)

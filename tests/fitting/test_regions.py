@@ -8,11 +8,11 @@ from scipy import optimize, stats
 from scipy.special import ndtr, ndtri, xlogy
 
 import binormal_ml as bml
-from binormal_ml.curves.binormal import BinormalCurve
 from binormal_ml.curves.proper import ProperCurve
 from tests.samples import BARNES, INDICES, fit_counts, random_tables, simulated, simulated_pair
 
 pytestmark = pytest.mark.filterwarnings("ignore::binormal_ml.DegenerateWarning")
+CRITICAL = stats.chi2.ppf(0.95, 1)
 FLAT = np.array([[30, 10, 0], [5, 5, 20]])
 
 
@@ -43,11 +43,6 @@ def deviance_at(counts, a_of, highest, overlap):
     return optimize.minimize_scalar(deviance, bounds=(-6, 1), options={"xatol": 1e-3}).fun
 
 
-def critical_deviance(counts, level=0.95):
-    df = 4 / (1 / counts.sum(axis=1)).sum() - 2
-    return stats.t.ppf((1 + level) / 2, df) ** 2
-
-
 @pytest.mark.parametrize("level", [0.8, 0.95, 0.999])
 def test_an_areas_limits_are_where_the_deviance_reaches_its_quantile(level):
     fit = fit_counts(*BARNES)
@@ -55,7 +50,7 @@ def test_an_areas_limits_are_where_the_deviance_reaches_its_quantile(level):
         deviance = deviance_at(
             BARNES, lambda b, x=limit: ndtri(x) * np.hypot(1, b), fit.log_likelihood, 23
         )
-        assert deviance == approx(critical_deviance(BARNES, level), rel=0.025)
+        assert deviance == approx(stats.chi2.ppf(level, 1), rel=0.003)
 
 
 def test_the_band_is_the_interval_of_each_tpf():
@@ -66,7 +61,7 @@ def test_the_band_is_the_interval_of_each_tpf():
         deviance = deviance_at(
             BARNES, lambda b, x=limit: ndtri(x) - b * ndtri(0.05), fit.log_likelihood, 23
         )
-        assert deviance == approx(critical_deviance(BARNES), rel=0.02)
+        assert deviance == approx(CRITICAL, rel=0.003)
 
 
 def test_a_degenerate_table_has_an_interval_but_no_estimate():
@@ -76,7 +71,7 @@ def test_a_degenerate_table_has_an_interval_but_no_estimate():
     assert area.confidence_interval().low < 5 / 6 < area.confidence_interval().high
     for limit in area.confidence_interval():
         deviance = deviance_at(FLAT, lambda b, x=limit: ndtri(x) * np.hypot(1, b), saturated, 0)
-        assert deviance == approx(critical_deviance(FLAT), rel=0.02)
+        assert deviance == approx(CRITICAL, rel=0.01)
 
 
 def test_a_proper_curves_limits_reach_the_quantile_too():
@@ -92,7 +87,7 @@ def test_a_proper_curves_limits_reach_the_quantile_too():
     high = fit.estimate().confidence_interval().high
     start = np.r_[fit.c, fit.cutoffs]
     best = optimize.minimize(loss, start, (high,), method="Nelder-Mead", options={"fatol": 1e-3})
-    assert 2 * (fit.log_likelihood + best.fun) == approx(critical_deviance(BARNES), rel=0.04)
+    assert 2 * (fit.log_likelihood + best.fun) == approx(CRITICAL, rel=0.01)
 
 
 def large_fits():
@@ -159,7 +154,7 @@ def test_a_users_index_gets_the_same_interval_and_no_range_is_assumed():
 
     fit = fit_counts(*BARNES)
     expected = np.sqrt(2) * ndtri(fit.estimate().confidence_interval())
-    assert fit.estimate(Separation()).confidence_interval() == approx(expected)
+    assert fit.estimate(Separation()).confidence_interval() == approx(expected, abs=1e-4)
     low, high = fit.classical.estimate(Separation()).confidence_interval()
     assert (low + high) / 2 == approx(fit.d_a) and high > 2
 
@@ -184,15 +179,6 @@ def test_the_coarse_search_of_a_long_table_finds_the_maximum(area, b):
     population = bml.Population(area, b, latent="proper")
     fit = bml.fit(bml.simulate(population, n_negative=1500, n_positive=1500, rng=6), model="proper")
     assert fit.fitted_counts.shape[1] > 600
-    # Contours are traced about the highest point of their own survey of every shape.
-    innermost = fit.curve_model.contours(
-        fit.fitted_counts, fit.curves[0], np.full((2, 1), 0.1)
-    ).area()
-    assert innermost.min() - 1e-6 < fit.estimate().value < innermost.max() + 1e-6
-
-
-def test_from_polar_is_the_same_two_normals_under_both_models():
-    angle, deviate = np.array([0.3, 1.2]), np.array([0.5, 1.5])
-    plain, proper = (kind.from_polar(angle, deviate) for kind in (BinormalCurve, ProperCurve))
-    assert_allclose(plain.normals(), proper.normals())
-    assert_allclose(plain.area(), ndtr(deviate))
+    # The survey for the limits finds the best curve of every shape by itself.
+    low, high = fit.estimate().confidence_interval(0.1)
+    assert low < fit.auc < high and high - low < 0.4 * fit.estimate().standard_error

@@ -7,7 +7,7 @@ from pytest import approx
 from scipy import stats
 
 import binormal_ml as bml
-from binormal_ml.fitting.fitted import MAX_DENSE_PARAMETERS
+from binormal_ml.fitting.results import MAX_DENSE_PARAMETERS
 from tests import naive, samples
 from tests.samples import BARNES, fit_counts
 
@@ -58,7 +58,7 @@ def test_a_degenerate_table_is_named_and_has_no_estimate(
     assert (len(caught), fit.status, fit.degeneracy) == (1, "degenerate", kind)
     assert np.isnan([fit.a, fit.b, *fit.V.ravel(), fit.estimate().standard_error]).all()
     assert fit.limiting_area == approx(limit)
-    for part in (f"limiting area is {limit:.4f}", f"empirical area {empirical}", "proper"):
+    for part in (f"limiting AUC is {limit:.4f}", f"empirical AUC {empirical}", "proper"):
         assert part in fit.message
 
 

@@ -11,9 +11,8 @@ and a cell is numbered as its lower edge.
 import math
 
 from binormal_ml.arrays import Floats, Integers
-from binormal_ml.kernels import bordered, contour, shelf, stack, start, tables
+from binormal_ml.kernels import bordered, profile, shelf, stack, start, tables
 from binormal_ml.kernels.bordered import DIAGONAL, GRADIENT, WITH_FIRST, WITH_PREVIOUS, WITH_SECOND
-from binormal_ml.kernels.codes import GAIN, ITERATIONS, LOG_LIKELIHOOD, STATUS
 from binormal_ml.kernels.compiler import entry, inline, kernel
 from binormal_ml.kernels.compiler.packs import Mask, Real, any_lane, every_lane, where
 from binormal_ml.kernels.normal import (
@@ -28,6 +27,7 @@ from binormal_ml.kernels.normal import (
     padded,
     tabulate,
 )
+from binormal_ml.kernels.rows import GAIN, ITERATIONS, LOG_LIKELIHOOD, MAX_DEVIATE, STATUS, Survey
 from binormal_ml.kernels.shelf import BEST, CLIMB, RESULT, STEP, TRIAL, Shelf
 from binormal_ml.kernels.stack import Workspace
 from binormal_ml.kernels.tables import Problem
@@ -209,18 +209,16 @@ def linearise(
 
 
 @inline
-def _place(table: Floats, size: int, angle: float, deviate: float, params: Floats) -> float:
-    ratio = 1.0 / math.cos(angle)
-    params[0], params[1] = ratio * deviate, math.tan(angle)
-    start.binormal_cutoffs(table, size, params)
-    return ratio
+def _scales(lean: float) -> tuple[float, float, float]:
+    b = (1.0 + lean) / (1.0 - lean)
+    return math.sqrt(1.0 + b * b), b, 0.5 * (1.0 + b) * (1.0 + b)
 
 
-_trace = contour.tracer(
-    log_likelihood, assemble, _place, -contour.MAX_DEVIATE, -contour.MAX_DEVIATE, False
+_survey = profile.surveyor(
+    log_likelihood, assemble, start.binormal_cutoffs, _scales, -MAX_DEVIATE, -MAX_DEVIATE
 )
 
 
 @entry
-def trace(counts: Floats, scan: Floats, radii: Floats, contours: Floats, space: Workspace) -> None:
-    _trace(counts, scan, radii, contours, space)
+def survey(counts: Floats, starts: Floats, found: Survey, guides: Floats, space: Workspace) -> None:
+    _survey(counts, starts, found, guides, space)

@@ -6,18 +6,6 @@ import numpy as np
 
 from binormal_ml.arrays import Floats, Integers
 from binormal_ml.kernels import bivariate, dense, newton, shelf
-from binormal_ml.kernels.codes import (
-    BOUNDARY,
-    CONVERGED,
-    COVARIANCE,
-    GAIN,
-    ITERATIONS,
-    LIMIT,
-    LOG_LIKELIHOOD,
-    PAIRED_PARAMS,
-    SIZE,
-    STATUS,
-)
 from binormal_ml.kernels.compiler import entry, inline, kernel, packs
 from binormal_ml.kernels.compiler.packs import (
     LANES,
@@ -32,6 +20,18 @@ from binormal_ml.kernels.compiler.packs import (
 from binormal_ml.kernels.likelihoods import paired
 from binormal_ml.kernels.likelihoods.paired import CORRELATIONS, CUTOFFS, Problem, log_likelihood
 from binormal_ml.kernels.normal import DENSITY, DEVIATE, TAIL, between, clip, larger, log, smaller
+from binormal_ml.kernels.rows import (
+    BOUNDARY,
+    CONVERGED,
+    COVARIANCE,
+    GAIN,
+    ITERATIONS,
+    LIMIT,
+    LOG_LIKELIHOOD,
+    PAIRED_PARAMS,
+    SIZE,
+    STATUS,
+)
 from binormal_ml.kernels.shelf import BEST, CLIMB, RESULT, STEP, TRIAL, Shelf
 
 #: A correlation past this z, 1 − 3e-8, has reached ±1.

@@ -12,7 +12,6 @@ import math
 
 from binormal_ml.arrays import Floats
 from binormal_ml.kernels import bordered, newton
-from binormal_ml.kernels.codes import REGULAR_FLOOR, REGULAR_RATIO
 from binormal_ml.kernels.compiler import inline, kernel
 from binormal_ml.kernels.compiler.packs import Mask, Real, any_lane, where
 from binormal_ml.kernels.normal import (
@@ -22,6 +21,7 @@ from binormal_ml.kernels.normal import (
     density_and_tail,
     log,
 )
+from binormal_ml.kernels.rows import REGULAR_FLOOR, REGULAR_RATIO
 from binormal_ml.kernels.tables import Problem
 
 #: Rows of the workspace, with edges and cells numbered as in the binormal model. The last three

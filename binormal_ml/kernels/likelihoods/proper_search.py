@@ -5,8 +5,13 @@ import math
 import numpy as np
 
 from binormal_ml.arrays import Floats, Integers
-from binormal_ml.kernels import contour, newton, shelf, stack, start, tables
-from binormal_ml.kernels.codes import (
+from binormal_ml.kernels import newton, profile, shelf, stack, start, tables
+from binormal_ml.kernels.compiler import entry, inline, kernel
+from binormal_ml.kernels.compiler.packs import Mask, Real, any_lane, where
+from binormal_ml.kernels.likelihoods import proper
+from binormal_ml.kernels.likelihoods.proper import assemble, log_likelihood, newton_step, score
+from binormal_ml.kernels.normal import clip, density_and_tail, rough_quantile
+from binormal_ml.kernels.rows import (
     BOUNDARY,
     CONVERGED,
     FAILED,
@@ -16,12 +21,8 @@ from binormal_ml.kernels.codes import (
     REGULAR_FLOOR,
     REGULAR_RATIO,
     STATUS,
+    Survey,
 )
-from binormal_ml.kernels.compiler import entry, inline, kernel
-from binormal_ml.kernels.compiler.packs import Mask, Real, any_lane, where
-from binormal_ml.kernels.likelihoods import proper
-from binormal_ml.kernels.likelihoods.proper import assemble, log_likelihood, newton_step, score
-from binormal_ml.kernels.normal import clip, density_and_tail, rough_quantile
 from binormal_ml.kernels.shelf import BEST, CLIMB, RESULT, TRIAL, Shelf
 from binormal_ml.kernels.stack import ASIDE, KEPT, Workspace
 from binormal_ml.kernels.tables import Problem
@@ -238,16 +239,15 @@ def linearise(
 
 
 @inline
-def _place(table: Floats, size: int, angle: float, deviate: float, params: Floats) -> float:
-    params[0], params[1] = math.sqrt(2.0) * deviate, math.tan(angle - 0.25 * math.pi)
-    _start_cutoffs(table, size, params)
-    return math.sqrt(2.0)
+def _scales(lean: float) -> tuple[float, float, float]:
+    return math.sqrt(2.0), lean, 1.0
 
 
-# The likelihood is level in d_a at 0, so a climb must start well inside to find a peak there.
-_trace = contour.tracer(log_likelihood, assemble, _place, 0.0, 0.3, True)
+# At d_a = 0 itself the kernel holds it. The likelihood is level there, so a search for a peak must
+# start well inside.
+_survey = profile.surveyor(log_likelihood, assemble, _start_cutoffs, _scales, 1e-13, 0.3)
 
 
 @entry
-def trace(counts: Floats, scan: Floats, radii: Floats, contours: Floats, space: Workspace) -> None:
-    _trace(counts, scan, radii, contours, space)
+def survey(counts: Floats, starts: Floats, found: Survey, guides: Floats, space: Workspace) -> None:
+    _survey(counts, starts, found, guides, space)

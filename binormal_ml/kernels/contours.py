@@ -1,0 +1,149 @@
+"""Contours of a surveyed likelihood, and an index's range around them. No model is known here."""
+
+import math
+
+import numpy as np
+
+from binormal_ml.arrays import Floats, Integers
+from binormal_ml.kernels.compiler import entry, inline, kernel
+from binormal_ml.kernels.normal import clip, larger, smaller
+from binormal_ml.kernels.rows import POINTS, SLICES, Survey
+
+_ACROSS = (1 - np.cos(np.pi * (np.arange(SLICES) + 0.5) / SLICES)) / 2
+_STOPS, _NODES = 161, 14
+
+
+def empty_survey(tables: int) -> Survey:
+    ridge, sides = np.empty((tables, _STOPS, 3)), np.empty((tables, _STOPS, 2, _NODES, 3))
+    return ridge, sides, np.empty((tables, 2), dtype=np.intp)
+
+
+@inline
+def cubic(start: float, rise: float, first: float, last: float, share: float) -> float:
+    """Part of the way along Hermite's cubic, whose slopes at 0 and 1 are `first` and `last`."""
+    bow = (first - rise) * (1.0 - share) + (rise - last) * share
+    return start + share * (rise + (1.0 - share) * bow)
+
+
+@inline
+def cautious_mean(x: float, y: float) -> float:
+    """The harmonic mean of two slopes or bends, which is small at a kink (van Leer 1974)."""
+    return 2.0 * x * y / (x + y) if x * y > 0.0 else 0.0
+
+
+@inline
+def _spline(nodes: Floats, k: int, x: float) -> float:
+    start, width = nodes[k, 1], nodes[k + 1, 0] - nodes[k, 0]
+    first, last = nodes[k, 2] * width, nodes[k + 1, 2] * width
+    return cubic(start, nodes[k + 1, 1] - start, first, last, (x - nodes[k, 0]) / width)
+
+
+@inline
+def _down_the_side(nodes: Floats, root: float) -> float:
+    k = 0
+    while nodes[k + 1, 0] < root:
+        k += 1
+    if nodes[k + 1, 0] < math.inf:
+        return _spline(nodes, k, root)
+    return nodes[k, 1] + nodes[k, 2] * (root - nodes[k, 0])
+
+
+@kernel
+def _deviate(ridge: Floats, sides: Floats, k: int, side: int, lean: float, root: float) -> float:
+    """Between stops k and k + 1, with the bend that the stops on either side suggest."""
+    before = slope = bend = start = line = earlier_bend = 0.0
+    for m in range(4):
+        j = k + m - 1
+        here = _down_the_side(sides[j, side], root) if 0 <= j < len(ridge) else math.nan
+        if m and 0 < j < len(ridge):
+            onward = (here - before) / (ridge[j, 0] - ridge[j - 1, 0])
+            earlier_bend, bend = bend, (onward - slope) / (ridge[j, 0] - ridge[j - 1 - (j > 1), 0])
+            slope = onward
+            if m == 2:
+                start, line = before, slope
+        elif m:
+            slope = bend = math.nan
+        before = here
+    bend = cautious_mean(earlier_bend, bend)
+    return start + (lean - ridge[k, 0]) * (line + bend * (lean - ridge[k + 1, 0]))
+
+
+@inline
+def _end_of_ridge(ridge: Floats, least: float, radius: float, side: int) -> float:
+    """The outermost lean within the radius, so that a second maximum is taken in."""
+    outer = inner = len(ridge) - 1 if side else 0
+    while ridge[inner, 1] - least > radius * radius:
+        outer, inner = inner, inner + 1 - 2 * side
+    near, far = ridge[inner, 0], ridge[outer, 0]
+    short, over = (
+        math.sqrt(ridge[inner, 1] - least) - radius,
+        math.sqrt(ridge[outer, 1] - least) - radius,
+    )
+    lean = near
+    for _ in range(5 if short < 0.0 and inner != outer else 0):  # the root is all but linear
+        lean = near + (far - near) * short / (short - over)
+        gap = math.sqrt(larger(0.0, _spline(ridge, outer if side == 0 else inner, lean) - least))
+        if gap > radius:
+            far, over = lean, gap - radius
+        else:
+            near, short = lean, gap - radius
+    return lean
+
+
+@entry
+def trace(survey: Survey, tables: Integers, radii: Floats, factors: Floats, points: Floats) -> None:
+    """Fill (2, contours, POINTS) with leans and deviates, for (any, tables, any) radii in order.
+
+    A table's `factors` turn a radius into the root deviance that is allowed across the ridge, and
+    that along it.
+    """
+    for i in range(points.shape[1]):
+        row = i // radii.shape[2]
+        owner = tables[row % len(tables)]
+        radius = radii[row // len(tables), row % len(tables), i % radii.shape[2]] + 1e-9
+        across, along = radius * factors[owner, 0], radius * factors[owner, 1]
+        first, last = survey[2][owner, 0], survey[2][owner, 1] + 1
+        ridge, sides = survey[0][owner][first:last], survey[1][owner][first:last]
+        least, left, right, k = math.inf, 0.0, 0.0, 0
+        for j in range(len(ridge)):
+            least = smaller(least, ridge[j, 1])
+        if len(ridge) < 2:  # the likelihood could not be evaluated
+            continue
+        for side in range(2):
+            left, right = right, _end_of_ridge(ridge, least, along, side)
+        for j in range(SLICES + 1):
+            lean = left + (right - left) * _ACROSS[j] if j < SLICES else clip(0.0, left, right)
+            k = k if j < SLICES else 0
+            while k < len(ridge) - 2 and ridge[k + 1, 0] < lean:
+                k += 1
+            spent = (_spline(ridge, k, lean) - least) / (along * along)
+            root = across * math.sqrt(clip(1.0 - spent, 0.0, 1.0))
+            for side in range(2 if j < SLICES else 1):
+                place = POINTS - 1 if j == SLICES else 2 * SLICES - 1 - j if side else j
+                points[0, i, place] = lean
+                points[1, i, place] = _deviate(ridge, sides, k, side, lean, root)
+
+
+@entry
+def extremes(values: Floats, most_bend: float, found: Floats) -> None:
+    """Fill (contours, 2) with the least and greatest of an index, from (contours, POINTS) values.
+
+    Between two points it follows a parabola, unless that would bend too much to be trusted.
+    NaN is passed over.
+    """
+    last = POINTS - 2
+    for i in range(len(values)):
+        row = values[i]
+        low, high, y, ahead = math.inf, -math.inf, row[last - 1], row[last]
+        rise, bend = ahead - y, ahead - 2.0 * y + row[last - 2]
+        for j in range(last + 1):
+            next_bend = row[j] - ahead - rise
+            if not abs(rise) >= abs(bend):  # it may turn here
+                mean = clip(cautious_mean(bend, next_bend), -most_bend, most_bend)
+                share = clip(0.5 - rise / mean, 0.0, 1.0)
+                top = y + share * (rise + 0.5 * mean * (share - 1.0))
+                low, high = smaller(top, low), larger(top, high)
+            low, high = smaller(y, low), larger(y, high)
+            y, ahead, rise, bend = ahead, row[j], row[j] - ahead, next_bend
+        low, high = smaller(row[last + 1], low), larger(row[last + 1], high)
+        found[i, 0], found[i, 1] = (low, high) if low <= high else (math.nan, math.nan)
