@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import binormal_ml as bml
-from validation import parity, planning, regression, resampling, stress
+from validation import corrections, parity, planning, regression, resampling, small_samples, stress
 from validation.calibration import study as calibration
 from validation.costs import study as costs
 from validation.formats import check_formats
@@ -28,10 +28,14 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
     formats = "also read the older programs' files in DIR (needs --corpus)"
     parser.add_argument("--formats", type=_folder, metavar="DIR", help=formats)
     parser.add_argument("--stress", action="store_true", help="also fit 145,000 random tables")
-    levels = "also simulate intervals and tests, those of --readers and --costs included"
+    levels = "also simulate intervals and tests, the next three included"
     parser.add_argument("--calibration", action="store_true", help=levels)
     parser.add_argument("--readers", action="store_true", help="also simulate reader studies")
     parser.add_argument("--costs", action="store_true", help="also simulate costs and cutoffs")
+    few = "also simulate margins, subgroups, fixed cutoffs and near-perfect tests"
+    parser.add_argument("--small-samples", action="store_true", help=few)
+    without = "simulate with one of the package's own corrections switched off"
+    parser.add_argument("--without", choices=list(corrections.NEUTRAL), help=without)
     parser.add_argument("--quick", action="store_true", help="only a part of those simulations")
     parser.add_argument("--planning", action="store_true", help="also simulate planned studies")
     short_cuts = "also compare the quick jackknife and bootstrap with refitting in full"
@@ -42,6 +46,7 @@ def _options(arguments: Sequence[str] | None) -> argparse.Namespace:
         parser.error("--formats compares its files with the studies, so it needs --corpus")
     options.readers |= options.calibration
     options.costs |= options.calibration
+    options.small_samples |= options.calibration
     return options
 
 
@@ -65,6 +70,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     print(f"\n{len(verdicts)} comparisons, {sum(verdicts)} missed.")
     if not options.corpus:
         print("Not run: real tables, pROC, MRMCaov and multi-reader results, which need --corpus.")
+    if options.without:
+        corrections.switch_off(options.without)
+    verdicts.append(options.small_samples and not small_samples.run(options.quick))
     verdicts.append(options.resampling and not resampling.run())
     sturdy = not options.stress or stress.run()
     calibrated = not options.calibration or calibration.run(options.quick)

@@ -93,8 +93,8 @@ def bootstrap_indices(
     require_resamples(n_resamples, figures * len(ratings.conditions))
     if analysis.jointly:
         return resample(ratings.cases, analysis.of_pairs, n_resamples, rng, workers, progress)
-    groups = [_groups(analysis, condition) for condition in ratings.conditions]
-    statistic = partial(_each_condition, analysis, [each[-1] + 1 for each in groups])
+    groups = [shortened(analysis, condition) for condition in ratings.conditions]
+    statistic = partial(each_condition, analysis, [each[-1] + 1 for each in groups])
     cases = regrouped(ratings.cases, groups)
     values, degenerate = resample(cases, statistic, n_resamples, rng, workers, progress)
     for i, condition in enumerate(ratings.conditions):
@@ -113,7 +113,7 @@ def require_resamples(n_resamples: int, figures: int) -> None:
     require_room(n_resamples * figures, what, "Ask for fewer resamples (--bootstrap N) or slopes.")
 
 
-def _each_condition(
+def each_condition(
     analysis: Analysis, sizes: list[int], cases: Cases, weights: Floats
 ) -> Variants:
     weights = weights.astype(float)
@@ -121,7 +121,8 @@ def _each_condition(
     return Variants.side_by_side([analysis.of_tables(*each) for each in enumerate(tables)])
 
 
-def _groups(analysis: Analysis, ratings: Ratings) -> Integers:
+def shortened(analysis: Analysis, ratings: Ratings) -> Integers:
+    """Each category's place in the table that is resampled."""
     counts, fitted = ratings.counts, isinstance(analysis.model, Model)
     long = ratings.scale.continuous or counts.shape[1] > MOST_RUNS
     if not (long and (fitted or all(type(i) in _OF_THE_OUTLINE for i in analysis.indices))):

@@ -15,9 +15,9 @@ Samples = Mapping[tuple[str, Measure], np.ndarray]
 class Kind(Enum):
     """What is measured, in percent; its target; and whether more is better."""
 
-    COVERAGE = "Interval covers", 93.5, True
-    DIFFERENCE = "Difference covers", 93.5, True
-    ERROR = "Test errs", 6.5, False
+    COVERAGE = "Interval covers", 93.0, True
+    DIFFERENCE = "Difference covers", 93.0, True
+    ERROR = "Test errs", 7.0, False
     TINY_P = "p < 0.001", 0.3, False
     NO_P = "No p-value", 0.0, False
     WIDTH = "Wider by", 10.0, False

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from binormal_ml import Population, simulate, simulate_study
 from binormal_ml.curves.polyline import Polyline
-from binormal_ml.planning.simulation import Population, simulate, simulate_study
 
 WRONG_MODEL = "the wrong model"
 
@@ -85,6 +85,8 @@ PAIRED = [
     Scenario(50, 50, 0.85, 0.4, 0.0, None),
     Scenario(50, 50, 0.95, 1.0, 0.5, None),
     Scenario(200, 50, 0.85, 0.7, 0.7, 5),
+    Scenario(500, 25, 0.9, 0.7, 0.5, 5),
+    Scenario(500, 25, 0.95, 0.5, 0.5, None),
     Scenario(200, 50, 0.95, 0.4, 0.3, None),
     Scenario(50, 150, 0.75, 1.0, 0.3, 10),
     Scenario(100, 100, 0.85, 0.7, 0.6, 5),

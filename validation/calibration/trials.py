@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 
 import binormal_ml as bml
+from binormal_ml.inference.bands import Tube
 from binormal_ml.inference.distributions import critical_value, pvalue_of
-from binormal_ml.inference.intervals import Uncertainty
 from validation.calibration.populations import SLOPES
 
 
@@ -62,12 +62,12 @@ def _covers(low: Any, high: Any, truth: Any) -> Any:
     return (low - 1e-9 <= truth) & (truth <= high + 1e-9)
 
 
-def _judged(subjects: list[str], uncertainty: Uncertainty, truth: np.ndarray) -> Outcomes:
+def _judged(subjects: list[str], estimate: bml.Estimate, truth: np.ndarray) -> Outcomes:
     """For one index or a column of them, with a row of true values each."""
-    low, high = (np.reshape(end, truth.shape)[:, 0] for end in uncertainty.limits(Z))
-    difference = uncertainty.difference(0, 1)
-    below, above = np.reshape(difference.limits(critical_value(0.95, difference.df)), (2, -1))
-    pvalues = np.ravel(pvalue_of(difference.statistic(), "two-sided", difference.df))
+    low, high = (np.reshape(end, truth.shape)[:, 0] for end in estimate.limits())
+    difference = estimate.on_new_cases().contrast(0, 1)
+    below, above = np.reshape(difference.limits(Z), (2, -1))
+    pvalues = np.ravel(pvalue_of(difference.deviate()))
     gaps = truth[:, 0] - truth[:, 1]
     for i, subject in enumerate(subjects):
         yield subject, Measure.COVERS, _covers(low[i], high[i], truth[i, 0])
@@ -79,7 +79,7 @@ def _judged(subjects: list[str], uncertainty: Uncertainty, truth: np.ndarray) ->
 
 def _index_trials(subject: str, scenario: Any, estimate: bml.Estimate, grouped: bool) -> Outcomes:
     truth = _true(scenario, estimate.index, grouped)
-    yield from _judged([subject], estimate.uncertainty, truth[np.newaxis])
+    yield from _judged([subject], estimate, truth[np.newaxis])
 
 
 def fitted(scenario: Any, pair: Any, rng: np.random.Generator) -> Outcomes:
@@ -91,7 +91,7 @@ def fitted(scenario: Any, pair: Any, rng: np.random.Generator) -> Outcomes:
         for name, index in INDICES.items():
             yield from _index_trials(prefix + name, scenario, curves.estimate(index), False)
         subjects = [prefix + name for name in COSTS]
-        yield from _judged(subjects, curves.uncertainty(_ALL_COSTS), costs)
+        yield from _judged(subjects, curves.estimate_of(_ALL_COSTS), costs)
     points = bml.optimal_points(fit, slopes=SLOPES, conditions=[0])
     for i, (axis, limits) in enumerate(
         (("FPF", points.fpf_interval), ("TPF", points.tpf_interval))
@@ -105,10 +105,11 @@ def fitted(scenario: Any, pair: Any, rng: np.random.Generator) -> Outcomes:
         for name, index in ({"area": AREA} | COSTS).items() if len(fit.names) > 2 else ():
             yield f"{model} {name}, overall", Measure.NULL_P, overall(index=index).pvalue
     if rng.integers(_BAND_EVERY) == 0:
-        sweep = bml.compare_oop(fit, slopes=SLOPES, conditions=(0, 1)).sweep
-        truth = _true_cost_differences(scenario, tuple(sweep.fine_slopes))
-        largest = np.abs(sweep.statistic_at(sweep.fine_slopes, 0, 1, truth)).max()
-        yield f"{model} band over slopes", Measure.NULL_P, sweep.tube(0, 1).pvalue(largest)
+        sweep: Any = bml.compare_oop(fit, slopes=SLOPES, conditions=(0, 1)).on_fine_slopes()
+        truth = _true_cost_differences(scenario, tuple(sweep.slopes))
+        largest = np.abs(sweep.contrast.deviate(truth)).max()
+        tube = Tube.along(sweep.contrast.loadings())
+        yield f"{model} band over slopes", Measure.NULL_P, tube.pvalue(largest)
 
 
 def empirical(scenario: Any, pair: Any, rng: np.random.Generator) -> Outcomes:

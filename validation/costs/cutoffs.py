@@ -81,7 +81,7 @@ class CutoffScenario:
         best = table.best(**self.criterion)
         cutoff = -np.inf if best.calls_all_alike[0] and best.tp[0] else best.cutoff[0]
         for name, truth in zip(("sensitivity", "specificity"), self.accuracy(cutoff), strict=True):
-            yield f"observed {name}: bias", getattr(best.observed, name)[0] - truth
+            yield f"observed {name}: optimism", getattr(best.observed, name)[0] - truth
             yield f"{name}: bias", getattr(best, name)[0] - truth
         for name, covered in self._covered(best, cutoff):
             yield f"chosen {name}: covers", covered

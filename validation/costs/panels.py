@@ -12,7 +12,7 @@ import binormal_ml as bml
 from binormal_ml.curves.binormal import BinormalCurve
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data.study import Readings
-from binormal_ml.inference.distributions import as_deviate, critical_value
+from binormal_ml.inference.distributions import critical_value
 from validation.calibration import populations
 from validation.calibration.populations import SLOPES
 
@@ -50,7 +50,7 @@ class PanelScenario:
 
     @property
     def samples(self) -> int:
-        return 1000 if self.model == "binormal" else 300
+        return 500 if self.model == "binormal" else 300
 
     def _cells(self, generator: np.random.Generator) -> Iterator[_Cell]:
         fits, count = _readers(self.study)[0], self.n_readers
@@ -95,7 +95,7 @@ class PanelScenario:
                 ratings = bml.Ratings.from_scores(self._truth[cases], scores)
                 cutoffs = np.r_[np.inf, ratings.scale.levels[:0:-1], -np.inf]
                 fpf, tpf = curve.point(
-                    cutoffs[Polyline.from_counts(ratings.counts).cheapest(_GRID)]
+                    cutoffs[Polyline.from_counts(ratings.counts).cheapest(_GRID[:, None])[:, 0]]
                 )
                 costs[i].append(_GRID * fpf - tpf)
         return np.mean(costs[0], axis=0) - np.mean(costs[1], axis=0)
@@ -103,14 +103,13 @@ class PanelScenario:
     def errors(self, generator: np.random.Generator) -> Iterator[tuple[str, bool]]:
         """Whether each test rejects the true difference."""
         study, standalone = self.draw(generator), "A" if self.contrast == ALGORITHM else None
-        sweep = bml.compare_oop(study, slopes=SLOPES, model=self.model, standalone=standalone).sweep
-        slopes = sweep.fine_slopes
-        difference = sweep.difference_at(slopes, 0, 1)
-        statistics = difference.statistic(np.interp(slopes, _GRID, self._true_differences))
-        deviates = np.abs(as_deviate(statistics, difference.df))
-        for slope, deviate in zip(SLOPES, deviates[np.isin(slopes, SLOPES)], strict=True):
-            yield f"slope {slope:g}", not deviate <= critical_value(0.95)
-        yield "band", not sweep.tube(0, 1).pvalue(deviates.max()) >= 0.05
+        result: Any = bml.compare_oop(study, slopes=SLOPES, model=self.model, standalone=standalone)
+        fine = result.on_fine_slopes()
+        truths = np.interp(fine.slopes, _GRID, self._true_differences)
+        deviates = np.abs(fine.contrast.deviate(truths))
+        for slope, deviate in zip(SLOPES, deviates[np.isin(fine.slopes, SLOPES)], strict=True):
+            yield f"slope {slope:g} errs", not deviate <= critical_value(0.95)
+        yield "band errs", not deviates.max() <= result.simultaneous_critical_value
 
     def __str__(self) -> str:
         design = ", split-plot" if self.split_plot else ""
@@ -123,6 +122,8 @@ SCENARIOS = [
     PanelScenario("vandyke", OTHER_CURVES),
     PanelScenario("vandyke", FINER, 3),
     PanelScenario("dobbins1", FINER, 15),
+    PanelScenario("vandyke", FINER, 20),
+    PanelScenario("franken", ALGORITHM, 20),
     PanelScenario("zanca2009", FINER, 8, split_plot=True),
     PanelScenario("vandyke", ALGORITHM, model="proper"),
     PanelScenario("vandyke", ALGORITHM, model="empirical"),

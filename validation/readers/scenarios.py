@@ -9,6 +9,7 @@ import numpy as np
 import binormal_ml as bml
 from binormal_ml.arrays import Booleans, Integers
 from binormal_ml.data.variables import Variable
+from validation.rates import Outcomes
 from validation.readers.populations import Population, Sample
 
 #: Whether a reading exists, from the numbers of its modality, its reader and its pair of cases
@@ -37,9 +38,13 @@ class Scenario:
         i, j, k = np.indices(self.shape, sparse=True)
         return np.broadcast_to(self.plan(i, j, k // 2, rng.random(self.shape)), self.shape)
 
+    def outcomes(self, population: Population, rng: np.random.Generator) -> Outcomes:
+        return ((f"{name} errs", erred) for name, erred in self.errors(population, rng).items())
+
     def errors(self, population: Population, rng: np.random.Generator) -> Errors:
         sample = Sample.draw(population, self.shape, rng)
         fixed = next((name for name in ("readers", "cases") if name in self.options), None)
+        fixed = "readers" if self.shape[1] == 2 else fixed
         scores, truths = sample.scores, sample.true_areas(fixed)
         if "index" in self.options:
             scores, truths = sample.decisions(), sample.true_sensitivities()
@@ -110,20 +115,49 @@ def _dropouts(i: Integers, j: Integers, k: Integers, u: Any) -> Any:
     return (i == 0) | (j > 1)
 
 
+def _own_cases(i: Integers, j: Integers, k: Integers, u: Any) -> Any:
+    return j == k % 6
+
+
+def _cases_apart(i: Integers, j: Integers, k: Integers, u: Any) -> Any:
+    return i == k % 2
+
+
+def _two_share(i: Integers, j: Integers, k: Integers, u: Any) -> Any:
+    return (i > 0) == k % 2
+
+
+def _readers_apart(i: Integers, j: Integers, k: Integers, u: Any) -> Any:
+    return i == j % 2
+
+
+def _three_and_rest(i: Integers, j: Integers, k: Integers, u: Any) -> Any:
+    return i == (j > 2)
+
+
+def _missing(i: Integers, j: Integers, k: Integers, u: Any) -> Any:
+    return u > 0.15
+
+
+def _two_of_three(i: Integers, j: Integers, k: Integers, u: Any) -> Any:
+    return i != j % 3
+
+
 _SENSITIVITY, _U = {"index": bml.Sensitivity()}, {"method": "u-statistic"}
 _MATCHED = {"index": bml.MatchedSensitivity(), "n_resamples": 200}
 SCENARIOS = (
     Scenario("crossed", (2, 5, 100)),
     Scenario("crossed, 3 modalities, 25 + 25 cases", (3, 5, 50)),
+    Scenario("crossed, two readers", (2, 2, 100)),
     Scenario("split-plot", (2, 9, 180), _split),
-    Scenario("cases within readers", (2, 6, 300), lambda i, j, k, u: j == k % 6),
-    Scenario("cases within modalities", (2, 5, 200), lambda i, j, k, u: i == k % 2),
-    Scenario("two of 3 modalities share cases", (3, 5, 200), lambda i, j, k, u: (i > 0) == k % 2),
-    Scenario("readers within modalities, 5 and 5", (2, 10, 100), lambda i, j, k, u: i == j % 2),
-    Scenario("readers within modalities, 3 and 7", (2, 10, 100), lambda i, j, k, u: i == (j > 2)),
-    Scenario("15% of readings missing", (2, 5, 100), lambda i, j, k, u: u > 0.15),
+    Scenario("cases within readers", (2, 6, 300), _own_cases),
+    Scenario("cases within modalities", (2, 5, 200), _cases_apart),
+    Scenario("two of 3 modalities share cases", (3, 5, 200), _two_share),
+    Scenario("readers within modalities, 5 and 5", (2, 10, 100), _readers_apart),
+    Scenario("readers within modalities, 3 and 7", (2, 10, 100), _three_and_rest),
+    Scenario("15% of readings missing", (2, 5, 100), _missing),
     Scenario("2 of 7 readers left", (2, 7, 100), _dropouts),
-    Scenario("3 modalities, each reader in two", (3, 9, 100), lambda i, j, k, u: i != j % 3),
+    Scenario("3 modalities, each reader in two", (3, 9, 100), _two_of_three),
     Scenario("crossed, fixed readers", (2, 5, 100), options={"readers": "fixed"}),
     Scenario("split-plot, fixed readers", (2, 9, 180), _split, {"readers": "fixed"}),
     Scenario("crossed, fixed cases", (2, 5, 100), options={"cases": "fixed"}),
