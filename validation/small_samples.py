@@ -10,10 +10,11 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy.special import ndtr, ndtri
 
 import binormal_ml as bml
+from binormal_ml.data.study import Readings
+from binormal_ml.data.variables import Variable
 from validation import rates
 from validation.rates import Outcomes, Scenario
 
@@ -36,9 +37,17 @@ class Scores:
     correlation: float = 0.5
     cluster_size: int = 1
 
-    def frame(self, rng: Generator) -> pd.DataFrame:
-        truth, t, r = np.repeat([0, 1], self.sizes), len(self.areas), self.readers
-        cluster = np.arange(len(truth)) // self.cluster_size
+    @property
+    def truth(self) -> np.ndarray:
+        return np.repeat([False, True], self.sizes)
+
+    @property
+    def clusters(self) -> np.ndarray:
+        return np.arange(sum(self.sizes)) // self.cluster_size
+
+    def draw(self, rng: Generator) -> np.ndarray:
+        """(modalities, readers, cases)"""
+        truth, cluster, t, r = self.truth, self.clusters, len(self.areas), self.readers
 
         def correlated(*shape: int) -> np.ndarray:
             parts = rng.normal(size=(1, *shape)), rng.normal(size=(t, *shape))
@@ -48,20 +57,22 @@ class Scores:
         among_readers = 0.03 * (r > 1)
         means = ndtri(self.areas) * np.sqrt(1 + 1 / self.b**2 + among_readers)
         means = means[:, None, None] + np.sqrt(among_readers) * correlated(r, 1)
-        modality, reader, case = np.indices(noise.shape).reshape(3, -1)
-        score = np.where(truth, means + noise / self.b, noise).ravel()
-        columns = {"modality": np.array(list("ABC"))[modality], "reader": reader, "case": case}
-        return pd.DataFrame(columns | {"truth": truth[case], "score": score, "unit": cluster[case]})
+        return np.where(truth, means + noise / self.b, noise)
 
-    def study(self, frame: pd.DataFrame) -> bml.Study:
-        return bml.read(frame, rating="score", cluster="unit" if self.cluster_size > 1 else None)
+    def study(self, scores: np.ndarray, **variables: Variable) -> bml.Study:
+        names, readers = tuple("AB"[: len(scores)]), tuple(map(str, range(self.readers)))
+        cases = np.arange(len(self.truth))
+        cells = {
+            (names[i], readers[j]): Readings(cases, scores[i, j])
+            for i, j in np.ndindex(scores.shape[:2])
+        }
+        return bml.Study(
+            names, readers, cells, self.truth, dict.fromkeys(names, True), variables=variables,
+            clusters=self.clusters if self.cluster_size > 1 else None,
+        )  # fmt: skip
 
     def curves(self, rng: Generator) -> bml.Empirical:
-        frame = self.frame(rng)
-        first = frame[frame.modality == "A"]
-        scores = {name: part.score.to_numpy() for name, part in frame.groupby("modality")}
-        cluster = first.unit.to_numpy() if self.cluster_size > 1 else None
-        return bml.empirical(first.truth.to_numpy(), scores, cluster=cluster)
+        return bml.empirical(self.study(self.draw(rng)))
 
     def __str__(self) -> str:
         parts = [f"AUC {' and '.join(map(str, self.areas))}", "{} + {} cases".format(*self.sizes)]
@@ -74,11 +85,11 @@ def margin(scores: Scores, rng: Generator) -> Outcomes:
     """The first modality is worse by exactly the margin."""
     gap = scores.areas[1] - scores.areas[0]
     if scores.readers > 1:
-        test = bml.mrmc(scores.study(scores.frame(rng)), margin=gap).differences[0]
+        test = bml.mrmc(scores.study(scores.draw(rng)), margin=gap).differences[0]
     else:
         test = bml.compare(scores.curves(rng), margin=gap)  # type: ignore[assignment]
-    few = min(scores.sizes) < 30
-    yield "non-inferiority " + ("in a small class" if few else "errs at 2.5%"), test.significant
+    apart = "in a small class" * (min(scores.sizes) < 30) + "in a panel" * (scores.readers > 1)
+    yield f"non-inferiority {apart or 'errs at 2.5%'}", test.significant
 
 
 def high_areas(scores: Scores, rng: Generator) -> Outcomes:
@@ -88,7 +99,7 @@ def high_areas(scores: Scores, rng: Generator) -> Outcomes:
 
 
 def panel(scores: Scores, rng: Generator) -> Outcomes:
-    result = bml.mrmc(scores.study(scores.frame(rng)), readers="random")
+    result = bml.mrmc(scores.study(scores.draw(rng)), readers="random")
     yield "mean AUC covers", _covers(np.array(result.means.limits())[:, 0], scores.areas[0])
     yield (
         "random readers " + ("err, if asked for" if scores.readers == 2 else "errs"),
@@ -98,25 +109,24 @@ def panel(scores: Scores, rng: Generator) -> Outcomes:
 
 def subgroups(scores: Scores, few: int, rng: Generator) -> Outcomes:
     """One subgroup has few of the positive cases, and a third of the negative ones."""
-    frame, negatives = scores.frame(rng), scores.sizes[0]
-    frame["site"] = np.where(
-        (frame.case < negatives // 3) | frame.case.between(negatives, negatives + few - 1), "a", "b"
-    )
+    case, negatives = np.arange(sum(scores.sizes)), scores.sizes[0]
+    small = (case < negatives // 3) | ((case >= negatives) & (case < negatives + few))
+    study = scores.study(scores.draw(rng), site=Variable("case", small.astype(float)))
     readers = "fixed" if scores.readers == 1 else None
     yield (
         "subgroups errs",
-        not bml.mrmc(scores.study(frame), by="site", readers=readers).pvalue >= 0.05,
+        not bml.mrmc(study, by="site", readers=readers).pvalue >= 0.05,
     )
 
 
 def fixed_cutoff(scores: Scores, specificity: float, rng: Generator) -> Outcomes:
     """Yes/no readings, at a prevalence of 0.1 with costs of 1 and 9."""
-    frame, threshold, spread = scores.frame(rng), ndtri(specificity), 0.03 * (scores.readers > 1)
-    frame["score"] = (frame.score > threshold).astype(int)
+    threshold, spread = ndtri(specificity), 0.03 * (scores.readers > 1)
+    study = scores.study((scores.draw(rng) > threshold).astype(float))
     mean = ndtri(scores.areas[0]) * np.sqrt(2 + spread)
     cost = 0.9 * (1 - specificity) + 0.9 * ndtr((threshold - mean) / np.sqrt(1 + spread))
     stakes: Any = {"prevalence": 0.1, "cost_false_positive": 1, "cost_false_negative": 9}
-    result = bml.operating_costs(scores.study(frame), **stakes)
+    result = bml.operating_costs(study, **stakes)
     limits = np.array(result.estimate.limits())[:, 0, 0]
     yield "cost covers", _covers(0.9 * (1 + limits), cost)
     yield "difference errs", not result.difference_columns()["pvalue"][0] >= 0.05
@@ -170,6 +180,7 @@ def scenarios() -> Iterator[Scenario]:
         Scores((0.85, 0.95), (100, 30), b=0.6), Scores((0.94, 0.99), (60, 60), correlation=0.8),
         Scores((0.9, 0.95), (500, 30)), Scores((0.9, 0.95), (500, 20)),
         Scores((0.93, 0.98), (40, 40), 5), Scores((0.9, 0.95), (200, 30), 8),
+        Scores((0.8, 0.85), (60, 40), 5), Scores((0.85, 0.9), (100, 100), 8),
     )  # fmt: skip
     yield from each(
         "High AUC", high_areas, 2000,

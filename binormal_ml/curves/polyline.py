@@ -15,7 +15,7 @@ _FEW_SLOPES = 4
 
 def cases_at_or_above(counts: Floats) -> Floats:
     """From none of the cases to all of them, as the cutpoint comes down the last axis."""
-    called = np.zeros((*counts.shape[:-1], counts.shape[-1] + 1))
+    called = np.zeros_like(counts, shape=(*counts.shape[:-1], counts.shape[-1] + 1))
     np.cumsum(counts[..., ::-1], axis=-1, out=called[..., 1:])
     return called
 
@@ -31,14 +31,15 @@ class Polyline(Curve):
         """The empirical curves of (2, …, K) counts; NaN where a class has no case."""
         called = cases_at_or_above(counts)
         with np.errstate(invalid="ignore"):
-            called /= called[..., -1:].copy()
-        return cls(called[0], called[1], scale)
+            fpf, tpf = called / called[..., -1:]
+        return cls(fpf, tpf, scale)
 
     def point_at(self, place: int) -> tuple[Floats, Floats]:
         return self.fpf[..., place], self.tpf[..., place]
 
     def area(self) -> Floats:
-        return np.asarray(np.trapezoid(self.tpf, self.fpf))
+        heights = self.tpf[..., 1:] + self.tpf[..., :-1]
+        return np.asarray(np.einsum("...k,...k", np.diff(self.fpf), heights) / 2)
 
     def area_to(self, fpf: Values) -> Floats:
         capped = np.minimum(self.tpf, self.tpf_at(fpf)[..., np.newaxis])

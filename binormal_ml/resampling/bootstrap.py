@@ -24,7 +24,8 @@ DEFAULT_RESAMPLES, MAX_RESAMPLES = 2000, 1_000_000
 MOST_RUNS, BIN_WIDTH = 1000, 0.02
 #: Within this many standard errors of chance, fine detail can decide the shape of a fitted curve.
 NEAR_CHANCE = 10
-_CHUNK_VALUES = 100_000
+#: For each of up to eight conditions. Larger arrays would not stay in the processor's cache.
+_CHUNK_VALUES = 25_000
 #: These depend on the curve's outline alone, and not on which scores lie where along it.
 _OF_THE_OUTLINE = (Area, TPF, FPF, PartialArea, OptimalCost)
 
@@ -53,7 +54,8 @@ def resample(
         weights = np.hstack([draw(generator, chunk.stop - chunk.start) for draw in draws])
         return statistic(units.cases, weights if places is None else weights[:, places])
 
-    chunks = threads.slices(n_resamples, min(_CHUNK_VALUES // len(units.cases.truth) + 1, 1000))
+    values = _CHUNK_VALUES * min(len(cases.categories), 8)
+    chunks = threads.slices(n_resamples, min(values // len(units.cases.truth) + 1, 1000))
     jobs = list(zip(chunks, checks.generators(rng, len(chunks)), strict=True))
     return Variants.in_chunks(work, jobs, workers, progress)
 
@@ -67,7 +69,7 @@ def _drawing(sizes: Floats) -> Callable[[np.random.Generator, int], Integers]:
 
     def draw(generator: np.random.Generator, count: int) -> Integers:
         """With few repeats, drawing the cases themselves is faster."""
-        drawn = kinds.take(generator.integers(total, size=(count, total), dtype=np.int32))
+        drawn = kinds.take(generator.integers(total, size=(count, total)))
         drawn += len(sizes) * np.arange(count)[:, np.newaxis]
         return np.bincount(drawn.ravel(), minlength=count * len(sizes)).reshape(count, -1)
 
@@ -113,10 +115,8 @@ def require_resamples(n_resamples: int, figures: int) -> None:
     require_room(n_resamples * figures, what, "Ask for fewer resamples (--bootstrap N) or slopes.")
 
 
-def each_condition(
-    analysis: Analysis, sizes: list[int], cases: Cases, weights: Floats
-) -> Variants:
-    weights = weights.astype(float)
+def each_condition(analysis: Analysis, sizes: list[int], cases: Cases, weights: Floats) -> Variants:
+    weights = weights.astype(float if isinstance(analysis.model, Model) else np.intp)
     tables = (tally(cases.cells(i, size), weights, (size,)) for i, size in enumerate(sizes))
     return Variants.side_by_side([analysis.of_tables(*each) for each in enumerate(tables)])
 

@@ -126,6 +126,10 @@ class Units:
 def tally(cells: Integers, weights: Floats, shape: tuple[int, ...]) -> Floats:
     """Sum each row of weights into a table per class: (2, rows, …). A cell past the end is unread."""
     n, size = len(weights), 2 * int(np.prod(shape)) + 1
+    if np.bincount(cells).max() == 1 and cells.max() < size - 1:  # nothing to sum, as for one curve
+        counts = np.zeros((size - 1, n), weights.dtype)
+        counts[cells] = weights.T
+        return np.moveaxis(counts.reshape(2, *shape, n), -1, 1)
     places = cells + size * np.arange(n)[:, np.newaxis]
     counts = np.bincount(places.ravel(), weights.ravel(), n * size).reshape(n, size)
     return np.ascontiguousarray(counts[:, :-1].reshape(n, 2, *shape).swapaxes(0, 1))
@@ -152,7 +156,8 @@ class Analysis:
     def of_pairs(self, cases: Cases, weights: Floats) -> Variants:
         """For two conditions fitted jointly, with the cases counted as each row of weights says."""
         rows, columns = (condition.counts.shape[1] for condition in self.ratings.conditions)
-        tables = tally(cases.cross_cells((rows, columns)), weights, (rows + 1, columns + 1))
+        cells = cases.cross_cells((rows, columns))
+        tables = tally(cells, weights.astype(float), (rows + 1, columns + 1))
         model = self.model
         assert isinstance(model, Model)
         alone = joint.fit_margins(tables, model, "expected")
