@@ -206,8 +206,8 @@ def compare(
     ----------
     results
         One paired result, or several from independent samples: from `fit`, `empirical`,
-        `from_parameters`, `load_fit`, `bootstrap` or `jackknife`. A frame or a study with one reader
-        is fitted first. A batch of pairs from `fit_many` gives one test per pair.
+        `from_parameters`, `load_fit`, `bootstrap` or `jackknife`. A frame or a study with one
+        reader is fitted first. A batch of pairs from `fit_many` gives one test per pair.
     conditions
         Which to compare, and in what order; by default all.
     reference

@@ -11,7 +11,7 @@ from binormal_ml.inference import corrections
 NEUTRAL: dict[str, tuple[str, Callable[..., Any]]] = {
     "least-variance": ("least_variance", lambda index, cases, *_: 0.0 * np.asarray(cases)),
     "rule-of-three": ("rule_of_three", lambda limits, *_: limits),
-    "little-overlap": ("overlap_factors", lambda counts: np.ones(2)),
+    "little-overlap": ("overlap_factors", lambda inside: np.ones(np.shape(inside))),
 }
 
 

@@ -104,7 +104,7 @@ def run(seed: int = 2026, repeats: int = 4) -> bool:
         ("bootstrap", bootstrap_gaps, (6000, 8000), (False,), 1),
     )
     print(
-        "\n| Method | Population | Clusters | Errors | Median gap | Largest, binormal | Largest, proper | Missed |"
+        "\n| Method | Population | Clusters | Errors | Median | Worst binormal | Worst proper | Missed |"
     )
     print("|---|---|---|--:|--:|--:|--:|--:|")
     for method, gaps_of, sizes, designs, count in jobs:

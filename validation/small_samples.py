@@ -176,7 +176,8 @@ def scenarios() -> Iterator[Scenario]:
 
     yield from each(
         "Margin", margin, 2000,
-        Scores((0.93, 0.98), (40, 40)), Scores((0.9, 0.95), (30, 30)), Scores((0.8, 0.85), (30, 30)),
+        Scores((0.93, 0.98), (40, 40)), Scores((0.9, 0.95), (30, 30)),
+        Scores((0.8, 0.85), (30, 30)),
         Scores((0.85, 0.95), (100, 30), b=0.6), Scores((0.94, 0.99), (60, 60), correlation=0.8),
         Scores((0.9, 0.95), (500, 30)), Scores((0.9, 0.95), (500, 20)),
         Scores((0.93, 0.98), (40, 40), 5), Scores((0.9, 0.95), (200, 30), 8),
@@ -186,7 +187,8 @@ def scenarios() -> Iterator[Scenario]:
         "High AUC", high_areas, 2000,
         Scores((0.98, 0.98), (25, 25)), Scores((0.97, 0.97), (200, 25), b=0.5),
         Scores((0.95, 0.95), (30, 30), b=0.4, correlation=0.9),
-        Scores((0.95, 0.95), (100, 100), cluster_size=4), Scores((0.85, 0.85), (92, 92), cluster_size=4),
+        Scores((0.95, 0.95), (100, 100), cluster_size=4),
+        Scores((0.85, 0.85), (92, 92), cluster_size=4),
     )  # fmt: skip
     yield from each(
         "Panel", panel, 1000,

@@ -54,8 +54,8 @@ def compare_oop(
     Parameters
     ----------
     results
-        A study or a frame, of any design and any number of readers. Or curves: a paired fit, independent
-        fits, empirical curves, or those of `from_parameters` or of a regression.
+        A study or a frame, of any design and any number of readers. Or curves: a paired fit,
+        independent fits, empirical curves, or those of `from_parameters` or of a regression.
     prevalence, cost_false_positive, cost_false_negative
         Every figure is then a cost per patient. Several prevalences give a sweep against them.
     threshold_probability

@@ -183,8 +183,8 @@ class OperatingCosts(Result):
         tests = [method for pair in pairs for method in self.estimate.contrast(*pair).methods()]
         counted = Method("Costs were counted at the cutoffs that were used, with no model.")
         saving = Method(
-            "By the software's own method, the CI of a saving ran from the lower bootstrap limit of "
-            "the saving on new cases to the upper limit of the saving on these.",
+            "By the software's own method, the CI of a saving ran from the lower bootstrap limit "
+            "of the saving on new cases to the upper limit of the saving on these.",
             ours=True,
         )
         return tuple(dict.fromkeys((counted, *self.estimate.methods, *tests, OPTIMISM, saving)))

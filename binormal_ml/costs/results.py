@@ -31,7 +31,7 @@ class SlopeRange(NamedTuple):
     high: float
 
 
-def _crossing(slopes: Floats, gaps: Floats, place: int) -> float:
+def _crossing(slopes: Floats, gaps: Floats, place: int | np.integer) -> float:
     """Where `gaps` passes 0, between a slope and the next."""
     before, after = np.abs(gaps[place : place + 2])
     share = before / (before + after) if before + after > 0 else 0.5
@@ -106,9 +106,7 @@ class Costs(Result):
     def cost(self) -> Floats:
         """Halpern's λ(slope·FPF − TPF): the cost of a test's errors, less that of calling everyone
         negative. It leaves out the test's own cost."""
-        return (
-            self.scenarios.scale[:, None] * self.estimate.values[np.ix_(self._rows, self._columns)]
-        )
+        return self.scenarios.scale[:, None] * self.estimate.values[self._rows][:, self._columns]
 
     @property
     def expected_cost(self) -> Floats:

@@ -265,7 +265,7 @@ class Source:
         return np.transpose([each.searchsorted(thresholds.astype(each.dtype)) for each in levels])
 
     def points_at(self, categories: Integers) -> Floats:
-        """The observed points where these (slopes, sets of readings) categories are first called."""
+        """The observed points at these (slopes, sets of readings) first positive categories."""
         curves = [Polyline.from_counts(each.ratings.counts) for each in self.readings]
         pairs = zip(curves, -1 - categories.T, strict=True)
         return np.stack([[curve.fpf[at], curve.tpf[at]] for curve, at in pairs], axis=-1)
@@ -304,7 +304,7 @@ class _FromRates(OverReaders):
     name = "MOVER"
 
     def methods(self, estimate: Estimate) -> list[Method]:
-        text = "The CI of each cost was recovered from Wilson's CIs [@wilson] for its sensitivity and specificity"
+        text = "The CI of each cost was recovered from Wilson's CIs [@wilson] for its two rates"
         if self.panel.clustered or len(self.panel.readers) > 1:
             text += ", each on its effective number of cases [@korn_graubard]"
         return [Method(f"{text} (MOVER) [@zou_donner].")]

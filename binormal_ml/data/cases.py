@@ -95,11 +95,8 @@ class Cases:
         keys = np.vstack([categories, self.truth])
         if self.cluster is not None:
             marks = np.zeros(self.cluster.max() + 1, dtype=np.uint64)
-            np.add.at(
-                marks,
-                self.cluster,
-                reduce(lambda x, key: _scrambled(x + _scrambled(key)), keys, np.uint64(0)),
-            )
+            rows = reduce(lambda row, key: _scrambled(row + key), _scrambled(keys))
+            np.add.at(marks, self.cluster, _scrambled(rows))
             return replace(self, cluster=np.argsort(np.argsort(marks, kind="stable"))[self.cluster])
         order = np.lexsort(keys)
         starts = np.flatnonzero(np.r_[True, (np.diff(keys[:, order]) != 0).any(axis=0)])

@@ -35,9 +35,9 @@ def as_ratings(data: Any, score: Any = None, **given: Any) -> Ratings | PairedRa
         data = as_study(data)
     if isinstance(data, Data):
         if score is not None or options:
-            given = ", ".join(options) or "a second argument"
+            extra = ", ".join(options) or "a second argument"
             raise DataError(
-                f"These ratings are complete, and take no {given}. Give options by keyword; those "
+                f"These ratings are complete, and take no {extra}. Give options by keyword; those "
                 "of from_scores go with truth and scores, and a frame's go to bml.read."
             )
         return data.ratings() if isinstance(data, Study) else data
@@ -52,7 +52,8 @@ def as_ratings(data: Any, score: Any = None, **given: Any) -> Ratings | PairedRa
     columns = {name: score[name] for name in names}
     if len(columns) == 1:
         [(name, column)] = columns.items()
-        return Ratings.from_scores(data, column, **{"name": str(name)} | options)
+        options.setdefault("name", str(name))
+        return Ratings.from_scores(data, column, **options)
     if "name" in options:
         raise DataError("Several conditions take their names from their columns. Leave out name=.")
     return PairedRatings.from_scores(data, columns, **options)

@@ -224,7 +224,8 @@ class Comparison(Result):
         return Interval(plainly(low), plainly(high))
 
     def columns(self) -> Columns:
-        columns = {"condition": self.names[0], "versus": self.names[1], "index": self.index.label}
+        columns: Columns = {"condition": self.names[0], "versus": self.names[1]}
+        columns["index"] = self.index.label
         columns |= self.attributes("difference", "standard_error")
         columns |= self.confidence_interval()._asdict() | self.attributes(
             "statistic", "df", "pvalue"
@@ -520,16 +521,15 @@ def adjusted(tests: Sequence[Adjustable], adjust: str) -> tuple[Adjustable, ...]
         corrected = multipletests(np.nan_to_num(raw, nan=1.0), method=adjust)[1]
     corrected[np.isnan(raw)] = np.nan
     pairs = zip(tests, corrected.tolist(), strict=True)
-    return tuple(replace(test, adjusted_pvalue=pvalue) for test, pvalue in pairs)  # type: ignore[misc]
+    return tuple(replace(test, adjusted_pvalue=pvalue) for test, pvalue in pairs)
 
 
 def adjustment_method(adjust: str, count: int, whose: str = "the") -> Method:
     if adjust == "none":
         return Method(f"{capitalised(whose)} {count} pairwise p-values were not adjusted.")
     name = ADJUSTMENTS[adjust]
-    return Method(
-        f"{capitalised(whose)} {count} pairwise p-values, but not the CIs, were adjusted by {name}'s method."
-    )
+    which = f"{capitalised(whose)} {count} pairwise p-values, but not their CIs,"
+    return Method(f"{which} were adjusted by {name}'s method.")
 
 
 def family(

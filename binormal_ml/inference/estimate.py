@@ -342,7 +342,8 @@ class Contrast:
             # With no least variance to fall back on, an interval of no width supports no verdict.
             low, high = self.own_limits(1.0)
             own = np.where(high - low < np.sqrt(NEGLIGIBLE), most, own)
-        return np.where((self.least_error > 0) & (np.abs(most) < np.abs(own)), most, own)[()]
+        floored = (self.least_error > 0) & (np.abs(most) < np.abs(own))
+        return np.where(floored, most, own)[()]
 
     def loadings(self) -> Floats:
         """See `Errors.loadings`."""

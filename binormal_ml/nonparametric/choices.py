@@ -12,7 +12,7 @@ from binormal_ml.inference.distributions import NEGLIGIBLE
 
 @dataclass(frozen=True)
 class Criterion:
-    """The least slope·FPF − TPF; or the most of one measure, given at least `least` of the other."""
+    """The least slope·FPF − TPF; or the most of one measure, given `least` of the other."""
 
     #: It follows "chosen by".
     label: str = "Youden's index"

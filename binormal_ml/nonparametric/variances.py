@@ -97,7 +97,7 @@ class _Score(Contrast):
     """
 
     @cached_property
-    def _sums(self) -> tuple[float, Floats, Floats]:
+    def _sums(self) -> tuple[float, Values, Values]:
         """The share of discordant cases; and each cluster's summed difference, and its size."""
         errors, index = self.estimate.errors, self.estimate.index
         assert isinstance(errors, DeLong) and isinstance(index, RatingIndex)
@@ -138,9 +138,9 @@ class _Score(Contrast):
         if len(self._sums[2]) == 1:
             return Method(f"{text}.")
         return Method(
-            f"{text}. By the software's own rule, the variance was replaced by that of the clusters' "
-            "sums about the null value where this was larger, which for clusters of equal size is "
-            "Durkalski's test [@durkalski].",
+            f"{text}. By the software's own rule, the variance was replaced by that of the "
+            "clusters' sums about the null value where this was larger, which for clusters of "
+            "equal size is Durkalski's test [@durkalski].",
             ours=True,
         )
 

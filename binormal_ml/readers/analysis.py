@@ -202,7 +202,8 @@ def mean_estimate(panel: Panel, index: Index, measured: Measured, settings: Sett
     else:
         errors = ObuchowskiRockette(
             panel, measured.values, measured.covariance, str(chosen.readers), chosen.cases,
-            chosen.error_term == "pooled", _groups(panel) if chosen.method == MARGINAL_MEAN else None,
+            chosen.error_term == "pooled",
+            _groups(panel) if chosen.method == MARGINAL_MEAN else None,
         )  # fmt: skip
     cases = np.array([cell.tallied.class_sizes[list(index.classes)].sum() for cell in panel.cells])
     by_cell = corrections.least_variance(index, cases)

@@ -280,7 +280,7 @@ def of_statistic(
     workers: int,
     progress: Progress,
 ) -> Measured:
-    """By the bootstrap, for (figures, cells) values that a statistic gives for some of the cells."""
+    """By the bootstrap, for the figures that a statistic gives for some of the cells."""
     blocks = [(block, panel.paired(block).cases) for block in panel.blocks]
     observed = [
         statistic(block, cases, cases.weight[np.newaxis]).values[0] for block, cases in blocks

@@ -203,9 +203,9 @@ class Question:
         if not isinstance(index := self.endpoint.index, MatchedIndex):
             return []
         text = (
-            "By the software's own construction, the algorithm's empirical curve, on the cases that "
-            f"a reader read, was cut at that reader's {index.held}, and the point was found again "
-            "in each resample."
+            "By the software's own construction, the algorithm's empirical curve, on the cases "
+            f"that a reader read, was cut at that reader's {index.held}, and the point was found "
+            "again in each resample."
         )
         return [Method(text, ours=True)]
 

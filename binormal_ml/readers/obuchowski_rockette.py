@@ -54,7 +54,7 @@ class ReaderErrors(Errors):
         return ErrorTerm(*np.moveaxis(np.array(terms, dtype=float), 0, -1))
 
     @property
-    def df(self) -> Values:  # type: ignore[override]
+    def df(self) -> Values:
         return self.reference_df(self.own.df)
 
     @property
@@ -349,7 +349,8 @@ class ObuchowskiRockette(ReaderErrors):
         return []
 
     def methods(self, index: Index) -> list[Method]:
-        text = f"The {index.noun} was analysed by the method of Obuchowski and Rockette [@obuchowski_rockette]"
+        text = f"The {index.noun} was analysed by the method of Obuchowski and Rockette"
+        text += " [@obuchowski_rockette]"
         if self.groups is not None:
             text += " in its marginal-mean form, with the groups fixed [@hillis_designs]"
         elif self.readers_nested:
@@ -360,8 +361,9 @@ class ObuchowskiRockette(ReaderErrors):
         if self.readers == "random" and not (self.readers_nested or self.present.all()):
             text = (
                 "Where readers lacked a modality, the software's own extension of that method "
-                "estimated each reader's share of a contrast from all who read the same modalities, "
-                "and combined the shares by Satterthwaite's degrees of freedom before Hillis's factor."
+                "estimated each reader's share of a contrast from all who read the same "
+                "modalities, and combined the shares by Satterthwaite's degrees of freedom before "
+                "Hillis's factor."
             )
             methods.append(Method(text, ours=True))
         if len(self.sizes) > 2 and not self.can_pool:

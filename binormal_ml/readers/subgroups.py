@@ -205,7 +205,7 @@ class MRMCSubgroups(Result, Generic[R]):
 
     @property
     def methods(self) -> tuple[Method, ...]:
-        results = (self.overall, *self.groups.values(), *self.interactions)
+        results: list[Result] = [self.overall, *self.groups.values(), *self.interactions]
         return tuple(dict.fromkeys(method for result in results for method in result.methods))
 
     @property
@@ -272,7 +272,7 @@ def panel_subgroups(study: Study, by: str, overall: Any) -> MRMCSubgroups[Any]:
     part_of, refusals = cache(grouping.panel_of), []
 
     def in_level(level: str) -> Any:
-        done = []
+        done: list[MRMC] = []
         for whole in wanted:
             try:
                 question = whole.question.within(lambda panel: part_of(level, panel))
@@ -315,12 +315,12 @@ def _interactions(grouping: Grouping, levels: list[str], whole: MRMC) -> list[He
     settings = replace(whole.settings, method=method, error_term="pair", readers=whole.readers)
     [arms] = estimates(Panel.side_by_side(list(parts.values())), [whole.index], settings)
     assert isinstance(arms.errors, ReaderErrors)
-    contrasts = {
+    contrasts: dict[tuple[str, str | None], Floats] = {
         (names[a], names[b]): pair_weights(len(names), a, b) for a, b in whole.question.pairs
     } or {(names[0], None): np.ones(1)}
     tests = []
     for (condition, versus), weights in contrasts.items():
-        rows = np.kron(np.eye(len(parts)), weights)
+        rows = np.asarray(np.kron(np.eye(len(parts)), weights), dtype=float)
         least = rows**2 @ arms.least_variance
         least = least + least[:, np.newaxis]
         pools = grouping.belongs_to == "case" and whole.cases == "random"
@@ -360,7 +360,7 @@ def _pooled_variances(whole: MRMC, parts: Sequence[Panel], weights: Floats) -> F
     shares = np.array([1 / each.sum() for each in classes])
     by_case = whole.covariance_method in ("jackknife", "delong") and not panel.clustered
     if by_case and isinstance(errors, ObuchowskiRockette):
-        squares = (weights @ errors.over_cases.deviations) ** 2
+        squares = (weights @ np.asarray(errors.over_cases.deviations)) ** 2
         shares = np.array([squares[each].sum() for each in classes]) if squares.any() else shares
     growth = 0
     for share, each in zip(shares / shares.sum(), classes, strict=True):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy.special import ndtri
 
-from binormal_ml.arrays import Floats, Integers
+from binormal_ml.arrays import Floats, Integers, Values
 from binormal_ml.curves.indices import FPF, TPF, Area, OptimalCost, PartialArea
 from binormal_ml.curves.polyline import placements
 from binormal_ml.data import checks
@@ -20,7 +20,7 @@ from binormal_ml.inference.errors import Errors
 from binormal_ml.resampling.variants import Analysis, Progress, Units, Variants, require_room, tally
 
 DEFAULT_RESAMPLES, MAX_RESAMPLES = 2000, 1_000_000
-#: A fitted table with more truth runs than this is resampled in bins of this width in normal scores.
+#: A fitted table with more truth runs than this is resampled in bins this wide in normal scores.
 MOST_RUNS, BIN_WIDTH = 1000, 0.02
 #: Within this many standard errors of chance, fine detail can decide the shape of a fitted curve.
 NEAR_CHANCE = 10
@@ -60,7 +60,7 @@ def resample(
     return Variants.in_chunks(work, jobs, workers, progress)
 
 
-def _drawing(sizes: Floats) -> Callable[[np.random.Generator, int], Integers]:
+def _drawing(sizes: Floats) -> Callable[[np.random.Generator, int], Values]:
     """How often each kind of unit is drawn, in some resamples of one stratum."""
     total = int(sizes.sum())
     if total > 16 * len(sizes):

@@ -224,7 +224,7 @@ def _resampled(
     how: str,
 ) -> Resampled:
     units, least = over_cases(estimate.index, analysis.ratings)
-    counts = [int(weight @ flags) for flags in (variants.degenerate, variants.unusable)]
+    degenerate, unusable = int(weight @ variants.degenerate), int(weight @ variants.unusable)
     within = "clusters" if analysis.ratings.clustered else "cases within class"
     resampling = Method(f"Standard errors came from {how} of the {within}.")
     return Resampled(
@@ -236,13 +236,13 @@ def _resampled(
         least_variance=least,
         optimism=estimate.optimism,
         method=f"{analysis.model.name}, {how.removeprefix('the ')}",
-        records=(*estimate.records[:1], resampling, *[DEGENERATE_RULE] * bool(counts[0])),
-        notes=(*estimate.notes, *replicate_notes(*counts, int(weight.sum()))),
+        records=(*estimate.records[:1], resampling, *[DEGENERATE_RULE] * bool(degenerate)),
+        notes=(*estimate.notes, *replicate_notes(degenerate, unusable, int(weight.sum()))),
         identity=estimate.identity,
         sources=estimate.sources,
         replicates=variants.values[:, 0],
-        n_degenerate=counts[0],
-        n_unusable=counts[1],
+        n_degenerate=degenerate,
+        n_unusable=unusable,
     )
 
 

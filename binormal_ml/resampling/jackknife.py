@@ -103,8 +103,8 @@ class _Jackknife:
         if isinstance(curve := model.curves_of(params[0]), BinormalCurve):
             a, b = (params[0, :2] + shifts).T
             return index_values(indices, BinormalCurve(a, np.maximum(b, curve.b / 2)))
-        # d_a and c trade off along a curved ridge, which a straight step would leave. So the step is
-        # made in each index itself, from its slopes. Every curve is even in d_a.
+        # d_a and c trade off along a curved ridge, which a straight step would leave. So the step
+        # is made in each index itself, from its slopes. Every curve is even in d_a.
         reach = 1e-5 * (1 - abs(params[0, 1]))
         around = params[0, :2] + reach * np.array([[0, 0], [1, 0], [0, 1], [-1, 0], [0, -1]])
         values = index_values(indices, model.curve(np.abs(around[:, 0]), around[:, 1]))
@@ -127,8 +127,8 @@ class _Jackknife:
         positions, weight = np.full(len(stepped), 200.0), np.zeros((len(stepped), 1))
         positions[omissions.owner] = self._scores[category] + 100 * group
         weight[omissions.owner, 0] = omissions.counts.ravel()[omissions.cell]
-        ends = [positions[omissions.owner[group == each][[0, -1]]] for each in (0, 1)]
-        spread = np.searchsorted(positions, np.linspace(*np.transpose(ends), _FIRST_REFITS_A_CLASS))
+        low, high = ([positions[omissions.owner[group == g][k]] for g in (0, 1)] for k in (0, -1))
+        spread = np.searchsorted(positions, np.linspace(low, high, _FIRST_REFITS_A_CLASS))
         chosen = np.union1d(spread, np.arange(len(group), len(stepped)))
         values, (errors, surprises) = stepped, np.zeros((2, *stepped.shape))
         known, degenerate = np.zeros((2, len(stepped)), dtype=bool)

@@ -124,12 +124,12 @@ class Units:
 
 
 def tally(cells: Integers, weights: Floats, shape: tuple[int, ...]) -> Floats:
-    """Sum each row of weights into a table per class: (2, rows, …). A cell past the end is unread."""
+    """Sum each row of weights into (2, rows, …) tables. A cell past the end was not read."""
     n, size = len(weights), 2 * int(np.prod(shape)) + 1
     if np.bincount(cells).max() == 1 and cells.max() < size - 1:  # nothing to sum, as for one curve
-        counts = np.zeros((size - 1, n), weights.dtype)
-        counts[cells] = weights.T
-        return np.moveaxis(counts.reshape(2, *shape, n), -1, 1)
+        placed = np.zeros((size - 1, n), weights.dtype)
+        placed[cells] = weights.T
+        return np.moveaxis(placed.reshape(2, *shape, n), -1, 1)
     places = cells + size * np.arange(n)[:, np.newaxis]
     counts = np.bincount(places.ravel(), weights.ravel(), n * size).reshape(n, size)
     return np.ascontiguousarray(counts[:, :-1].reshape(n, 2, *shape).swapaxes(0, 1))
