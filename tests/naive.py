@@ -189,6 +189,25 @@ def sandwich(truth, influences, cluster=None):
     return totals.T @ totals
 
 
+def obuchowski(truth, scores, cluster):
+    """The covariance of clustered areas: her S₁₀, S₀₁ and S₁₁ (Biometrics 1997;53:567)."""
+    effects, names = np.hstack([area_influence(truth, score) for score in scores]), set(cluster)
+    x, y = (np.array([effects[(cluster == k) & (truth == g)].sum(0) for k in names]) for g in (1, 0))
+    with_x, with_y = (len(set(cluster[truth == g])) for g in (1, 0))
+    across = len(names) / (len(names) - 1) * (x.T @ y + y.T @ x)
+    return with_x / (with_x - 1) * x.T @ x + with_y / (with_y - 1) * y.T @ y + across
+
+
+def mover(values, limits, correlation):
+    """Zou and Donner's limits for the first value less the second, from a row of limits each."""
+    (first, second), ((l1, u1), (l2, u2)) = values, limits
+    below, above = (
+        np.sqrt(x**2 + y**2 - 2 * correlation * x * y)
+        for x, y in ((first - l1, u2 - second), (u1 - first, second - l2))
+    )
+    return first - second - below, first - second + above
+
+
 def leave_one_out(statistic, units):
     return np.array([statistic(units != unit) for unit in np.unique(units)])
 

@@ -25,7 +25,7 @@ def test_a_one_sided_test_says_its_hypothesis():
     assert (test.difference, test.standard_error, test.pvalue) == approx(
         (0.125, 0.1021, 0.1103), abs=5e-5
     )
-    assert "area of 'A' is greater than that of 'B'" in test.conclusion
+    assert "not shown to be higher with A than with B" in test.conclusion
 
 
 def test_every_method_has_one_sign_convention(both):
@@ -39,12 +39,12 @@ def test_every_method_has_one_sign_convention(both):
         assert bml.compare(result, conditions=["B", "A"]).statistic == approx(-greater.statistic)
 
 
-def test_the_better_condition_is_ahead_whichever_way_the_index_runs():
+def test_the_better_condition_is_non_inferior_whichever_way_the_index_runs():
     curves = bml.from_parameters([1, 2], [0.9, 0.9], np.eye(4) / 50)
     for index in samples.INDICES:
-        assert bml.compare(curves, index=index).conclusion.startswith(
-            "'second' is significantly ahead"
-        )
+        worse, better = bml.compare(curves, index=index, margin=0.01).directions
+        assert better.names == ("second", "first")
+        assert (worse.verdict, better.verdict) == ("non-inferiority not shown", "non-inferior")
 
 
 def test_three_curves_get_an_overall_test_and_adjusted_pairs():
@@ -54,20 +54,17 @@ def test_three_curves_get_an_overall_test_and_adjusted_pairs():
     assert_allclose(adjusted, np.minimum(np.maximum.accumulate(raw * [3, 2, 1]), 1))
 
 
-def test_non_inferiority(both):
-    assert bml.compare(bml.empirical(twelve("A", "B")), margin=0.05).pvalue == approx(
-        0.0432, abs=5e-5
-    )
+def test_a_margin_is_above_zero_where_lower_is_better(both):
     lower_is_better = bml.compare(both, index=bml.FPF(at_tpf=0.8), margin=0.05).classical
     z = (lower_is_better.difference - 0.05) / lower_is_better.standard_error
     assert lower_is_better.pvalue == approx(ndtr(z))
 
 
-def test_a_test_on_normal_deviates_says_so(both):
+def test_the_classical_test_of_tpfs_is_on_normal_deviates(both):
     test, x = bml.compare(both, index=bml.TPF(at_fpf=0.2)).classical, ndtri(0.2)
     weights = np.array([1, x, -1, -x])
     assert test.statistic == approx(weights @ both.params[:4] / np.sqrt(weights @ both.V @ weights))
-    assert "normal deviates" in bml.compare(both, index=bml.TPF(at_fpf=0.2)).summary(full=True)
+    assert any("normal deviates" in method.text for method in test.methods)
 
 
 def test_typed_parameters_give_the_fits_own_results(both):

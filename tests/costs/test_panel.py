@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from pytest import approx
+from scipy import stats
 from scipy.special import ndtr
 
 import binormal_ml as bml
-from tests import samples
-from validation.costs import panels
-from validation.costs.study import simulate
+from tests import naive, samples
 
 pytestmark = pytest.mark.filterwarnings("ignore::binormal_ml.DegenerateWarning")
 CELLS = [(modality, reader) for modality in "XY" for reader in "pqrs"]
@@ -52,17 +51,14 @@ def test_the_difference_is_the_mean_of_the_readers_own_fitted_costs(study):
 
 @pytest.mark.parametrize("readers", ["random", "fixed"])
 @pytest.mark.parametrize("design", DESIGNS)
-def test_in_any_design_the_classical_test_is_mrmcs_and_ours_is_no_bolder(design, readers):
+def test_in_any_design_the_test_is_mrmcs(design, readers):
     study = samples.study(TRUTH, DESIGNS[design])
     oop = bml.compare_oop(study, slopes=[0.5, 1, 2], readers=readers)
     [test] = bml.mrmc(study, index=bml.OptimalCost(1), readers=readers).differences
-    plain = oop.classical
     assert design in oop.design
-    assert (oop.difference[1], oop.standard_error[1]) == approx(
-        (test.difference, test.standard_error)
-    )
-    assert (plain.pvalue[1], plain.df[1]) == approx((test.pvalue, test.df))
-    assert (oop.pvalue >= plain.pvalue).all() and (oop.simultaneous_pvalue > oop.pvalue).all()
+    figures = ["difference", "standard_error", "low", "high", "df", "pvalue"]
+    assert_allclose(oop.to_frame()[figures].iloc[1], test.to_frame()[figures].iloc[0], rtol=1e-6)
+    assert (oop.simultaneous_pvalue > oop.pvalue).all()
 
 
 def test_intervals_bands_and_ranges_agree_with_their_tests():
@@ -82,7 +78,7 @@ def test_order_and_monotone_transforms_change_nothing(study, model):
     stretched = samples.study(TRUTH, {cell: np.exp(READINGS[cell]) for cell in CELLS[::-1]})
     assert_allclose(bml.compare_oop(stretched, slopes=[0.5, 2], model=model).pvalue, oop.pvalue)
     other = bml.compare_oop(study, slopes=[0.5, 2], model=model, conditions=["Y", "X"])
-    assert other.difference == approx(-oop.difference, abs=3e-3 if model == "empirical" else 1e-9)
+    assert other.difference == approx(-oop.difference, abs=1e-9)
 
 
 def test_optima_on_corners_still_have_an_interval(study):
@@ -131,26 +127,25 @@ def test_every_empirical_comparison_of_costs_is_of_new_cases():
     study = samples.study(truth, {c: np.round(s) if "Y" in c else s for c, s in scores.items()})
     oop, cost = bml.compare_oop(study, slopes=1, model="empirical"), bml.OptimalCost(1)
     over_readers = bml.mrmc(study, index=cost, model="empirical").differences[0]
-    assert over_readers.difference == approx(oop.difference[0], abs=0.005)
+    assert over_readers.difference == approx(oop.difference[0])
     curves = bml.empirical(study.select("p"))
     test, apparent = bml.compare(curves, index=cost), curves.estimate(cost).value
-    assert test.difference == approx(bml.compare_oop(curves, slopes=1).difference[0], abs=0.008)
+    assert test.difference == approx(bml.compare_oop(curves, slopes=1).difference[0])
     assert test.difference > apparent[0] - apparent[1] + 0.02
 
 
 def test_an_algorithm_gains_nothing_from_its_finer_scale():
-    scenario = panels.PanelScenario("vandyke", panels.ALGORITHM)
-
-    def differences(generator):
-        study, cost = scenario.draw(generator), bml.OptimalCost(1)
-        [test] = bml.mrmc(study, index=cost, standalone="A").differences
-        yield from {"difference": test.difference, "rejected": test.pvalue < 0.05}.items()
-        apparent = [float(cost.value(c)) for c in bml.empirical(study.readings()[0]).curves]
-        yield "apparent", apparent[0] - np.mean(apparent[1:])
-
-    percent = {name: v.mean() for name, v in simulate(differences, 150, [0]).items()}
-    assert percent["apparent"] < -2 and abs(percent["difference"]) < 1.5
-    assert percent["rejected"] < 10
+    cost, differences = bml.OptimalCost(1), []
+    for seed in range(60):
+        rng, cells = np.random.default_rng(seed), [("X", name) for name in ("AI", *"pqrs")]
+        scores = rng.normal(1.5 * TRUTH, size=(5, len(TRUTH)))
+        scores[1:] = np.digitize(scores[1:], [-0.3, 0.4, 1.1, 1.8])
+        study = samples.study(TRUTH, dict(zip(cells, scores, strict=True)))
+        [test] = bml.mrmc(study, index=cost, standalone="AI").differences
+        apparent = [float(cost.value(bml.empirical(TRUTH, s).curves[0])) for s in scores]
+        differences.append([apparent[0] - np.mean(apparent[1:]), test.difference])
+    apparent, ours = np.mean(differences, axis=0)
+    assert apparent < -0.04 and abs(ours) < 0.02
 
 
 def test_the_cutoffs_that_were_used_are_counted(study):
@@ -169,11 +164,12 @@ def test_the_cutoffs_that_were_used_are_counted(study):
     assert (frame.saving_high - frame.saving > frame.saving - frame.saving_low).all()
 
 
-def test_one_readers_cost_at_a_cutoff_has_the_binomial_error(study):
+def test_one_readers_cost_at_a_cutoff_has_limits_from_wilsons(study):
     frame = bml.operating_costs(study.select("p", "X"), at_rating=3, slopes=2).to_frame().iloc[0]
-    shares = np.array([frame.sensitivity, frame.specificity])
-    error = np.sqrt(shares * (1 - shares) @ [1 / 50, 4 / 60])
-    assert frame.high - frame.low == approx(2 * 2.01 * error, rel=0.05)
+    called = [READINGS["X", "p"][g == TRUTH] >= 3 for g in (0, 1)]
+    fpf, tpf = (stats.binomtest(x.sum(), len(x)).proportion_ci(method="wilson") for x in called)
+    expected = naive.mover([2 * called[0].mean(), called[1].mean()], [2 * np.array(fpf), tpf], 0)
+    assert (frame.low, frame.high) == approx(expected)
 
 
 def test_yes_no_readers_need_no_rating_and_an_algorithm_takes_its_best():

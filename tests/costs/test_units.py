@@ -47,15 +47,7 @@ def test_patients_are_counted_for_each_test_and_for_calling_everyone_alike(both)
     assert_allclose([table["low"][:2], table["high"][:2]], 1000 * (1 + np.array([low, high])))
 
 
-@pytest.mark.parametrize("conditions", ["AB", "BA"])
-def test_the_answer_comes_first_as_a_saving_whichever_test_is_first(both, conditions):
-    oop = bml.compare_oop(both, prevalence=0.1, **COSTS, conditions=list(conditions))
-    dearer = bml.compare_oop(both, prevalence=0.1, **COSTS, conditions=["B", "A"])
-    (low,), (high,) = dearer.confidence_interval()
-    assert dearer.difference > 0
-    saving = f"'A' saves {dearer.difference[0]:.1f} a patient over 'B' (95% interval {low:.1f} to "
-    assert oop.summary().startswith(f"{saving}{high:.1f};")
-    assert "prevalence of 0.1, where a false positive costs 500" in oop.conclusion
+
 
 
 def test_a_sweep_against_prevalence_is_each_prevalence_in_turn(both):

@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 from pytest import approx
 from scipy import stats
-from scipy.special import ndtr, ndtri
+from scipy.special import expit, logit, ndtr, ndtri
 
 import binormal_ml as bml
 from tests import naive
@@ -75,14 +75,26 @@ def test_the_classical_difference_in_area(classical, level):
 
 @LEVELS
 def test_the_classical_difference_in_tpf_has_zou_and_donners_limits(classical, level):
-    estimate = classical.estimate(bml.TPF(0.2))
-    (first, second), r = estimate.value, estimate.correlation[0, 1]
-    (l1, l2), (u1, u2) = estimate.confidence_interval(level)
-    below = np.sqrt((first - l1) ** 2 + (u2 - second) ** 2 - 2 * r * (first - l1) * (u2 - second))
-    above = np.sqrt((u1 - first) ** 2 + (second - l2) ** 2 - 2 * r * (u1 - first) * (second - l2))
+    tpf = classical.estimate(bml.TPF(0.2))
+    limits = np.transpose(tpf.confidence_interval(level))
     test = bml.compare(classical, index=bml.TPF(0.2))
     assert test.confidence_interval(level) == approx(
-        (first - second - below, first - second + above)
+        naive.mover(tpf.value, limits, tpf.correlation[0, 1])
+    )
+
+
+@LEVELS
+def test_a_margin_on_empirical_areas_is_judged_from_their_logit_intervals(level):
+    truth, scores = simulated(3)
+    covariance = naive.sandwich(truth, [naive.area_influence(truth, s) for s in scores.values()])
+    areas, errors = [naive.area(truth, s) for s in scores.values()], np.sqrt(np.diag(covariance))
+    limits = [
+        expit(logit(x) + SIDES * critical(level, satterthwaite(truth, s)) * error / (x * (1 - x)))
+        for x, error, s in zip(areas, errors, scores.values(), strict=True)
+    ]
+    test = bml.compare(bml.empirical(truth, scores), margin=0.05, confidence_level=level)
+    assert test.confidence_interval() == approx(
+        naive.mover(areas, limits, covariance[0, 1] / errors.prod())
     )
 
 
@@ -149,13 +161,11 @@ def test_a_sensitivity_has_the_probit_interval_of_a_proportion():
     )
 
 
-def test_a_difference_from_a_perfect_condition_rests_on_the_limits_of_both():
-    curves = bml.empirical(TRUTH, {"perfect": TRUTH, "A": TWELVE["A"]})
-    test, area = bml.compare(curves), curves.estimate()
-    (exact, low), (_, high) = area.confidence_interval()
-    assert test.confidence_interval().high == approx(1 - low, abs=0.002)
-    assert exact - high < test.confidence_interval().low < exact - area.value[1] + 0.002
-    assert test.pvalue > 2 * ndtr(-test.difference / test.standard_error)
+def test_a_difference_from_a_perfect_condition_has_delongs_test():
+    truth, scores = simulated(1)
+    test = bml.compare(bml.empirical(truth, {"perfect": truth, "A": scores["A"]}))
+    error = np.sqrt(naive.sandwich(truth, [naive.area_influence(truth, scores["A"])]).item())
+    assert test.statistic == approx((1 - naive.area(truth, scores["A"])) / error)
 
 
 def independent_curves():
@@ -213,9 +223,7 @@ def test_conditions_that_are_all_the_same_do_not_differ():
     assert (test.statistic, test.df, test.pvalue) == (0, 2, 1)
 
 
-def test_a_difference_with_no_variance_leaves_no_overall_test():
-    curves = bml.empirical(TRUTH, {"A": TWELVE["A"], "perfect": TRUTH, "constant": 0 * TRUTH})
-    assert np.isnan(bml.compare(curves).pvalue)
+
 
 
 class OddsOfWinning(bml.Index):

@@ -8,8 +8,6 @@ from scipy import stats
 
 import binormal_ml as bml
 from tests.samples import BARNES, simulated
-from validation.costs import cutoffs
-from validation.costs.study import cutoff_misses, simulate
 
 TRUTH, SCORES = simulated(4, (70, 40), "A", cutoffs=None)
 SCORE = SCORES["A"].round(2)
@@ -82,21 +80,28 @@ def test_each_criterion_chooses_what_a_search_does():
     assert cutpoints.best(specificity=1).fp == 0 and cutpoints.best(sensitivity=1).fn == 0
 
 
-def test_a_chosen_cutoffs_limits_take_in_the_percentile_bootstraps():
+def test_a_chosen_cutoff_has_efrons_optimism_and_exact_limits_on_the_corrected_counts():
     rng, chosen, levels = np.random.default_rng(0), [], np.unique(SCORE)
+    observed = [(SCORE[g == TRUTH, None] >= levels).mean(axis=0) for g in (1, 0)]
     for _ in range(2000):
         tpf, fpf = (
             (rng.choice(SCORE[g == TRUTH], size)[:, None] >= levels).mean(axis=0)
             for g, size in ((1, 40), (0, 70))
         )
-        best = len(levels) - 1 - np.argmax((tpf - fpf)[::-1])
-        chosen.append([levels[best], tpf[best]])
-    best = table().best()
-    cutoff, sensitivity = np.quantile(chosen, [0.03, 0.97], axis=0).T
-    assert best.cutoff_interval.low <= cutoff[0] < cutoff[1] <= best.cutoff_interval.high
-    assert best.sensitivity_interval.low <= sensitivity[0]
-    assert best.sensitivity_interval.high >= sensitivity[1]
-    assert best.sensitivity < best.observed.sensitivity == best.tp / 40
+        at = rng.choice(np.flatnonzero(tpf - fpf > np.max(tpf - fpf) - 1e-12))
+        chosen.append([levels[at], tpf[at] - observed[0][at], fpf[at] - observed[1][at]])
+    best, (cutoffs, *gains) = table().best(), np.transpose(chosen)
+    low, high = np.quantile(cutoffs, [0.03, 0.97])
+    assert best.cutoff_interval.low <= low < high <= best.cutoff_interval.high
+    assert best.observed.sensitivity == best.tp / 40
+    optimism = [
+        best.observed.sensitivity - best.sensitivity,
+        best.observed.specificity - best.specificity,
+    ]
+    assert np.ravel(optimism) == approx(np.mean(gains, axis=1) * [1, -1], abs=0.006)
+    right = 70 * best.specificity[0]
+    exact = stats.beta.ppf([0.025, 0.975], [right, right + 1], [71 - right, 70 - right])
+    assert np.ravel(best.specificity_interval) == approx(exact)
 
 
 def test_a_required_sensitivitys_cutoff_has_a_quantiles_interval():
@@ -129,7 +134,7 @@ def test_labels_are_cutoffs_too():
 def test_a_useless_markers_best_cutoff_is_not_advised():
     best = bml.empirical(TRUTH, np.arange(110) * 47 % 110).cutpoints().best()
     assert best.observed.sensitivity[0] + best.observed.specificity[0] > 1
-    assert not best.advised.any() and "no cutoff of 'ratings' is advised" in best.conclusion
+    assert not best.advised.any()
 
 
 def test_many_scores_are_resampled_at_fewer_points():
@@ -140,10 +145,14 @@ def test_many_scores_are_resampled_at_fewer_points():
     assert best.sensitivity == approx(best.observed.sensitivity, abs=0.003)
 
 
-def test_choosing_is_allowed_for():
-    outcomes = simulate(cutoffs.CutoffScenario(1.0).outcomes, 200, [0])
-    assert cutoff_misses("bias", outcomes["observed sensitivity: bias"])
-    assert not [name for name, values in outcomes.items() if cutoff_misses(name, values)]
+def test_a_chosen_cutoff_does_on_new_cases_about_what_is_said():
+    rng, errors = np.random.default_rng(0), []
+    for _ in range(100):
+        best = table(rng.normal(1.2 * TRUTH)).best()
+        true = stats.norm.cdf(best.cutoff[0]) + stats.norm.sf(best.cutoff[0] - 1.2)
+        errors.append([x.sensitivity[0] + x.specificity[0] - true for x in (best.observed, best)])
+    observed, corrected = np.mean(errors, axis=0)
+    assert observed > 0.06 and abs(corrected) < observed / 2
 
 
 def test_the_empirical_curve_has_a_sensitivity_at_no_false_positives():

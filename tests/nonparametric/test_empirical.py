@@ -8,7 +8,6 @@ from scipy import stats
 from statsmodels.stats.nonparametric import rank_compare_2indep
 
 import binormal_ml as bml
-from binormal_ml.nonparametric.hanley_mcneil import area_correlation
 from tests import naive
 from tests.samples import BARNES, TRUTH, TWELVE, simulated, twelve
 
@@ -26,15 +25,35 @@ def test_delong_equals_statsmodels(cutoffs):
     assert (ours.value, ours.standard_error**2) == approx((theirs.prob1, theirs.var_prob))
 
 
-@pytest.mark.parametrize("clustered", [False, True])
 @pytest.mark.parametrize("unread", [0, 0.2])
-def test_covariance_equals_its_twin(unread, clustered):
+def test_covariance_equals_its_twin(unread):
     truth, scores = simulated(2, names="ABC", unread=unread)
-    cluster = np.random.default_rng(2).integers(40, size=len(truth)) if clustered else None
-    ours = bml.empirical(bml.PairedRatings.from_scores(truth, scores, cluster=cluster)).estimate()
+    ours = bml.empirical(truth, scores).estimate()
     influences = [naive.area_influence(truth, score) for score in scores.values()]
     assert_allclose(ours.value, [naive.area(truth, score) for score in scores.values()])
-    assert_allclose(ours.covariance, naive.sandwich(truth, influences, cluster))
+    assert_allclose(ours.covariance, naive.sandwich(truth, influences))
+
+
+@pytest.mark.parametrize("clusters", [12, 80])
+def test_clustered_covariance_is_obuchowskis(clusters):
+    truth, scores = simulated(2, names="ABC")
+    cluster = np.random.default_rng(2).integers(clusters, size=len(truth))
+    cluster[truth == 1] += clusters // 3  # so that some clusters lack each class
+    ours = bml.empirical(truth, scores, cluster=cluster).estimate()
+    assert_allclose(ours.covariance, naive.obuchowski(truth, scores.values(), cluster))
+    scores["A"][::5] = np.nan
+    ours, read = bml.empirical(truth, scores, cluster=cluster).estimate(), ~np.isnan(scores["A"])
+    alone = naive.obuchowski(truth[read], [scores["A"][read]], cluster[read])
+    assert ours.covariance[0, 0] == approx(alone.item())
+
+
+@pytest.mark.parametrize("clustered", [False, True])
+def test_no_case_of_a_very_large_study_is_lost(clustered):
+    truth, scores = simulated(2, sizes=(150_000, 130_000), cutoffs=None)
+    cluster = np.arange(len(truth)) if clustered else None
+    ours = bml.empirical(truth, scores, cluster=cluster).estimate()
+    theirs = rank_compare_2indep(scores["B"][truth == 1], scores["B"][truth == 0])
+    assert ours.covariance[1, 1] == approx(theirs.var_prob, rel=1e-8, abs=0)
 
 
 def test_direction_is_never_flipped_even_in_resamples():
@@ -83,7 +102,7 @@ def test_an_interval_stays_in_range():
 
 def test_perfect_separation_says_that_its_error_is_uninformative():
     curve = of_scores([1, 2, 3], [4, 5, 6])
-    assert "uninformative" in curve.summary()
+    assert [note.kind for note in curve.notes] == [bml.NoteKind.SMALL_SAMPLE]
     assert curve.estimate().confidence_interval().low < 0.9
 
 
@@ -140,12 +159,27 @@ def test_a_cutpoints_ratios_and_limits():
     assert (observed.value, observed.standard_error**2) == approx((1 - fpf, fpf * (1 - fpf) / 59))
 
 
+def area_correlation(within, area):
+    """For normal classes of equal variance. Two comparisons that share a case have half its
+    correlation."""
+    z = stats.norm.ppf(area)
+
+    def covariance(r):
+        return naive.rectangles(np.array([z]), np.array([z]), r / 2)[0, 0] - area**2
+
+    return covariance(within) / covariance(1)
+
+
 def test_hanley_and_mcneils_correlation_is_that_of_simulated_areas():
     noise = np.random.default_rng(3).multivariate_normal(
         [0, 0], [[1, 0.7], [0.7, 1]], (6000, 2, 40)
     )
     areas = (noise[:, 1, :, None] + 1.19 > noise[:, 0, None]).mean(axis=(1, 2))
-    assert area_correlation(0.7, areas.mean()) == approx(np.corrcoef(areas.T)[0, 1], abs=0.025)
+    truth, scores = np.tile(np.repeat([0, 1], 40), 100), noise[:100].reshape(-1, 2).T
+    curves = bml.empirical(
+        truth, dict(zip("AB", scores + 1.19 * truth, strict=True)), variance="hanley-mcneil"
+    )
+    assert curves.estimate().correlation[0, 1] == approx(np.corrcoef(areas.T)[0, 1], abs=0.025)
 
 
 @pytest.mark.parametrize(

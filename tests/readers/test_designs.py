@@ -6,15 +6,10 @@ from itertools import product
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
 from pytest import approx
 from scipy import stats
 
 import binormal_ml as bml
-from binormal_ml.data.study import Readings
-from binormal_ml.readers import concordance
-from binormal_ml.readers.procedure import Procedure
-from binormal_ml.readers.request import Panels
 from tests.readers.studies import DESIGNS, crossed, jackknifed, with_readers_random
 
 NAMES = {
@@ -37,7 +32,6 @@ def test_a_design_is_named_and_takes_any_index_and_model(file, name):
     for options in ({"model": "binormal", "index": bml.TPF(0.2)}, {"index": bml.OptimalCost(1)}):
         result = bml.mrmc(study, n_resamples=50, **options)
         assert result.design.kind == name == result.to_dict()["design"]["name"]
-        assert f"The design is {name}" in result.summary().replace("\n", " ")
         assert 0 < result.pvalue < 1 and result.pvalue == approx(result.differences[0].pvalue)
 
 
@@ -109,34 +103,32 @@ def kernels(frame, modality):
     return pairs.assign(s=(np.sign(pairs.rating_y - pairs.rating_x) + 1) / 2)
 
 
-@pytest.mark.filterwarnings("ignore::binormal_ml.DirectionWarning")
-def test_u_statistics_equal_a_loop_over_pairs_in_a_ragged_design(monkeypatch):
-    monkeypatch.setattr(concordance, "_TILE", 20)
-    frame = crossed(5, sizes=(9, 8), unread=0.15).query("reader != 's' or modality == 'X'")
-    analysis = bml.mrmc(bml.read(frame), method="u-statistic").analysis
+def unbiased_covariance(frame):
+    """Of the two modalities' means, from the pairs of comparisons that have nothing in common."""
+    covariance = np.zeros((2, 2))
     for (i, a), (j, b) in product(enumerate(kernels(frame, m) for m in "XY"), repeat=2):
-        apart = np.all(
-            [
-                np.not_equal.outer(*(x[c].to_numpy() for x in (a, b)))
-                for c in ("reader", "case_x", "case_y")
-            ],
-            axis=0,
-        )
-        expected = a.s.mean() * b.s.mean() - np.outer(a.s, b.s)[apart].mean()
-        assert analysis.unbiased_covariance[i, j] == approx(expected)
+        factors = [[x[c].to_numpy() for x in (a, b)] for c in ("reader", "case_x", "case_y")]
+        apart = np.all([np.not_equal.outer(*levels) for levels in factors], axis=0)
+        covariance[i, j] = a.s.mean() * b.s.mean() - np.outer(a.s, b.s)[apart].mean()
+    return covariance
 
 
+@pytest.mark.filterwarnings("ignore::binormal_ml.DirectionWarning")
+def test_u_statistics_equal_a_loop_over_pairs_in_a_ragged_design():
+    frame = crossed(5, sizes=(9, 8), unread=0.15).query("reader != 's' or modality == 'X'")
+    result, expected = bml.mrmc(frame, method="u-statistic"), unbiased_covariance(frame)
+    assert result.means.standard_error**2 == approx(np.diag(expected))
+    assert result.differences[0].standard_error ** 2 == approx([1, -1] @ expected @ [1, -1])
+
+
+@pytest.mark.filterwarnings("ignore::binormal_ml.DirectionWarning")
 def test_a_negative_variance_is_reported_and_replaced():
-    frame, rng = crossed(1, readers="pq"), np.random.default_rng(1)
-    noisy = (frame.truth + rng.normal(size=len(frame)) for _ in range(50))
-    studies = (bml.read(frame.assign(rating=rating)) for rating in noisy)
-    results = (bml.mrmc(study, method="u-statistic") for study in studies)
-    result = next(each for each in results if each.analysis.is_negative(np.array([1, -1])))
-    analysis, [test] = result.analysis, result.differences
-    contrast = analysis.pair(0, 1)
-    assert analysis.unbiased_variance(contrast) < 0 and "is negative" in result.notes[-1].text
-    assert test.standard_error**2 == approx(contrast @ analysis.mle_covariance @ contrast)
-    assert test.standard_error > 0 and 0 < test.pvalue < 1
+    frame, rng = crossed(1, readers="pq", sizes=(12, 10)), np.random.default_rng(1)
+    noisy = (frame.assign(rating=rng.normal(frame.truth)) for _ in range(50))
+    negative = next(rows for rows in noisy if [1, -1] @ unbiased_covariance(rows) @ [1, -1] < 0)
+    result = bml.mrmc(negative, method="u-statistic")
+    assert bml.NoteKind.SMALL_SAMPLE in {note.kind for note in result.notes}
+    assert result.differences[0].standard_error > 0 and 0 < result.pvalue < 1
 
 
 @pytest.mark.parametrize(
@@ -163,33 +155,19 @@ def test_row_order_does_not_matter():
         assert results[0].pvalue == approx(results[1].pvalue)
 
 
-def test_error_terms_run_over_many_indices_at_once():
-    study, indices = (
-        bml.read(DESIGNS / "splitplot_a.csv"),
-        [bml.PartialArea(fpf=(0, x)) for x in (0.3, 1)],
-    )
-    table = Procedure().table(Panels(study, None, False).main, indices)
-    tests = [result.differences[0] for result in bml.mrmc(study, index=indices)]
-    assert_allclose(
-        table.pair_error(0, 1), np.transpose([(t.standard_error**2, t.df) for t in tests])
-    )
-    readers, cases = table.contributions(table.pair(0, 1))
-    for part, fixed in ((readers, "cases"), (cases, "readers")):
-        [test] = bml.mrmc(study, **{fixed: "fixed"}).differences
-        assert part[1] @ part[1] == approx(test.standard_error**2)
+
 
 
 def test_memory_does_not_grow_as_the_square_of_the_readers():
-    rng, truth, readers = np.random.default_rng(7), np.arange(8) > 3, tuple(map(str, range(1000)))
-    cells = {
-        (m, r): Readings(np.arange(8), rng.random(8) + 0.9 * truth) for m in "XY" for r in readers
-    }
-    study = bml.Study(("X", "Y"), readers, cells, truth, {"X": True, "Y": True})
+    rows = product("XY", range(1000), range(8))
+    frame = pd.DataFrame(rows, columns=["modality", "reader", "case"]).eval("truth = case > 3")
+    noise = np.random.default_rng(7).random(len(frame))
+    study = bml.read(frame.assign(rating=noise + 0.9 * frame.truth))
     tracemalloc.start()
     assert 0 < bml.mrmc(study).pvalue < 1
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 8 * len(cells) ** 2 / 3
+    assert peak < 8 * 2000**2 / 3
 
 
 @pytest.mark.parametrize(
@@ -197,7 +175,7 @@ def test_memory_does_not_grow_as_the_square_of_the_readers():
     [
         ("splitplot_unequal_a", {"method": "marginal-mean"}, "equally many readers"),
         ("crossed_a", {"method": "u-statistic", "readers": "fixed"}, "variance of their own"),
-        ("crossed_a", {"method": "u-statistic", "model": "binormal"}, "for the empirical area"),
+        ("crossed_a", {"method": "u-statistic", "model": "binormal"}, "for the empirical AUC"),
         ("crossed_a", {"covariance": "bootstrap", "n_resamples": 10**7}, "n_resamples"),
         ("crossed_a", {"index": bml.MatchedSensitivity(3)}, "needs an algorithm"),
     ],

@@ -3,12 +3,10 @@
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 from pytest import approx
 
 import binormal_ml as bml
-from binormal_ml.report.references import methods_of as methods
 from tests.readers.studies import INPUTS, crossed, jackknifed, with_readers_random
 
 AI_STUDY = {"sheet": "Reads", "positive": "Cancer", "condition_column": "Arm"}
@@ -17,6 +15,10 @@ AI_STUDY = {"sheet": "Reads", "positive": "Cancer", "condition_column": "Arm"}
 @pytest.fixture(scope="module")
 def aided():
     return bml.read(INPUTS / "simulated_ai_study.xlsx", rating="POM (0-100)", **AI_STUDY)
+
+
+def methods(result):
+    return " ".join(method.text for method in result.methods)
 
 
 def with_algorithm(readers=lambda score: np.round(100 * score)):
@@ -35,7 +37,6 @@ def test_sensitivity_depends_on_the_positives_alone(negatives, options):
     result = bml.mrmc(study, index=bml.Sensitivity(1), **options)
     assert result.standard_errors[result.values == 0.5] == approx(0.1667, abs=5e-5)
     assert result.pvalue == approx(0.0039, abs=5e-5)
-    assert "readings" in result.summary()
 
 
 def test_each_endpoint_has_its_own_column_and_margin(aided):
@@ -43,7 +44,7 @@ def test_each_endpoint_has_its_own_column_and_margin(aided):
         bml.Endpoint(bml.Sensitivity(), rating="Recall"),
         bml.Endpoint(bml.Specificity(), rating="Recall", margin=0.05),
     ]
-    area, sensitivity, specificity = result = bml.mrmc(aided, index=[bml.Area(), *recall])
+    area, sensitivity, specificity = result = bml.mrmc(aided, index=[bml.Area(), *recall], reference="Unaided")
     assert area.pvalue == bml.mrmc(aided).pvalue
     frame = pd.read_excel(INPUTS / "simulated_ai_study.xlsx", engine="openpyxl")
     cancers = frame[frame["Ground truth"] == "Cancer"]
@@ -53,21 +54,15 @@ def test_each_endpoint_has_its_own_column_and_margin(aided):
     [test] = specificity.differences
     assert (test.difference, test.pvalue) == approx((-0.003, 0.0001), abs=5e-4)
     assert result.to_frame().verdict.tolist()[2] == "non-inferior"
-    text = " ".join(result.summary().split())
-    assert "non-inferior to 'Unaided' in specificity (Recall), with a margin of 0.05" in text
-    assert f"{found[0]}/960" in text and "0.050 non-inferior" in text
-    paragraph, _ = methods([result])
-    for words in ("fully crossed", "probit scale", "by F", "margin of 0.05", "the jackknife"):
-        assert words in paragraph
-    ax = bml.plot_forest(result, ax=Figure().subplots(), differences=True)
-    assert "Margin, 0.05" in ax.get_legend_handles_labels()[1]
+    assert [each.hypothesis.margin for each in result] == [None, None, 0.05]
+    assert "margin of 0.05" in methods(result) and "the jackknife" in methods(result)
 
 
 def test_the_methods_say_what_was_done(aided):
     options = {"readers": "fixed", "covariance": "bootstrap", "n_resamples": 30, "interval": "wald"}
     result = bml.mrmc(aided, **options)
-    paragraph, _ = methods([result])
-    assert all(w in paragraph for w in ("chi-square", "30 resamples", "conditions were symmetric"))
+    assert all(w in methods(result) for w in ("fixed readers", "30 resamples", "symmetric"))
+    assert "probit" not in methods(result) and "jackknife" not in methods(result)
     assert_allclose(result.means.limits(), result.means.limits(method="wald"))
 
 
@@ -130,7 +125,7 @@ def test_yes_or_no_readers_meet_an_algorithm_at_their_own_points():
     assert_allclose(
         1 - reverse.values, [[curve.estimate(bml.FPF(y)).value for y in rates[1]], rates[0]]
     )
-    assert "200 resamples" in methods([result])[0]
+    assert "200 resamples" in methods(result)
     assert "only the mean of its" in str(bml.mrmc(study, standalone="AI", index=bml.Area()).notes)
 
 
@@ -141,12 +136,10 @@ def test_yes_or_no_readings_have_no_default_area_against_ratings():
         bml.mrmc(bml.read(frame))
 
 
-def test_decisions_are_points_with_arrows_from_the_second_modality_to_the_first(aided):
+def test_decisions_are_operating_points(aided):
     result = bml.mrmc(aided.with_rating("Recall"), index=[bml.Sensitivity(), bml.Specificity()])
-    ax = bml.plot_readers(result, ax=Figure().subplots())
     points = np.stack([1 - result[1].values, result[0].values], axis=-1)
-    arrows = {(*np.round(arrow.xyann, 9), *np.round(arrow.xy, 9)) for arrow in ax.texts}
-    assert {tuple(row) for row in np.hstack([points[1], points[0]]).round(9)} <= arrows
+    assert_allclose(result[0].operating_points(), points)
 
 
 def test_an_algorithms_own_decisions_do_not_replace_its_curve():
@@ -164,10 +157,7 @@ def test_an_algorithms_own_decisions_do_not_replace_its_curve():
     assert_allclose(matched.values, alone.values)
 
 
-@pytest.mark.parametrize(
-    ("index", "message"),
-    [(bml.Area(), "no positive case"), (bml.Sensitivity(3), "no reading of positive")],
-)
-def test_an_index_of_a_class_that_is_absent_is_refused(index, message):
-    with pytest.raises(bml.DataError, match=message):
-        bml.mrmc(bml.read(crossed(3).query("truth == 0")), index=index)
+@pytest.mark.parametrize("index", [bml.Area(), bml.Sensitivity(3)])
+def test_an_index_of_a_class_that_is_absent_is_refused(index):
+    with pytest.raises(bml.DataError, match="positive case"):
+        bml.mrmc(crossed(3).query("truth == 0"), index=index)

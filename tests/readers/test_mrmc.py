@@ -89,7 +89,8 @@ def test_a_sweep_equals_its_analyses_one_by_one():
 
 def test_sensitivity_at_a_rating_with_a_margin():
     truth, scores = readings(6, "XY")
-    result = bml.mrmc(samples.study(truth, scores), index=bml.Sensitivity(at_rating=3), margin=0.1)
+    study, index = samples.study(truth, scores), bml.Sensitivity(at_rating=3)
+    result = bml.mrmc(study, index=index, margin=0.1, reference="Y")
     assert_allclose(result.values.ravel(), [np.mean(s[truth == 1] >= 3) for s in scores.values()])
     [test] = result.differences
     assert test.pvalue == approx(stats.t.sf((test.difference + 0.1) / test.standard_error, test.df))
@@ -108,10 +109,10 @@ def test_one_degenerate_reader_does_not_stop_the_others():
 @pytest.mark.parametrize(
     ("cells", "options", "message"),
     [
-        ("Xp Xq Yp", {}, "'Y' has one reader.*standalone="),
+        ("Xp Xq Xr Yp", {}, "'Y' has one reader.*standalone="),
         ("Xp Yp", {}, "One reader cannot stand for others"),
         ("Xp Xq Yp Yq", {"readers": "fixed", "cases": "fixed"}, "nothing is left"),
-        ("Xp Xq Yp Yq", {"model": "binormal", "covariance": "delong"}, "for the empirical area"),
+        ("Xp Xq Yp Yq", {"model": "binormal", "covariance": "delong"}, "for the empirical AUC"),
         ("Xp Xq Yp Yq", {"standalone": "AI"}, "'AI' has 0 sets"),
         ("Xp Xq Yp Yq", {"model": "binormal", "index": bml.Sensitivity(3)}, "is a count"),
     ],

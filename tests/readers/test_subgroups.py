@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from matplotlib.figure import Figure
 from pytest import approx
 from scipy import stats
 
@@ -59,7 +58,7 @@ def test_a_real_interaction_is_found():
     worse = (FRAME.modality == "Y") & (FRAME.site == "east") & (FRAME.truth == 1)
     frame = FRAME.assign(rating=np.where(worse, np.maximum(FRAME.rating - 2, 1), FRAME.rating))
     result = bml.mrmc(bml.read(frame, rating="rating"), by="site")
-    assert result.pvalue < 0.01 and "varies significantly with site" in result.conclusion
+    assert result.pvalue < 0.01 and result.interactions[0].significant
 
 
 def test_specificity_is_not_split_by_a_lesions_type():
@@ -77,25 +76,10 @@ def test_a_subgroup_that_supports_no_analysis_is_named_and_the_others_go_on():
         ("east", "west"),
         ("east", "north", "west"),
     ]
-    assert "site = north has no analysis of the area" in str(result.notes)
-    assert "north" in result.summary()
+    assert any(n.kind == bml.NoteKind.DESIGN and "north" in n.text for n in result.notes)
 
 
-def test_the_forest_has_each_subgroup_and_the_margin():
-    result = bml.mrmc(STUDY, by="size", margin=0.1)
-    ax = bml.plot_forest(result, ax=Figure().subplots(), differences=True)
-    lines = dict(zip(*ax.get_legend_handles_labels()[::-1], strict=True))
-    expected = [
-        each.differences[0].difference for each in (*result.groups.values(), result.overall)
-    ]
-    assert lines["X − Y"].get_xdata() == approx(expected)
-    assert lines["Margin, 0.1"].get_xdata()[0] == -0.1
-    assert [text.get_text() for text in ax.get_yticklabels()][1:] == [
-        "size 0",
-        "size 1",
-        "size 2",
-        "All",
-    ]
+
 
 
 @pytest.mark.parametrize(("by", "message"), [("age", "a few bands"), ("colour", "no variable")])

@@ -113,10 +113,7 @@ def test_degenerate_replicates_are_counted_and_kept():
     # The curve rests on the one positive case in the second category.
     assert resampled.n_degenerate / 2000 == approx((44 / 45) ** 45, abs=0.05)
     assert np.isfinite(resampled.replicates).all()
-    assert (
-        f"{resampled.n_degenerate} of 2000 replicates had at least one degenerate"
-        in resampled.summary()
-    )
+    assert bml.NoteKind.REPLICATES in {note.kind for note in resampled.notes}
     assert left_out.n_degenerate == 1
     assert np.isclose(left_out.replicates, 42 / 44).sum() == 1
 

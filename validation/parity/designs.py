@@ -93,9 +93,10 @@ def _formula(study: bml.Study, record: Record) -> Pairs:
 
 def _imrmc_area(study: bml.Study, record: Record) -> Pairs:
     result, theirs = bml.mrmc(study, method="u-statistic", interval="wald"), record["outputs"]
-    analysis, place = result.analysis, study.conditions.index
+    analysis, place = result.errors, study.conditions.index
     assert isinstance(analysis, UStatistics)
     low, high = result.means.limits(method="wald")
+    unit = np.eye(len(study.conditions))
     tests = {test.names: test for test in result.differences}
     for peer in theirs["Ustat"]:
         a, names = place(peer["modalityA"]), (peer["modalityA"], peer["modalityB"])
@@ -106,10 +107,8 @@ def _imrmc_area(study: bml.Study, record: Record) -> Pairs:
         else:
             test = tests[names]
             yield test.difference, peer["AUCAminusAUCB"]
-            yield (
-                analysis.unbiased_variance(analysis.pair(a, place(names[1]))),
-                peer["varAUCAminusAUCB"],
-            )
+            variance = analysis.unbiased_variance(unit[a] - unit[place(names[1])])
+            yield variance, peer["varAUCAminusAUCB"]
             ours = [test.df, *test.confidence_interval(), test.pvalue]
         keys = ("dfBDG", "botCIBDG", "topCIBDG", "pValueBDG")
         yield from (
@@ -118,8 +117,8 @@ def _imrmc_area(study: bml.Study, record: Record) -> Pairs:
     for peer in theirs["df"]:
         a, b = place(peer["modalityID.1"]), place(peer["modalityID.2"])
         yield analysis.mle_covariance[a, b], peer["covAUC.biased"]
-        if a != b and analysis.is_negative(analysis.pair(a, b)):
-            yield analysis.pair_error(a, b).df, peer["dfBDG.biased.diff"]
+        if a != b and analysis.is_negative(unit[a] - unit[b]):
+            yield analysis.of_pair(unit[a] - unit[b]).df, peer["dfBDG.biased.diff"]
     for peer in theirs["perReader"]:
         if peer["modalityB"] == "NO_MOD":
             at = place(peer["modalityA"]), study.readers.index(peer["readerID"])
@@ -152,7 +151,7 @@ def real_studies(corpus: Path) -> Iterator[Check]:
     hupse = bml.mrmc(bml.read(corpus / "hupse.csv"), standalone="1")
     ours = [hupse.statistic, hupse.df, hupse.pvalue]
     yield as_printed("Hupse, an algorithm: F, df and p", ours, ["0.9858", "877.9", "0.3210"])
-    [test] = bml.mrmc(bml.read(corpus / "vandyke.csv"), margin=0.085).differences
+    [test] = bml.mrmc(bml.read(corpus / "vandyke.csv"), margin=0.085, reference="2").differences
     yield as_printed("Van Dyke, margin 0.085: limit", [test.confidence_interval().low], ["-0.088"])
     shown = test.verdict != "non-inferiority not shown"
     yield Check("Van Dyke, margin 0.085: non-inferiority is not shown", shown, 0)

@@ -25,8 +25,8 @@ def curves():
 
 
 @LEVELS
-def test_the_bootstrap_takes_its_quantiles_at_t(curves, level):
-    ours, expanded = bml.bootstrap(curves, rng=3), 2 * stats.norm.cdf(t_for(level)) - 1
+def test_the_bootstrap_expands_its_quantiles_as_hesterberg_gives(curves, level):
+    ours, expanded = bml.bootstrap(curves, rng=3), 2 * stats.norm.cdf(np.sqrt(20 / 19) * t_for(level)) - 1
     for i, score in enumerate(SCORES.values()):
         left_out = naive.leave_one_out(lambda k, s=score: naive.area(TRUTH[k], s[k]), np.arange(50))
         bca = naive.bca_limits(ours.value[i], ours.replicates[:, i], left_out, TRUTH, expanded)
@@ -90,7 +90,8 @@ def test_a_bootstrap_difference_by_its_standard_error(curves):
     )
 
 
-def test_a_difference_from_a_perfect_condition_allows_for_its_unseen_cases():
-    curves = bml.empirical(TRUTH, {"perfect": TRUTH, "A": SCORES["A"]})
-    ours = bml.bootstrap(curves, n_resamples=200, rng=3)
-    assert ours.difference_interval().low <= 0.025 ** (1 / 20) - ours.value[1]
+def test_a_difference_whose_replicates_all_agree_still_has_an_interval():
+    curves = bml.empirical(TRUTH, dict.fromkeys("AB", SCORES["A"]))
+    for ours in (bml.bootstrap(curves, n_resamples=50, rng=3), bml.jackknife(curves)):
+        low, high = ours.difference_interval()
+        assert -low == high > 1 / len(TRUTH)
