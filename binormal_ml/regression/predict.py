@@ -21,6 +21,7 @@ from binormal_ml.errors import DataError
 from binormal_ml.fitting.curveset import LISTED_FPFS, GivenCurves
 from binormal_ml.fitting.models import BINORMAL
 from binormal_ml.fitting.regions import ModelledCutoffs, Region
+from binormal_ml.inference.corrections import least_variance
 from binormal_ml.inference.errors import Errors
 from binormal_ml.inference.estimate import Estimate
 from binormal_ml.regression.fit import LatentFit
@@ -68,6 +69,8 @@ class CovariateCurves(GivenCurves):
     #: Why there are no curves, or which are extrapolated.
     cautions: tuple[Note, ...] = ()
     records: tuple[Method, ...] = ()
+    #: The cases, if the curves are of different readings of them, which might agree exactly.
+    n_shared: float = np.inf
 
     def faults(self) -> list[Note]:
         return [note for note in self.cautions if note.kind == NoteKind.DEGENERATE]
@@ -83,8 +86,13 @@ class CovariateCurves(GivenCurves):
         return (*self.cautions, Note(NoteKind.HOOK, words))
 
     def estimate_of(self, index: Index) -> Estimate:
-        estimate, method = super().estimate_of(index), "binormal regression"
-        return replace(estimate, method=method, records=self.records, notes=self.cautions)
+        return replace(
+            super().estimate_of(index),
+            method="binormal regression",
+            least_variance=least_variance(index, self.n_shared if self.small_sample else np.inf),
+            records=self.records,
+            notes=self.cautions,
+        )
 
     @property
     def methods(self) -> tuple[Method, ...]:
@@ -212,6 +220,7 @@ def curves_at(fit: LatentFit, table: Columns) -> CovariateCurves:
     }
     names = [described({name: shown[name][i] for name in shown}) for i in range(count)]
     times, outside = Counter(names), list(_extrapolations(sample, shown))
+    paired = any(np.ptp(each.values) for each in covariates.values() if not each.of_cases)
     return CovariateCurves(
         curve_model=BINORMAL,
         small_sample=fit.small_sample,
@@ -238,6 +247,7 @@ def curves_at(fit: LatentFit, table: Columns) -> CovariateCurves:
         extrapolated=np.any([np.zeros(count), *(beyond for beyond, _ in outside)], axis=0),
         cautions=(*fit.faults(), *(note for _, note in outside)),
         records=fit.methods,
+        n_shared=sample.pooled.units.sum() if paired and sample.unit is not None else np.inf,
     )
 
 
@@ -303,7 +313,6 @@ class AdjustedCurve(Result):
         tpf, low, high = np.array(rows, np.float64).reshape(-1, 3).T
         return tpf, low, high
 
-    @cached_property
     def band_columns(self) -> Columns:
         return dict(zip(("fpf", "tpf", "low", "high"), (LISTED_FPFS, *self.band()), strict=True))
 
@@ -336,7 +345,7 @@ class AdjustedCurve(Result):
         return areas_table(["Covariate-adjusted"], [self])
 
     def table_columns(self) -> dict[str, Columns]:
-        return {"adjusted_area": self.columns(), "adjusted_curve": self.band_columns}
+        return {"adjusted_area": self.columns(), "adjusted_curve": self.band_columns()}
 
     def facts(self) -> dict[str, Any]:
-        return {"area": self.estimate(), "band": self.band_columns}
+        return {"area": self.estimate(), "band": self.band_columns()}

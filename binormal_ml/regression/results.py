@@ -24,6 +24,9 @@ from binormal_ml.inference.distributions import (
     critical_value,
     errors_of,
     pvalue_of,
+    root,
+    without_rounding,
+    z_statistic,
 )
 from binormal_ml.kernels.rows import Status
 from binormal_ml.regression import predict
@@ -179,11 +182,15 @@ class Regression(Result):
         """On the latent axis, between each two neighbouring ratings that are used."""
         return self._transformed[2]
 
+    @property
+    def _corrected_errors(self) -> Floats:
+        variances = self._carried(self._fit.corrected_covariance).diagonal()
+        return root(without_rounding(variances, 0.0))
+
     def confidence_interval(self, confidence_level: float | None = None) -> Interval:
         """Of each coefficient."""
         level = self.confidence_level if confidence_level is None else confidence_level
-        errors = errors_of(self._carried(self._fit.corrected_covariance))
-        reach = critical_value(level, self.df) * errors
+        reach = critical_value(level, self.df) * self._corrected_errors
         return Interval(self.params - reach, self.params + reach)
 
     @cached_property
@@ -263,12 +270,10 @@ class Regression(Result):
         return tuple(dict.fromkeys(self.tests.methods + self.adjusted.methods))
 
     def headline(self) -> list[str]:
-        if not (self.complete and self.sample.covariates):
-            return (
-                self.pooled.estimate().at_level(self.confidence_level).headline()
-                if self.complete
-                else ["The regression has no estimate."]
-            )
+        if not self.complete:
+            return ["The regression has no estimate."]
+        if not self.sample.covariates:
+            return self.pooled.estimate().at_level(self.confidence_level).headline()
         adjusted, level = self.adjusted.estimate(), self.confidence_level
         return [
             *self.tests.headline(),
@@ -299,7 +304,6 @@ class Regression(Result):
     def columns(self) -> Columns:
         """One row per coefficient."""
         low, high = self.confidence_interval()
-        errors = errors_of(self._carried(self._fit.corrected_covariance))
         effects, terms = zip(*(name.split(": ", 1) for name in self.param_names), strict=True)
         return {
             "effect": effects,
@@ -308,7 +312,9 @@ class Regression(Result):
             "standard_error": self.standard_errors,
             "low": low,
             "high": high,
-            "pvalue": pvalue_of(as_deviate(self.params / errors, self.df)),
+            "pvalue": pvalue_of(
+                as_deviate(z_statistic(self.params, self._corrected_errors), self.df)
+            ),
         }
 
     def _cutoff_columns(self) -> Columns:

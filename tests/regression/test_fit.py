@@ -81,7 +81,11 @@ def test_identical_conditions_do_not_differ():
     model = regress(table, "modality + age", "modality")
     assert model.tests.terms == ("condition", "age")
     assert model.tests.pvalue[0] == 1
-    assert bml.compare(model.at(modality=["CT", "MR"], age=60)).pvalue == pytest.approx(1)
+    assert (model.to_frame().query("term == 'condition[MR]'")["pvalue"] == 1).all()
+    curves = model.at(modality=["CT", "MR"], age=60)
+    assert bml.compare(curves).pvalue == pytest.approx(1)
+    assert bml.compare(curves, margin=0.001).pvalue > 0.025
+    assert bml.compare(curves).confidence_interval().high > 1 / 240
 
 
 def test_term_tests_match_the_twins_restricted_maxima():

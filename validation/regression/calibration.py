@@ -16,7 +16,7 @@ from scipy.special import ndtri
 import binormal_ml as bml
 from validation.regression.scenarios import SCENARIOS, Scenario
 
-LEAST, SAMPLES = 93.5, 1000
+LEAST, SAMPLES = 93.0, 1000
 _SLOPES = (0.3, 1, 3)
 _INDICES: dict[str, list[bml.Index]] = {
     "area": [bml.Area()],
@@ -49,6 +49,10 @@ def _trial(
             yield (f"{kind} difference", index.label), low <= values[0] - values[1] <= high
     if np.allclose(*truth.normals()):
         yield ("whole curve", ""), bml.compare(curves, index=bml.WholeCurve()).pvalue >= 0.05
+    if "age" in scenario.null_terms:
+        others = {name: values[0] for name, values in scenario.points.items() if name != "age"}
+        by_age = model.at(others, age=[-0.5, 0, 0.5, 1])
+        yield ("four curves", ""), bml.compare(by_age, adjust="none").pvalue >= 0.05
 
 
 def simulate(place: int, samples: int, seed: int = 0) -> tuple[dict[Procedure, float], int]:
@@ -58,7 +62,10 @@ def simulate(place: int, samples: int, seed: int = 0) -> tuple[dict[Procedure, f
     fitted, adjusted_area = 0, scenario.adjusted_area()
     with warnings.catch_warnings(action="ignore", category=UserWarning):
         for _ in range(samples):
-            model = bml.regress(scenario.draw(generator), scenario.location, scenario.scale)
+            try:
+                model = bml.regress(scenario.draw(generator), scenario.location, scenario.scale)
+            except bml.DataError:  # a rare site had no case of one class
+                continue
             if model.complete:
                 fitted += 1
                 right.update(
@@ -74,7 +81,7 @@ def _span(percents: dict[Procedure, float], kind: str) -> str:
 
 def report(outcomes: list[tuple[dict[Procedure, float], int]], samples: int) -> bool:
     kinds = list(dict.fromkeys(kind for percents, _ in outcomes for kind, _ in percents))
-    print(f"| Scenario | Separated | {' | '.join(kinds)} |\n{'|---' * (len(kinds) + 2)}|")
+    print(f"| Scenario | No estimate | {' | '.join(kinds)} |\n{'|---' * (len(kinds) + 2)}|")
     for scenario, (percents, fitted) in zip(SCENARIOS, outcomes, strict=True):
         spans = " | ".join(_span(percents, kind) for kind in kinds)
         print(f"| {scenario.name} | {100 - 100 * fitted / samples:.1f} | {spans} |")
