@@ -61,7 +61,7 @@ class LatentFit:
         """The first of the scale's categories above each cutoff."""
         if self.plain:
             return self.plain.thresholds().categories
-        return self.design.sample.used[1 : len(self.cutoffs) + 1]
+        return np.arange(1, len(self.cutoffs) + 1)
 
     @property
     def has_run_off(self) -> bool:
@@ -218,7 +218,7 @@ def _problem(design: Design, basis: Floats, n_cutoffs: int) -> "Problem":
 
 def start_of(design: Design) -> tuple[Floats, Floats]:
     """Two normals of equal spread, from the pooled normal scores; no covariate matters."""
-    counts = design.sample.counts[:, design.sample.used]
+    counts = design.sample.counts
     sizes, pooled = counts.sum(axis=1), counts[0] + counts[1]
     below = np.cumsum(pooled) / sizes.sum()
     scores = ndtri(below - pooled / (2 * sizes.sum()))
@@ -263,7 +263,7 @@ def _inverse(design: Design, problem: "Problem") -> Floats:
 
 def _degeneracy(sample: Sample) -> str:
     """What leaves one curve undetermined leaves every regression so."""
-    if len(sample.used) < 3:
+    if len(sample.scale.levels) < 3:
         return "fewer than three ratings are used, which cannot fix both a and b"
     for group in (1, 0):
         others = np.flatnonzero(sample.counts[1 - group])
@@ -274,7 +274,7 @@ def _degeneracy(sample: Sample) -> str:
 
 def _separated_levels(design: Design) -> Iterator[str]:
     """The levels at which one class's ratings cannot fix a mean, or the spread about it."""
-    sample, top = design.sample, len(design.sample.used) - 1
+    sample, top = design.sample, len(design.sample.scale.levels) - 1
     for term in design.formulas[0]:
         if not all(is_factor(part, sample.covariates) for part in term):
             continue
@@ -287,7 +287,7 @@ def _separated_levels(design: Design) -> Iterator[str]:
         for i in np.flatnonzero(above | below | (of_scale & (low == high))):
             fault = f"are rated at {'least' if above[i] else 'most'} as suspicious as all others"
             if low[i] == high[i]:
-                fault = f"are all rated {sample.scale.label(sample.used[low[i]])}"
+                fault = f"are all rated {sample.scale.label(low[i])}"
             yield f"the {CLASSES[i % 2]} cases with {names[i // 2]} {fault}"
 
 

@@ -176,13 +176,13 @@ def grid(sample: Sample, chosen: Columns) -> Columns:
 
 def _extrapolations(sample: Sample, shown: Columns) -> Iterator[tuple[Booleans, Note]]:
     for name, values in shown.items():
-        spans = () if sample.covariates[name].levels else sample.spans(name)
-        for label, (low, high) in zip(CLASSES, spans, strict=False):
+        for group in () if sample.covariates[name].levels else (0, 1):
+            low, high = sample.span(name, group)
             if (beyond := np.clip(values, low, high) != values).any():
+                more = ", like others outside that range," * bool(beyond.sum() > 1)
                 words = (
-                    f"{name} = {checks.listed(np.unique(np.compress(beyond, values)), 5)} is "
-                    f"outside the {label} cases' range, {low:g} to {high:g}. The curve there is "
-                    "an extrapolation."
+                    f"The {CLASSES[group]} cases have {name} from {low:g} to {high:g}, so the curve "
+                    f"at {name} = {values[beyond.argmax()]:g}{more} is an extrapolation."
                 )
                 yield beyond, Note(NoteKind.EXTRAPOLATION, words)
 
@@ -324,7 +324,7 @@ class AdjustedCurve(Result):
     def notes(self) -> tuple[Note, ...]:
         sample, notes = self._fit.design.sample, self._fit.faults()
         for name, values, levels, *_ in sample.covariates.values():
-            beyond = values.clip(*sample.spans(name)[0]) != values
+            beyond = values.clip(*sample.span(name, 0)) != values
             share = np.average(beyond, weights=sample.weight * sample.truth)
             if share > _MOST_BEYOND and not levels:
                 words = (

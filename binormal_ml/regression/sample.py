@@ -1,7 +1,7 @@
 """A study as a regression sees it: one row per reading, with its category and covariates."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress
 from typing import Any, NamedTuple
@@ -65,9 +65,9 @@ class Sample:
     """A view of a study. Each array has one entry per reading that is used."""
 
     study: Study
-    #: Places among the study's cases, and among the categories of `scale`.
+    #: Places among the study's cases, and among the categories of `scale`, all of which are used.
     case: Integers
-    rating: Integers
+    category: Integers
     scale: Scale
     #: The cases that a reading stands for: more than one in a table of counts.
     weight: Floats
@@ -85,18 +85,8 @@ class Sample:
     def counts(self) -> Floats:
         """By class and category."""
         size = len(self.scale.levels)
-        counts = np.bincount(self.truth * size + self.rating, self.weight, 2 * size)
+        counts = np.bincount(self.truth * size + self.category, self.weight, 2 * size)
         return np.asarray(counts, np.float64).reshape(2, size)
-
-    @cached_property
-    def used(self) -> Integers:
-        """The categories that hold a reading. Only these have cutoffs between them."""
-        return np.flatnonzero(self.counts.any(axis=0))
-
-    @cached_property
-    def category(self) -> Integers:
-        """The place among those used."""
-        return (np.cumsum(self.counts.any(axis=0)) - 1)[self.rating]
 
     @property
     def unit_name(self) -> str:
@@ -111,7 +101,7 @@ class Sample:
         ids = None if study.case_ids is None else study.case_ids[np.unique(self.case)]
         cases = None
         if self.unit is not None:
-            cases = Cases(self.truth, self.rating[np.newaxis], self.weight, self.unit)
+            cases = Cases(self.truth, self.category[np.newaxis], self.weight, self.unit)
         name = study.conditions[0] if len(study.cells) == 1 else "all readings"
         return Ratings(frozen(self.counts), self.scale, name, ids, cases)
 
@@ -119,15 +109,15 @@ class Sample:
         """Summed over the readings of each case or cluster."""
         return values if self.unit is None else np.bincount(self.unit, values).astype(np.float64)
 
-    def spans(self, name: str) -> Floats:
-        """The lowest and the highest value of a number, with one row per class."""
-        by_class = (self.covariates[name].values[self.truth == g] for g in (0, 1))
-        return np.array([(values.min(), values.max()) for values in by_class])
+    def span(self, name: str, group: int) -> tuple[float, float]:
+        """The lowest and the highest value of a number in one class."""
+        values = self.covariates[name].values[self.truth == group]
+        return values.min(), values.max()
 
     def overlap(self, name: str) -> tuple[float, float]:
         """The range of a number in which both classes have cases. It is reversed if empty."""
-        lows, highs = self.spans(name).T
-        return lows.max(), highs.min()
+        lows, highs = zip(self.span(name, 0), self.span(name, 1), strict=True)
+        return max(lows), min(highs)
 
     def notes(self) -> Iterator[Note]:
         study = self.study
@@ -264,12 +254,14 @@ def sample_of(
     checks.both_classes(sizes[0], sizes[1], "The readings with every covariate")
 
     first = study.conditions[0]
-    labels = np.array(study.orders[first], dtype=object) if study.orders.get(first) else None
-    _, scale, rating = Scores(scores[rows], ~kept[rows], labels).categorise(
+    labels = np.array(study.orders.get(first, ()), dtype=object)
+    _, scale, rating = Scores(scores[rows], ~kept[rows], None).categorise(
         study.truth[case[rows]],
         study.higher_is_positive[first],
-        None if study.weights is None else False,
+        None if study.weights is None and not labels.size else False,
     )
+    if labels.size:
+        scale = replace(scale, levels=labels[scale.levels.astype(np.intp)])
     if scale.continuous:  # in this order, each pass over the readings goes once along the cutoffs
         order = np.argsort(rating)
         rows, rating = rows[order], rating[order]
@@ -278,4 +270,13 @@ def sample_of(
     covariates = {
         name: _covariate(name, each.take(rows), name in factors) for name, each in variables.items()
     }
-    return Sample(study, case[rows], rating[copies], scale, weight, unit, covariates, n_left_out)
+    return Sample(
+        study,
+        case[rows],
+        rating[copies].astype(np.int64),
+        scale,
+        weight,
+        unit,
+        covariates,
+        n_left_out,
+    )

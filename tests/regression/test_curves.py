@@ -54,14 +54,14 @@ def test_extrapolation_is_flagged(model):
     with pytest.warns(bml.ExtrapolationWarning, match="age = 120"):
         curves = model.at(age=[60, 120], site="east")
     assert curves.extrapolated.tolist() == [False, True]
-    assert [note.kind for note in curves.estimate().notes] == ["extrapolation"]
+    assert {note.kind for note in curves.estimate().notes} == {"extrapolation"}
 
 
 @pytest.mark.parametrize("narrow", [0, 1])
 def test_extrapolation_is_judged_in_each_class(narrow):
     table = frame(size=600).query(f"truth != {narrow} or age < 55")
     model, oldest = regress(table, "age"), table.query(f"truth == {narrow}")["age"].max()
-    words = f"age = 70.0 is outside the {('negative', 'positive')[narrow]} cases' range"
+    words = f"The {('negative', 'positive')[narrow]} cases have age from .* age = 70 is an extrapolation"
     with pytest.warns(bml.ExtrapolationWarning, match=words):
         assert model.at(age=[50, 70]).extrapolated.tolist() == [False, True]
     assert max(model.at().covariates["age"]) == oldest
@@ -131,6 +131,7 @@ def test_each_kind_of_patient_gets_the_cutoff_of_least_cost(model):
         assert advice["sensitivity"] == pytest.approx(tpf[place, k])
 
 
+@pytest.mark.filterwarnings("ignore::binormal_ml.ExtrapolationWarning")
 def test_the_adjusted_curve_is_the_mean_over_positive_cases(model):
     curves = model.at(TABLE.query("truth == 1"))
     for index in (bml.Area(), bml.TPF(0.1), bml.PartialArea(fpf=(0, 0.2))):

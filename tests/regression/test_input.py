@@ -137,6 +137,23 @@ def test_a_categorical_column_of_numbers_is_a_factor():
     assert model.param_names == regress(TABLE, "C(grade)").param_names
 
 
+@pytest.mark.parametrize("upward", [True, False])
+def test_labelled_ratings_keep_their_labels_in_the_cutoffs(upward):
+    order = ["none", "low", "unused", "some", "high", "sure"]
+    table = TABLE.assign(rating=np.delete(order, 2)[TABLE["rating"] - 1])
+    study = bml.read(
+        table, rating="rating", order=order[:: 1 if upward else -1], higher_is_positive=upward
+    )
+    model = bml.regress(study, "age")
+    assert_allclose(model.cutoffs, regress(TABLE, "age").cutoffs)
+    assert [rule[2:] for rule in model.tables()["cutoffs"]["positive_if"]] == [
+        "low",
+        "some",
+        "high",
+        "sure",
+    ]
+
+
 def test_a_level_with_one_class_is_named():
     with pytest.raises(bml.DataError, match="site = 'west' has no positive case"):
         regress(TABLE.query("site != 'west' or truth == 0"), "site")
