@@ -181,8 +181,8 @@ def _extrapolations(sample: Sample, shown: Columns) -> Iterator[tuple[Booleans, 
             if (beyond := np.clip(values, low, high) != values).any():
                 more = ", like others outside that range," * bool(beyond.sum() > 1)
                 words = (
-                    f"The {CLASSES[group]} cases have {name} from {low:g} to {high:g}, so the curve "
-                    f"at {name} = {values[beyond.argmax()]:g}{more} is an extrapolation."
+                    f"The {CLASSES[group]} cases have {name} from {low:g} to {high:g}, so the "
+                    f"curve at {name} = {values[beyond.argmax()]:g}{more} is an extrapolation."
                 )
                 yield beyond, Note(NoteKind.EXTRAPOLATION, words)
 

@@ -44,6 +44,9 @@ if TYPE_CHECKING:
 _MAX_FIGURES = 4
 #: A number with no more whole values than this may be meant as a factor's codes.
 _FEW_VALUES = 8
+_POOLED = Method(
+    "The pooled curve, which ignored the covariates, was analysed separately as follows."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -265,9 +268,11 @@ class Regression(Result):
 
     @property
     def methods(self) -> tuple[Method, ...]:
-        if not (self.complete and self.sample.covariates):
-            return self._fit.methods
-        return tuple(dict.fromkeys(self.tests.methods + self.adjusted.methods))
+        pooled = self.pooled.estimate().methods
+        if not self.sample.covariates:
+            return pooled
+        own = self.tests.methods + self.adjusted.methods if self.complete else self._fit.methods
+        return (*dict.fromkeys(own), _POOLED, *pooled)
 
     def headline(self) -> list[str]:
         if not self.complete:

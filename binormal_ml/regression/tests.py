@@ -55,23 +55,27 @@ class TermTests(Result):
 
     @property
     def methods(self) -> tuple[Method, ...]:
-        corrected = self._fit.small_sample or self._fit.design.sample.unit is not None
+        fit = self._fit
         words = (
             "Each term had a likelihood-ratio test that the curve's parameters a and b depended "
             "neither on it nor on its interactions"
-        ) + ", with Rao and Scott's second-order correction [@rao_scott]" * corrected
-        return (*self._fit.methods, Method(f"{words}."))
+        )
+        if fit.design.formulas[1]:
+            words += " (for a number or an interaction in both formulas, at the covariates' means)"
+        if fit.small_sample or fit.design.sample.unit is not None:
+            words += ", with Rao and Scott's second-order correction [@rao_scott]"
+        return (*fit.methods, Method(f"{words}; the p-values were not adjusted for multiplicity."))
 
     def headline(self) -> list[str]:
         level, sentences = 1 - self.confidence_level, []
-        for chosen, opening in (
-            (self.pvalue < level, "The ROC curve changed with"),
-            (self.pvalue >= level, "No change in the ROC curve was shown with"),
+        for chosen, opening, join in (
+            (self.pvalue < level, "The ROC curve changed with", text.series),
+            (self.pvalue >= level, "No change in the ROC curve was shown with", " or ".join),
         ):
             if terms := [
                 f"{self.terms[i]} ({text.p_text(self.pvalue[i])})" for i in np.flatnonzero(chosen)
             ]:
-                sentences.append(f"{opening} {text.series(terms)}.")
+                sentences.append(f"{opening} {join(terms)}.")
         return sentences
 
     def manuscript_columns(self) -> dict[str, list[str]]:

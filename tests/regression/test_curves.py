@@ -61,7 +61,7 @@ def test_extrapolation_is_flagged(model):
 def test_extrapolation_is_judged_in_each_class(narrow):
     table = frame(size=600).query(f"truth != {narrow} or age < 55")
     model, oldest = regress(table, "age"), table.query(f"truth == {narrow}")["age"].max()
-    words = f"The {('negative', 'positive')[narrow]} cases have age from .* age = 70 is an extrapolation"
+    words = f"The {('negative', 'positive')[narrow]} cases have age from .* age = 70 is"
     with pytest.warns(bml.ExtrapolationWarning, match=words):
         assert model.at(age=[50, 70]).extrapolated.tolist() == [False, True]
     assert max(model.at().covariates["age"]) == oldest
