@@ -1,6 +1,7 @@
 """The `plan` command."""
 
 from dataclasses import fields
+from itertools import zip_longest
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,11 +19,12 @@ from binormal_ml.report.document import Section, Source
 
 HELP = """Plan a study: the cases that it needs, or with --n-cases, its power.
 
-    Plan from a pilot (FILE: data, or a fit saved with --json), from guessed curves (--true-area)
-    or from a paper's variance components. Differences are first minus second. The exit code is 3
-    if no number of cases is enough.
+    Plan from a pilot (FILE: data, or a fit saved with --json), from an expected sensitivity,
+    specificity or AUC, or from a paper's variance components. Differences are first minus second.
+    The exit code is 3 if no number of cases is enough.
 
     \b
+      binormal-ml plan --true-sensitivity 0.92 --width 0.1 --prevalence 0.2
       binormal-ml plan pilot.csv --difference 0.05 --n-readers 8
       binormal-ml plan --true-area 0.87,0.80 --correlation 0.6 --categories 5"""
 
@@ -41,8 +43,9 @@ GROUPS = {
         _number("--power", "The power to reach.  [default: 0.8]"),
         _number("--width", "Or the width of the interval, from end to end."),
         _number("--difference", "The true difference, with a pilot.  [default: the pilot's]"),
-        _number("--against", "For one curve, the value to tell it from.  [default: chance]"),
-        *(each for each in shared.TESTING if each.name != "adjust"),
+        numbers("--against", "For one condition, the value to tell it from.  [default: chance]"),
+        numbers("--margin", "Show that the first is not worse by this much; 0 for no margin."),
+        *(each for each in shared.TESTING if each.name not in ("adjust", "margin")),
     ],
     "Design": [
         _count("--n-readers", "The number of readers."),
@@ -50,8 +53,10 @@ GROUPS = {
         _count("--n-negative", "Or the number of negative cases,"),
         _count("--n-positive", "and of positive ones."),
         _number("--negatives-per-positive", "The mix of cases.  [default: the pilot's, or 1]"),
+        _number("--prevalence", "Or the share of positives, to find the patients to enrol."),
         option("--n-groups", "Of a split-plot study.", "N", type=int, default=1),
         flag("--fixed-readers", "Conclude about these readers only."),
+        flag("--random-readers", "Conclude about other readers too, even from two."),
         flag("--fixed-cases", "Conclude about these cases only."),
         shared.INDEPENDENT,
         option("--standalone", "The pilot's reader or condition that is an algorithm.", "NAME"),
@@ -59,11 +64,13 @@ GROUPS = {
         _number("--cost-per-reading", "Likewise."),
     ],
     "Conjectures": [
-        numbers("--true-area", "Each condition's area: 0.87,0.80."),
+        numbers("--true-sensitivity", "Of a yes/no test, or of two: 0.92,0.85."),
+        numbers("--true-specificity", "Likewise. With both, --against and --margin take two."),
+        numbers("--true-area", "Each condition's AUC: 0.87,0.80."),
         numbers("--b", "Each one's b.  [default: 1]"),
         _count("--categories", "Of the rating scale.  [default: continuous]"),
         numbers("--correlation", "Between a case's two scores; or one for each class."),
-        _number("--reader-range", "The range of areas that holds 95% of readers."),
+        _number("--reader-range", "The range that holds 95% of readers."),
         _number("--difference-range", "The same for their differences between conditions."),
         _number("--reader-correlation", "Between two readers' scores for a case."),
         _number("--cross-correlation", "The same, in different conditions."),
@@ -88,21 +95,25 @@ GROUPS = {
 _OF_READERS = ("reader_range", "difference_range", "reader_correlation", "cross_correlation")
 _SIZES = ("n_cases", "n_negative", "n_positive")
 _AS_THEY_ARE = (
-    "model", "difference", "against", "alternative", "margin", "confidence_level", "n_readers",
-    "n_groups", "negatives_per_positive", "cost_per_case", "cost_per_reading",
+    "model", "difference", "alternative", "confidence_level", "n_readers", "n_groups",
+    "negatives_per_positive", "prevalence", "cost_per_case", "cost_per_reading",
 )  # fmt: skip
 
 
 def run(options: SimpleNamespace) -> Outcome:
     inputs.refuse("with a plan, which has no ROC curve", "curves", "axes")
-    if sum(map(bool, (options.files, options.true_area, options.components))) != 1:
-        raise DataError("Give one of these: a pilot's FILE, --true-area, or --components.")
+    binary = options.true_sensitivity or options.true_specificity
+    if sum(map(bool, (options.files, binary, options.true_area, options.components))) != 1:
+        raise DataError(
+            "Give one of these: a pilot's FILE; --true-sensitivity, --true-specificity or both; "
+            "--true-area; or --components."
+        )
     if not options.true_area:
-        inputs.refuse("without --true-area", "b", "categories", "correlation", *_OF_READERS)
+        inputs.refuse("without --true-area", "b", "categories")
+    if options.fixed_readers:
+        inputs.refuse("with --fixed-readers", "random_readers")
     if not options.files:
         inputs.refuse("without a FILE", "standalone", *(option.name for option in READING))
-    if not options.simulate:
-        inputs.refuse("without --simulate", "seed")
     if inputs.given(*_SIZES):
         inputs.refuse("with a number of cases, from which the power follows", "power", "width")
         calculate: Any = bml.power
@@ -111,13 +122,10 @@ def run(options: SimpleNamespace) -> Outcome:
         calculate, goal = bml.sample_size, {"power": options.power, "width": options.width}
 
     terminal.announce_compiling()
-    terminal.announce_rehearsals()
     sources, origins = _origins(options)
     settings, sections = _settings(options), []
     for index in named_indices(options) or [None]:
-        analysed = origins
-        if options.standalone:
-            analysed = [_against_algorithm(origins, index, options)]
+        analysed = [_of_readers(origin, index, options) for origin in origins]
         with terminal.progress("Simulating") as progress:
             result = calculate(*analysed, index=index, progress=progress, **goal, **settings)
         sections.append(Section(result))
@@ -127,12 +135,16 @@ def run(options: SimpleNamespace) -> Outcome:
 def _settings(options: SimpleNamespace) -> dict[str, Any]:
     settings = {name: getattr(options, name) for name in _AS_THEY_ARE}
     settings |= {"n_simulations": options.simulate, "rng": options.seed}
-    settings["readers"] = "fixed" if options.fixed_readers else None
+    settings["readers"] = (
+        "fixed" if options.fixed_readers else "random" * options.random_readers or None
+    )
     settings["cases"] = "fixed" if options.fixed_cases else None
     settings["small_sample"] = False if options.large_sample else None
     settings["independent"] = options.independent and not options.files
-    if correlations := options.correlation:
-        settings["correlation"] = correlations[0] if len(correlations) == 1 else correlations
+    margins = [each or None for each in options.margin or ()]
+    for name in ("against", "margin", "correlation"):
+        if values := margins if name == "margin" else getattr(options, name):
+            settings[name] = values[0] if len(values) == 1 else values
     given = {name: getattr(options, name) for name in _OF_READERS if inputs.given(name)}
     if given:
         settings["variability"] = bml.ReaderVariability(**given)
@@ -143,6 +155,9 @@ def _origins(options: SimpleNamespace) -> tuple[list[Source], list[Any]]:
     """What was read, and what to plan from."""
     if options.true_area:
         return [], _populations(options)
+    if options.true_sensitivity or options.true_specificity:
+        pairs = zip_longest(options.true_sensitivity or (), options.true_specificity or ())
+        return [], [bml.BinaryTest(sensitivity=se, specificity=sp) for se, sp in pairs]
     if options.components:
         return [], [_components(options.components)]
     sources, origins = [], list[Any]()
@@ -152,25 +167,28 @@ def _origins(options: SimpleNamespace) -> tuple[list[Source], list[Any]]:
             origins.append(curves)
         else:
             study, source = inputs.read_study(path, options)
-            if len(study.readers) == 1 and not options.standalone:
+            if alone := len(study.readers) == 1 and not options.standalone:
                 inputs.require_pairing(study, options)
-            apart = study.conditions if options.independent else [None]
-            origins += [study.select(conditions=name) for name in apart]
+            apart = study.conditions if alone and options.independent else []
+            origins += [study.select(conditions=name) for name in apart] or [study]
         sources.append(source)
     return sources, origins
 
 
-def _against_algorithm(studies: list[Any], index: Any, options: SimpleNamespace) -> bml.MRMC:
-    if len(studies) > 1:
-        raise DataError("--standalone needs one file, with the algorithm and the readers.")
-    model: dict[str, Any] = {} if options.model is None else {"model": options.model}
-    return bml.mrmc(studies[0], index=index, standalone=options.standalone, **model)
+def _of_readers(origin: Any, index: Any, options: SimpleNamespace) -> Any:
+    """A reader study, analysed with the options that only `mrmc` takes."""
+    if not (
+        options.standalone or (options.independent and len(getattr(origin, "readers", "")) > 1)
+    ):
+        return origin
+    names = ("model", "standalone", "independent")
+    return bml.mrmc(origin, index=index, **{name: getattr(options, name) for name in names})
 
 
 def _populations(options: SimpleNamespace) -> list[bml.Population]:
     areas, spreads = options.true_area, options.b or (1.0,)
     if len(areas) > 2 or len(spreads) not in (1, len(areas)):
-        raise DataError("Give one or two areas (--true-area), and one --b for all or one for each.")
+        raise DataError("Give one or two AUCs (--true-area), and one --b for all or one for each.")
     if len(spreads) == 1:
         spreads *= len(areas)
     return [bml.Population(*each, options.categories) for each in zip(areas, spreads, strict=True)]

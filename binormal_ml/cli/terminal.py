@@ -132,20 +132,6 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
 
 
 @cache
-def announce_rehearsals() -> None:
-    """Pass on what planning logs, as each rehearsal keeps the user waiting for a second or more."""
-    import logging
-
-    class Notice(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            say(record.getMessage())
-
-    logger = logging.getLogger("binormal_ml.planning")
-    logger.setLevel(logging.INFO)
-    logger.addHandler(Notice())
-
-
-@cache
 def announce_compiling() -> None:
     """Say once, if Numba finds nothing in its cache, why the user is waiting."""
     from numba.core import event

@@ -1,46 +1,48 @@
-"""The result of planning: one study, the other plans beside it, and what it all rests on."""
+"""The result of planning: one study, the other plans beside it, and its paragraph for a protocol."""
 
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from itertools import product
+from typing import Any
 
 import numpy as np
 
-from binormal_ml.arrays import Floats, Values
-from binormal_ml.curves.indices import Index
-from binormal_ml.planning.formula import UPPER_LEVEL, Design, Formula, Goal
-from binormal_ml.results import Columns, Note, NoteKind, Result, stacked
-from binormal_ml.text import percent
+from binormal_ml import __version__
+from binormal_ml.arrays import Values
+from binormal_ml.curves.indices import Index, RatingIndex
+from binormal_ml.planning.formula import (
+    MAX_CASES,
+    MAX_READERS,
+    Assumptions,
+    Formula,
+    PlannedDesign,
+    PlannedEndpoint,
+)
+from binormal_ml.planning.monte_carlo import Simulated
+from binormal_ml.results import Columns, Method, Note, NoteKind, Plot, Result, stacked
+from binormal_ml.text import capitalised, counted, figure, percent, series
 
-if TYPE_CHECKING:  # every command loads this module, for its presenter, and few need these
-    from binormal_ml.planning.basis import Basis
-    from binormal_ml.planning.checking import Simulated
-
-#: What the variances are multiplied by, to show how the answer moves.
-VARIANCE_FACTORS = (0.5, 0.75, 1.0, 1.5, 2.0)
+_TABLED_READERS = (3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30)
+#: A check further than this from the planned power, and than its own error, is remarked on.
+_AGREEMENT = 0.04
 #: With fewer cases of a class, large-sample variances are a rough guide.
 _FEW_CASES = 15
-#: A simulated power further than this from the planned one, and than its own error, is remarked on.
-_AGREEMENT = 0.04
-#: Curves are drawn for the tabled panels nearest to these multiples of the plan's.
-_CURVE_MULTIPLES = (0.5, 0.7, 1, 1.5, 2.5)
-_CURVE_POINTS = 60
+#: For the manuscript table: each column's heading, multiplier and decimals.
+_HEADINGS = {
+    "n_readers": ("Readers", 1, 0),
+    "n_cases": ("Cases", 1, 0),
+    "n_negative": ("Negative", 1, 0),
+    "n_positive": ("Positive", 1, 0),
+    "n_readings": ("Readings", 1, 0),
+    "width": ("CI width", 1, 3),
+    "power": ("Power, %", 100, 1),
+    "cost": ("Cost", 1, 0),
+}
+_HILLIS = "the formula of Hillis, Obuchowski and Berbaum (Acad Radiol 2011;18:129)"
 
 
-class Prices(NamedTuple):
-    per_case: float
-    per_reading: float
-
-    def of(self, design: Design, n_readers: Values, n_cases: Values) -> Values:
-        readings = design.readings(n_readers, n_cases)
-        return self.per_case * design.cases_collected(n_cases) + self.per_reading * readings
-
-
-def _whole(counts: Values) -> Any:
-    """Numbers of things, with None for NaN."""
-    if np.ndim(counts):
-        return [_whole(count) for count in counts]
-    return None if np.isnan(counts) else round(float(counts))
+def _whole(count: float) -> int | None:
+    return None if np.isnan(count) else round(count)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -52,134 +54,93 @@ class Plan(Result):
     n_readers, n_cases
         With independent samples, `n_cases` is for each. It is None if no number of cases reaches
         the goal; `fewest_readers` then says how many readers would.
-    power, width, standard_error, df
-        Of the planned test and interval. The last two are always the large-sample formula's.
+    power, width
+        Of the planned test and interval. The power is NaN where the goal is a width.
+    standard_error, df
+        Always the large-sample formula's.
+    method
+        How the power or the width was found: "formula", "simulation" or "exact".
     simulated
-        The check by simulation, if one was asked for.
+        The check on other simulated studies, if one was asked for.
     """
 
     kind = "plan"
-    basis: "Basis"
-    formula: Formula
+    method: str
     n_readers: int
     n_cases: int | None
-    #: The rows of the table: numbers of readers, and of cases with NaN for none.
-    tabled: tuple[Floats, Floats]
-    prices: Prices | None = None
-    simulated: "Simulated | None" = None
+    n_negative: int | None
+    n_positive: int | None
+    n_readings: int | None
+    standard_error: float
+    df: float
+    width: float
+    power: float = np.nan
+    cost: float = np.nan
+    prevalence: float | None
+    simulated: Simulated | None
+
+    formula: Formula
+    assumptions: Assumptions
+    #: The simulation that gave the power or the width, and its seed.
+    simulation: Simulated | None
+    seed: int
 
     @property
     def index(self) -> Index:
-        return self.basis.index
+        return self.formula.endpoints[0].index
 
     @property
-    def design(self) -> Design:
+    def design(self) -> PlannedDesign:
         return self.formula.design
-
-    @property
-    def goal(self) -> Goal:
-        return self.formula.goal
-
-    @property
-    def sized(self) -> bool:
-        """Whether the size was worked out from a goal, and not given."""
-        return self.goal.power is not None or self.goal.width is not None
 
     @property
     def complete(self) -> bool:
         return self.n_cases is not None
 
-    def _rows(self, formula: Formula, n_readers: Values, n_cases: Values) -> Columns:
-        design, reached = self.design, np.isfinite(n_cases)
-        some_cases = np.where(reached, n_cases, design.fewest_cases)
-        error, df = formula.error(n_readers, some_cases)
-        n_negative, n_positive = design.class_sizes(
-            n_cases if self.basis.classes_known else np.nan * n_cases
-        )
-        figures = {"standard_error": error, "df": df, "width": formula.width(n_readers, some_cases)}
-        if self.goal.width is None:
-            figures["power"] = formula.power(n_readers, some_cases)
-        if self.prices:
-            figures["cost"] = self.prices.of(design, n_readers, some_cases)
-        return {
-            "n_readers": _whole(n_readers),
-            "n_cases": _whole(n_cases),
-            "n_negative": _whole(n_negative),
-            "n_positive": _whole(n_positive),
-            "n_readings": _whole(design.readings(n_readers, n_cases)),
-            **{
-                name: np.where(reached, values, np.nan).tolist() for name, values in figures.items()
-            },
-        }
-
-    @cached_property
-    def _chosen(self) -> Columns:
-        return self._rows(self.formula, self.n_readers, self.n_cases or np.nan)
-
-    @property
-    def n_negative(self) -> int | None:
-        return self._chosen["n_negative"]
-
-    @property
-    def n_positive(self) -> int | None:
-        return self._chosen["n_positive"]
-
-    @property
-    def n_readings(self) -> int | None:
-        return self._chosen["n_readings"]
-
-    @property
-    def power(self) -> float:
-        """NaN where the goal is a width, which is no test."""
-        return self._chosen.get("power", np.nan)
-
-    @property
-    def width(self) -> float:
-        return self._chosen["width"]
-
-    @property
-    def standard_error(self) -> float:
-        return self._chosen["standard_error"]
-
-    @property
-    def df(self) -> float:
-        return self._chosen["df"]
-
-    @property
-    def cost(self) -> float:
-        return self._chosen.get("cost", np.nan)
-
     @cached_property
     def fewest_readers(self) -> int | None:
         """With which some number of cases reaches the goal; None if there is no such number."""
-        if not self.sized or self.design.readers is None:
-            return None
-        return self.formula.least_readers()
+        if self.formula.target and self.design.readers:
+            # The answer is usually among the first.
+            for panels in np.split(self.design.panels(np.arange(MAX_READERS) + 1), [8, 32, 128]):
+                if (enough := np.isfinite(self.formula.least_cases(panels))).any():
+                    return int(panels[enough][0])
+        return None
 
     @cached_property
-    def _table(self) -> Columns:
-        table = self._rows(self.formula, *self.tabled)
-        if (rough := self.formula.is_rough(*self.tabled)).any():
-            table["rough"] = rough.tolist()
-        if self.prices:
-            costs = np.nan_to_num(table["cost"], nan=np.inf)
-            if not self.sized:  # among those that are no weaker than the plan asked about
-                costs[np.array(table["power"]) < self.power - 1e-12] = np.inf
-            table["cheapest"] = (
-                (np.arange(len(costs)) == costs.argmin()) & (costs < np.inf)
-            ).tolist()
-        return table
+    def _rows(self) -> list[dict[str, Any]]:
+        formula, design, r, n = self.formula, self.design, self.n_readers, self.n_cases or np.nan
+        others = r * np.array([0.5, 1.5, 2])
+        if formula.target:
+            others = [*_TABLED_READERS, formula.cheapest_panel() or r, self.fewest_readers or r]
+        panels = np.union1d(r, design.panels(others) if design.readers else r)
+        if formula.target:
+            sizes = zip(panels, np.where(panels == r, n, formula.least_cases(panels)), strict=True)
+        else:
+            cases = np.maximum(n * np.array([0.5, 0.75, 1, 1.5, 2]), design.fewest_cases)
+            sizes = product(panels, np.unique(cases.round()))  # type: ignore[assignment]
+        rows = [figures(formula, *size) for size in sizes]
+        # Where the size was given, a cheaper plan must be no weaker.
+        least = 0 if self.formula.target else self.power - 1e-6
+        costs = [
+            row.get("cost", np.nan) if row.get("power", 1) >= least else np.nan for row in rows
+        ]
+        for row, cost in zip(rows, costs, strict=True):
+            own = (row["n_readers"], row["n_cases"]) == (self.n_readers, self.n_cases)
+            row |= self.attributes(*row) if own else {}
+            if self.simulation and len(rows) > 1:
+                row["rough"] = not own
+            if formula.prices:
+                row["cheapest"] = bool(cost == np.fmin.reduce(costs))
+        return rows
+
+    def columns(self) -> Columns:
+        return stacked(self._rows)
 
     @property
     def cheapest(self) -> dict[str, Any] | None:
         """The table's cheapest row, where costs were given."""
-        if True not in self._table.get("cheapest", ()):
-            return None
-        row = self._table["cheapest"].index(True)
-        return {name: values[row] for name, values in self._table.items() if name != "cheapest"}
-
-    def columns(self) -> Columns:
-        return dict(self._table)
+        return next((dict(row) for row in self._rows if row.get("cheapest")), None)
 
     @cached_property
     def sensitivity(self) -> Columns:
@@ -187,104 +148,264 @@ class Plan(Result):
 
         Where the size was given, the goal is the power that it has with the variances as assumed.
         """
-        if self.n_cases is None:
+        formula, rows = self.formula, []
+        if not self.n_cases or formula.exact:
             return {}
-        matched = self.formula.matched(self.n_readers, self.n_cases)
-        assumed, at_most = self.formula.variances, self.basis.between_readers_at_most
+        if not formula.target:
+            formula = replace(formula, target=self.power - 1e-6)
         others = {
-            "as assumed" if f == 1 else f"all × {f:g}": assumed.times(f) for f in VARIANCE_FACTORS
-        }
-        if at_most is not None and self.design.readers == "random":
-            label = f"readers' at its upper {percent(UPPER_LEVEL)} limit"
-            others[label] = replace(assumed, between_readers=at_most)
-        goal = self.goal if self.sized else replace(self.goal, power=self.power - 1e-12)
-        rows = []
-        for label, variances in others.items():
-            formula = replace(matched, variances=variances, goal=goal)
-            outcome = self._rows(formula, self.n_readers, self.n_cases)
-            row = {"variances": label, self.measure: outcome[self.measure]}
-            if self.sized or (goal.effect > 0 and self.power < 0.9999):
-                row["n_cases_needed"] = _whole(formula.least_cases(self.n_readers)[0])
-            if self.sized and label == "as assumed":
-                row["n_cases_needed"] = self.n_cases
-            rows.append(row)
+            f"all × {f:g}": replace(
+                formula, test_factor=formula.test_factor * f**0.5,
+                width_factor=formula.width_factor * f**0.5,
+            )
+            for f in (0.5, 0.75, 1, 1.5, 2)
+        }  # fmt: skip
+        if self.design.readers == "random" and (most := self.assumptions.between_readers_at_most):
+            [each] = formula.endpoints
+            each = replace(each, variances=each.variances._replace(between_readers=most))
+            others["readers' at its upper 80% limit"] = replace(formula, endpoints=(each,))
+        for label, other in others.items():
+            row = (
+                label,
+                float(other.outcome(self.n_readers, self.n_cases)),
+                other.least(self.n_readers),
+            )
+            if label == "all × 1":
+                row = "as assumed", getattr(self, formula.measure), self.n_cases
+            rows.append(
+                dict(zip(("variances", formula.measure, "n_cases_needed"), row, strict=True))
+            )
         return stacked(rows)
 
-    @property
-    def measure(self) -> str:
-        """The column by which plans are judged."""
-        return self.goal.measure
+    def short_columns(self) -> dict[str, Columns]:
+        return {"sensitivity": self.sensitivity} if self.sensitivity else {}
 
-    def curves(self) -> Columns:
-        """The power, or the width, against the number of cases, for a few numbers of readers."""
-        readers, cases = self.tabled
-        panels = np.unique(readers)
-        distances = np.abs(np.log(np.divide.outer(panels / self.n_readers, _CURVE_MULTIPLES)))
-        panels = panels[np.unique(distances.argmin(axis=0))]
-        usual = self.n_cases or (np.nanmedian(cases) if np.isfinite(cases).any() else 1000)
-        least = max(self.design.fewest_cases, usual / 10)
-        sizes = np.unique(np.r_[usual, np.linspace(least, 2.5 * usual, _CURVE_POINTS)].round())
-        return stacked(
-            self._rows(self.formula.quick, np.full_like(sizes, r), sizes) for r in panels
+    def table_columns(self) -> dict[str, Columns]:
+        return {"plans": self.columns()} | self.short_columns()
+
+    def titles(self) -> dict[str, str]:
+        title = "The cases that reach the goal" if self.formula.target else "This plan, and others"
+        other = "If the variances are not as assumed"
+        return {"manuscript": title, "plans": title, "sensitivity": other}
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        hidden = () if self.design.readers else ("n_readers", "n_readings")
+        return {
+            heading: [figure(scale * value, digits) for value in np.array(values, dtype=float)]
+            for name, (heading, scale, digits) in _HEADINGS.items()
+            if (values := self.columns().get(name)) and name not in hidden
+            if name == "n_cases" or any(values)
+        }
+
+    def footnote(self) -> list[str]:
+        return [f"For the protocol: {self.protocol}"]
+
+    def plots(self) -> list[Plot]:
+        return [Plot("power", self)]
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        check, formula = self.simulated, self.formula
+        fewest = min(filter(None, (self.n_negative, self.n_positive)), default=np.inf)
+        cautions = {
+            f"With only {fewest} cases of a class, the formula is rough.": self.method == "formula"
+            and fewest / self.design.n_groups < _FEW_CASES,
+            "The check and the planned power disagree. Rely on the lower of the two.": check
+            and abs(check.power - self.power) > max(_AGREEMENT, 3 * check.standard_error),
+            "Some simulated studies allowed no test, and count as failures.": any(
+                each and each.n_untested for each in (check, self.simulation)
+            ),
+        }
+        remarks = {
+            "Only the plan itself was simulated. The other rows borrow its correction, and may "
+            "be some points off; for a row's own figures, plan with its numbers.": self.simulation,
+            "The exact power rises and falls as cases are added, so some larger sizes may fall "
+            "short. The figure shows which.": formula.exact and formula.measure == "power",
+        }
+        return (
+            *(Note(NoteKind.DESIGN, text) for text in self.assumptions.notes),
+            *(Note(NoteKind.SMALL_SAMPLE, text) for text, holds in cautions.items() if holds),
+            *(Note(NoteKind.REMARK, text) for text, holds in remarks.items() if holds),
         )
 
-    @property
-    def method(self) -> str:
-        """How the power or the width was found: "formula", "rehearsal" or "exact"."""
-        plain = self.n_cases is None or self.formula.is_plain(self.n_cases)
-        return Formula.method if plain else self.formula.method
-
-    @cached_property
-    def notes(self) -> tuple[Note, ...]:
-        notes, check = list(self.basis.notes), self.simulated
-        classes = [n // self.design.n_groups for n in (self.n_negative, self.n_positive) if n]
-        if self.method == "formula" and classes and min(classes) < _FEW_CASES:
-            text = f"With only {min(classes)} cases of a class to read, the formula is rough."
-            if not (check or self.basis.obstacle):
-                text += " Check it by simulation (n_simulations=, --simulate)."
-            notes.append(Note(NoteKind.SMALL_SAMPLE, text))
-        if self.formula.is_rough(*self.tabled).any():
-            text = (
-                "Rows marked rough are other panels with few cases, and may be some points off. "
-                "For one's own figures, plan with its number of readers (n_readers=, --n-readers)."
-            )
-            notes.append(Note(NoteKind.REMARK, text))
-        if check or self.method == "rehearsal":
-            notes += self.basis.enactment.notes
-        if check and abs(check.power - self.power) > max(_AGREEMENT, 3 * check.standard_error):
-            text = "The simulated power and the planned one disagree. Rely on the lower of the two."
-            notes.append(Note(NoteKind.SMALL_SAMPLE, text))
-        if check and check.n_untested:
-            text = f"{check.n_untested} simulated studies allowed no test, and count as failures."
-            notes.append(Note(NoteKind.REPLICATES, text))
-        return tuple(notes)
-
     def facts(self) -> dict[str, Any]:
-        goal, design = self.goal, asdict(self.design)
-        del design["whole_classes"]
+        formula = self.formula
+        endpoints = [
+            {"index": each.index.label, **vars(each.hypothesis)}
+            | {
+                name: getattr(each, name)
+                for name in ("model", "values", "true_value", "null_value")
+            }
+            for each in formula.endpoints
+        ]
         return {
-            **self._chosen,
-            "index": self.index.label,
-            "model": self.basis.model.name,
-            "method": self.method,
-            "values": self.basis.values,
-            "true_value": goal.true_value,
-            "null_value": goal.null_value,
-            **vars(goal.hypothesis),
-            "target_power": goal.power,
-            "target_width": goal.width,
-            "design": design,
-            "assumptions": self.basis.assumptions(),
-            "fewest_readers": self.fewest_readers,
+            **self.attributes(*_HEADINGS, "standard_error", "df", "method", "seed", "cheapest"),
+            **self.attributes(
+                "fewest_readers", "sensitivity", "prevalence", "conclusion", "protocol"
+            ),
+            **endpoints[0],
+            "endpoints": endpoints,
+            "target_power": None,
+            "target_width": None,
+            f"target_{formula.measure}": formula.target,
+            "design": asdict(self.design),
+            "assumptions": self.assumptions.facts,
             "plans": self.columns(),
-            "cheapest": self.cheapest,
-            "sensitivity": self.sensitivity,
+            "simulation": self.simulation and vars(self.simulation),
             "simulated": self.simulated and vars(self.simulated),
-            "conclusion": self.conclusion,
-            "protocol": self.protocol,
         }
+
+    def headline(self) -> list[str]:
+        sentences = self._answer()
+        if (best := self.cheapest) and self.design.readers:
+            among = "" if self.formula.target else " in the table with at least that power"
+            sentences.append(
+                f"The cheapest plan{among} has {counted(best['n_readers'], 'reader')} and "
+                f"{best['n_cases']:,} cases, and costs {best['cost']:,.0f}."
+            )
+        return sentences
+
+    def _answer(self) -> list[str]:
+        design, formula, check = self.design, self.formula, self.simulated
+        aims = " and ".join(_aim(each, formula.measure) for each in formula.endpoints)
+        each = " for each condition"
+        readers = counted(self.n_readers, "reader") + each * design.separate_readers
+        if not self.n_cases:
+            text = f"no number of cases, up to {MAX_CASES:,}, gives {self._goal()} {aims}."
+            if not design.readers:
+                return [capitalised(text)]
+            remedy = f"The fewest readers that would are {self.fewest_readers}."
+            none = f"Nor would {MAX_READERS:,} readers."
+            return [f"With {readers}, {text} {remedy if self.fewest_readers else none}"]
+        size = f"{self.n_cases:,} cases"
+        if self.n_negative and self.n_positive:
+            size += f" ({self.n_negative:,} negative, {self.n_positive:,} positive)"
+        elif self.n_negative is not None:
+            size = f"{self.n_cases:,} {'negative' if self.n_negative else 'positive'} cases"
+        size = f"{readers} and " * bool(design.readers) + size + each * design.independent
+        power = "over 99.9%" if self.power > 0.999 else f"{self.power:.1%}"
+        outcome = f"{power} power" if formula.measure == "power" else _width(self.width)
+        sentences = [f"{size} give {outcome} {aims}."]
+        if self.prevalence:
+            sentences.append(
+                f"At a prevalence of {percent(self.prevalence)}, enrol {self.n_cases:,} patients"
+                f"{each * design.independent} to expect those numbers, and go on until they are "
+                "reached."
+            )
+        if check:
+            found = f"the mean width was {check.width:.3g}"
+            if formula.measure == "power":
+                found = f"the power was {check.power:.1%} (SE {100 * check.standard_error:.1f})"
+            sentences.append(f"In a check on {check.n_simulations:,} simulated studies, {found}.")
+        return sentences
+
+    def _goal(self) -> str:
+        target = self.formula.target or 0
+        return f"{percent(target)} power" if self.formula.measure == "power" else _width(target)
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        formula, design = self.formula, self.design
+        found = "The power was" if formula.measure == "power" else "The expected width was"
+        if self.simulation:
+            return (
+                Method(
+                    f"{found} found by running the planned analysis on "
+                    f"{self.simulation.n_simulations:,} simulated studies of this size (seed "
+                    f"{self.seed})."
+                ),
+            )
+        if formula.exact:
+            return (Method(f"{found} summed exactly over the binomial distribution."),)
+        source = _HILLIS if design.readers else "the large-sample variance"
+        changes = {
+            "with twice its degrees of freedom for separate readers": design.separate_readers,
+            "with Cov2 and Cov3 counted only for readers in one group": design.n_groups > 1,
+            "on the probit scale": design.n_conditions == 1 and formula.measure == "power",
+            f"with the error multiplied by {formula.test_factor:.4f}, as simulation of a smaller "
+            "study showed": formula.test_factor != 1,
+        }
+        text = f"{found} calculated from {source}"
+        if ours := [change for change, made in changes.items() if made]:
+            text += f", by the software's own rule {series(ours)}"
+        return (Method(f"{text}.", ours=bool(ours)),)
 
     @property
     def protocol(self) -> str:
-        """A paragraph for the study's protocol, with the assumptions."""
-        return self._presenter().protocol()
+        """A paragraph for the study's protocol, with every number behind its size."""
+        design, endpoints = self.design, self.formula.endpoints
+        analysis = "from counts"
+        if self.formula.exact:
+            analysis = "with the exact (Clopper-Pearson) CI"
+        elif not isinstance(self.index, RatingIndex):
+            analysis = f"from {endpoints[0].model} ROC curves"
+        if design.readers:
+            analysis += (
+                f" and analysed by the method of Obuchowski and Rockette, with {design.readers} "
+                f"readers and {design.cases} cases"
+            )
+        elif endpoints[0].small_sample is False:
+            analysis += ", with the classical large-sample test and CI"
+        which = "separate" if design.independent else "the same"
+        sentences = {
+            "A standalone algorithm will be compared with readers of the same cases.": design.standalone,
+            f"Two conditions will be read on {which} cases.": design.n_conditions - design.standalone == 2,
+            "Each condition will have readers of its own.": design.separate_readers,
+            "Every reader will read every case.": design.readers and design.n_groups == 1,
+            f"Readers and cases will be divided into {design.n_groups} equal groups, and each "
+            "reader will read the cases of one group.": design.n_groups > 1,
+            f"The {series(each.index.noun for each in endpoints)} will be estimated {analysis}.": True,
+            **{_test(each): self.formula.measure == "power" for each in endpoints},
+            **dict.fromkeys(self.assumptions.sentences, True),
+            f"The goal was {self._goal()}.": self.formula.target,
+            **dict.fromkeys([*self._answer(), self.methods[0].text], True),
+            f"The calculation was made with binormal-ml {__version__}.": True,
+        }  # fmt: skip
+        return " ".join(text for text, holds in sentences.items() if holds)
+
+
+def figures(formula: Formula, n_readers: Values, n_cases: Values) -> dict[str, Any]:
+    """A row of the table of plans. The number of cases is NaN where none is enough."""
+    design, size = formula.design, (n_readers, np.nan_to_num(n_cases, nan=MAX_CASES))
+    classes = design.class_sizes(n_cases if design.classes_known else np.nan)
+    counts = n_readers, n_cases, *classes, design.readings(n_readers, n_cases)
+    error, df = max(formula.error(each, *size) for each in formula.endpoints)
+    found = {"standard_error": error, "df": df, "width": formula.width(*size)}
+    found[formula.measure] = formula.outcome(*size)
+    if formula.prices:
+        found["cost"] = formula.cost(*size)
+    return dict(zip(_HEADINGS, map(_whole, counts), strict=False)) | {
+        name: float(value + 0 * n_cases) for name, value in found.items()
+    }
+
+
+def _width(width: float) -> str:
+    return f"an expected width of {width:.4g}"
+
+
+def _test(endpoint: PlannedEndpoint) -> str:
+    hypothesis = endpoint.hypothesis
+    sides = "two-sided" if hypothesis.alternative == "two-sided" else "one-sided"
+    level = percent(hypothesis.alpha)
+    return f"The test of the {endpoint.index.noun} will be {sides}, at the {level} level."
+
+
+def _aim(endpoint: PlannedEndpoint, measure: str) -> str:
+    """What the test is to show, or what the interval is for."""
+    hypothesis, noun, two = endpoint.hypothesis, endpoint.index.noun, len(endpoint.values) == 2
+    true = f"{round(endpoint.true_value, 9):z.3g}"
+    if measure == "width":
+        level = percent(hypothesis.confidence_level)
+        return f"for the {level} CI of the {'difference in ' * two}{noun}"
+    if not two:
+        side = {"two-sided": "differs from", "greater": "is above", "less": "is below"}
+        claim = f"{side[hypothesis.alternative]} {endpoint.null_value:z.6g}"
+        return f"to show that the {noun} {claim}, if it is truly {true}"
+    if hypothesis.margin is None:
+        size = true if hypothesis.open_ended else true.lstrip("-")
+        return f"to detect a difference of {size} in the {noun}"
+    first, second = endpoint.names
+    return (
+        f"to show that the {noun} with {first} is not worse than with {second} by "
+        f"{hypothesis.margin:g} or more, if the true difference is {true}"
+    )

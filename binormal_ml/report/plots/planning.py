@@ -9,6 +9,7 @@ from binormal_ml.report.plots.style import (
     Colours,
     Labels,
     axes_or_new,
+    caption,
     ink,
     labels,
     legend,
@@ -16,7 +17,7 @@ from binormal_ml.report.plots.style import (
     paper,
     styles,
 )
-from binormal_ml.text import percent
+from binormal_ml.text import counted, percent
 
 
 def plot_power(
@@ -30,31 +31,35 @@ def plot_power(
         raise DataError(
             f"Expected the result of bml.power or bml.sample_size, not {type(plan).__name__}."
         )
-    curves = {name: np.array(values) for name, values in plan.curves().items()}
-    panels, measure = np.unique(curves["n_readers"]), plan.measure
-    pens = styles(range(len(panels)), color)
-    entries = labels([f"{r} reader" if r == 1 else f"{r} readers" for r in panels], label)
+    formula, measure, usual = plan.formula, plan.formula.measure, plan.n_cases or 1000
+    tabled = np.unique(plan.columns()["n_readers"])
+    distances = np.abs(np.log(np.divide.outer(tabled / plan.n_readers, (0.5, 0.7, 1, 1.5, 2.5))))
+    panels = tabled[np.unique(distances.argmin(axis=0))]
+    sizes = np.linspace(max(plan.design.fewest_cases, usual / 10), 2.5 * usual, 400).round()
+    entries = labels([counted(int(r), "reader") for r in panels], label)
     ax = axes_or_new(ax, 5.4)
-    for panel, pen, entry in zip(panels, pens, entries, strict=True):
-        rows = curves["n_readers"] == panel
-        x, y = curves["n_cases"][rows], curves[measure][rows]
-        ax.plot(x, y, color=pen.colour, linestyle=pen.dashes, label=entry)
-        if panel == plan.n_readers and plan.n_cases is not None:
+    for r, pen, entry in zip(panels, styles(range(len(panels)), color), entries, strict=True):
+        shown = entry if plan.design.readers or label else None
+        ax.plot(sizes, formula.outcome(r, sizes), color=pen.colour, ls=pen.dashes, label=shown)
+        if r == plan.n_readers and plan.n_cases:
             ax.plot(plan.n_cases, getattr(plan, measure), "o", color=pen.colour, zorder=3)
-    if plan.simulated is not None and plan.n_cases is not None:
+    if plan.simulated:
         ax.plot(
-            plan.n_cases, getattr(plan.simulated, measure), "D", color=ink(),
-            markerfacecolor=paper(ax), label="Simulated",
+            usual, getattr(plan.simulated, measure), "D", color=ink(), markerfacecolor=paper(ax),
+            label="Check by simulation",
         )  # fmt: skip
-    if goal := getattr(plan.goal, measure):
-        ax.axhline(goal, color=ink(), linewidth=line_width(0.5), linestyle=(0, (1, 2)))
-    ax.set_xlim(left=0)
+    if formula.target:
+        ax.axhline(formula.target, color=ink(), linewidth=line_width(0.5), linestyle=(0, (1, 2)))
+    level = percent(formula.endpoints[0].hypothesis.confidence_level)
+    quantity = "Power" if measure == "power" else f"Expected width of the {level} CI"
+    ax.set(xlim=0, ylim=(0, 1.01 if measure == "power" else None), ylabel=quantity)
     ax.set_xlabel("Cases for each condition" if plan.design.independent else "Cases")
-    if measure == "power":
-        ax.set(ylim=(0, 1.01), ylabel="Power")
-        legend(ax, loc="lower right")
-    else:
-        ax.set_ylim(bottom=0)
-        ax.set_ylabel(f"Width of the {percent(plan.goal.hypothesis.confidence_level)} interval")
-        legend(ax, loc="upper right")
+    legend(ax, loc="lower right" if measure == "power" else "upper right")
+    caption(
+        ax,
+        f"{quantity} against the number of cases.",
+        "The filled marker is the plan." * plan.complete,
+        "The lines are the formula's, scaled to agree with its simulation." * bool(plan.simulation),
+        "The dotted line is the goal." * bool(formula.target),
+    )
     return ax

@@ -1,14 +1,15 @@
-"""Simulated ratings and reader studies, from populations whose true curves are known."""
+"""Conjectured tests and readers, and simulated ratings whose true curves are known."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from io import StringIO
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from scipy.special import log_expit, log_ndtr, ndtr, ndtri, ndtri_exp
 
-from binormal_ml.arrays import Floats
+from binormal_ml.arrays import Floats, Values
 from binormal_ml.curves import indices
 from binormal_ml.curves.binormal import BinormalCurve
 from binormal_ml.curves.polyline import Polyline
@@ -19,6 +20,12 @@ from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+MAX_CORRELATION = 0.99
+#: The range that holds 95% of normal values, in standard deviations.
+RANGE_IN_SD = 3.919928
 _MAX_CASES = 10**8
 _GRID = np.linspace(-7, 7, 20_001)
 #: From a normal deviate to a score of the same rank, and back.
@@ -28,6 +35,18 @@ _SHAPES = {
     "logistic": (lambda z: log_ndtr(z) - log_ndtr(-z), lambda x: ndtri_exp(log_expit(x))),
     "gumbel": (lambda z: -np.log(-log_ndtr(z)), lambda x: ndtri_exp(-np.exp(-np.maximum(x, -9)))),
 }
+#: From the ratings as distributed with RJafroc 2.1.3, by validation/planning/real_studies.py.
+_REAL_STUDIES = """\
+study,n_readers,n_negative,n_positive,area,correlation,reader_range,difference_range,\
+reader_correlation,cross_correlation
+Van Dyke 1993,5,69,45,0.92,0.63,0.16,0.08,0.62,0.48
+Franken 1992,4,33,67,0.84,0.64,0.02,0.00,0.42,0.44
+Penedo 2005,5,48,64,0.82,0.74,0.21,0.00,0.57,0.54
+Zanca 2009,4,100,100,0.83,0.53,0.14,0.00,0.43,0.40
+Svahn 2011,5,96,89,0.79,0.32,0.14,0.16,0.60,0.30
+Thompson 2014,9,45,47,0.87,0.40,0.23,0.12,0.43,0.24
+Dobbins 2016,5,43,115,0.67,0.46,0.05,0.00,0.32,0.21
+"""
 
 
 @dataclass(frozen=True)
@@ -37,7 +56,7 @@ class Population:
     Parameters
     ----------
     area
-        Under the curve of the scores, before any grouping.
+        The AUC of the scores, before any grouping.
     b
         The spread of the negatives over that of the positives.
     categories
@@ -88,7 +107,7 @@ class Population:
 
         lowest = 1e-6 if self.latent == "proper" else -20 * (1 + self.b)
         if excess(lowest) > 0:
-            raise DataError(f"A proper curve with b = {self.b:g} has an area above {self.area:g}.")
+            raise DataError(f"A proper curve with b = {self.b:g} has an AUC above {self.area:g}.")
         return float(brentq(excess, lowest, 20 * (1 + self.b), xtol=1e-7))
 
     @cached_property
@@ -105,6 +124,12 @@ class Population:
     def true_value(self, index: indices.Index | None = None, grouped: bool = False) -> float:
         return float(indices.checked(index).value(self.curve(grouped)))
 
+    def describe(self) -> str:
+        """As a protocol has it."""
+        shape = self.latent.replace("proper", "proper binormal")
+        scale = f"in {self.categories} equally used categories" if self.categories else "continuous"
+        return f"{shape} with AUC {self.area:g} and b = {self.b:g}, {scale}"
+
     def rate(self, z: Floats, positive: Any) -> Floats:
         """The scores or ratings of cases with these standard normal deviates."""
         scores = self._scores(z, positive, self._a)
@@ -113,15 +138,93 @@ class Population:
         return np.searchsorted(self._cutoffs, scores).astype(np.float64) + 1
 
 
+@dataclass(frozen=True, kw_only=True)
+class BinaryTest:
+    """A yes/no test's expected sensitivity, specificity or both, to plan from.
+
+    In a reader study they are the means over readers.
+    """
+
+    sensitivity: float | None = None
+    specificity: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.sensitivity is None and self.specificity is None:
+            raise DataError("Give a BinaryTest a sensitivity, a specificity or both.")
+        for name, value in vars(self).items():
+            if value is not None:
+                checks.probability(value, name)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReaderVariability:
+    """How much readers differ, and how far they agree about cases.
+
+    The defaults are the means of `in_real_studies()`, rounded. The two ranges are of AUCs,
+    whatever index is planned for; but of the index itself for a sensitivity or a specificity. They
+    are of readers' true values, free of the luck of one sample of cases.
+
+    Parameters
+    ----------
+    reader_range
+        From a very poor reader to a very good one: the range that holds 95% of readers.
+    difference_range
+        The same for a reader's difference between the conditions. If some gain nothing from the
+        new modality and some gain 0.06, it is 0.06.
+    reader_correlation
+        Between two readers' scores for the same case in the same condition, within a class.
+    cross_correlation
+        The same where the conditions differ too. By default, `reader_correlation` times the
+        correlation between conditions, as in the model of Roe and Metz.
+    """
+
+    reader_range: float = 0.14
+    difference_range: float = 0.05
+    reader_correlation: float = 0.5
+    cross_correlation: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if value is not None or name != "cross_correlation":
+                number_within(value, name, 0, MAX_CORRELATION)
+
+    def spreads(self, n_conditions: int) -> tuple[list[float], float]:
+        """The standard deviations of a reader's value in each condition, and of their result."""
+        if n_conditions == 2 and self.difference_range > 2 * self.reader_range:
+            raise DataError(
+                f"difference_range is {self.difference_range:g}, but readers whose range is "
+                f"{self.reader_range:g} cannot vary by more than twice that. Change one of them."
+            )
+        each, difference = self.reader_range / RANGE_IN_SD, self.difference_range / RANGE_IN_SD
+        return [each] * n_conditions, each if n_conditions == 1 else difference
+
+    @staticmethod
+    def in_real_studies() -> "pd.DataFrame":
+        """What seven published studies had, for those who have nothing else to go on."""
+        import pandas as pd
+
+        return pd.read_csv(StringIO(_REAL_STUDIES))
+
+
+def number_within(value: Any, name: str, least: float = -np.inf, most: float = np.inf) -> None:
+    if not isinstance(value, int | float | np.number) or not np.isfinite(value):
+        raise DataError(f"{name} is {value!r}; give one finite number.")
+    if not least <= value <= most:
+        raise DataError(f"{name} is {value:g}; give a number from {least:g} to {most:g}.")
+
+
+def roe_metz(
+    normal: Callable[[Any], Floats], variances: Values, shapes: Sequence[tuple[int, ...]]
+) -> Values:
+    """A sum of independent normal effects. Each is shared along the axes where its shape has 1."""
+    effects = zip(variances, shapes, strict=True)
+    return sum(np.sqrt(variance) * normal(shape) for variance, shape in effects)
+
+
 def _truth(n_negative: int, n_positive: int) -> Any:
     checks.whole_number(n_negative, "n_negative", 1, _MAX_CASES)
     checks.whole_number(n_positive, "n_positive", 1, _MAX_CASES)
     return np.repeat([False, True], [n_negative, n_positive])
-
-
-def _share(value: float, name: str) -> None:
-    if value != 0:
-        checks.fraction(value, name)
 
 
 def simulate(
@@ -144,15 +247,15 @@ def simulate(
     """
     if not populations:
         raise DataError("Give a Population for each condition.")
-    _share(correlation, "correlation")
-    _share(unread, "unread")
-    _share(cluster_correlation, "cluster_correlation")
+    number_within(correlation, "correlation", 0, 1)
+    number_within(unread, "unread", 0, 1)
+    number_within(cluster_correlation, "cluster_correlation", 0, 1)
     checks.whole_number(cluster_size, "cluster_size", 1, _MAX_CASES)
     generator, truth = np.random.default_rng(rng), _truth(n_negative, n_positive)
 
     def deviates(count: int) -> Floats:
-        draws = generator.standard_normal((len(populations) + 1, count))
-        return np.sqrt(correlation) * draws[0] + np.sqrt(1 - correlation) * draws[1:]
+        shapes = (1, count), (len(populations), count)
+        return roe_metz(generator.standard_normal, (correlation, 1 - correlation), shapes)
 
     z, cluster = deviates(len(truth)), None
     if cluster_size > 1:
@@ -195,13 +298,11 @@ def simulate_study(
     checks.whole_number(n_readers, "n_readers", 1, 10_000)
     generator, truth = np.random.default_rng(rng), _truth(n_negative, n_positive)
     t, r, c = len(modalities), n_readers, len(truth)
-    shapes = [(1, 1, c), (t, 1, c), (1, r, c), (t, r, c), (1, r, 2), (t, r, 2)]
-    effects = [generator.normal(0, np.sqrt(v), s) for v, s in zip(variances, shapes, strict=True)]
-    z = sum(effects[:4]) + (effects[4] + effects[5])[..., truth.astype(np.intp)]
-    modality, reader, case = np.indices((t, r, c)).reshape(3, -1)
-    ratings = np.ravel(
-        [modality.rate(rows, truth) for modality, rows in zip(modalities, z, strict=True)]
-    )
+    normal = generator.standard_normal
+    z = roe_metz(normal, variances[:4], [(1, 1, c), (t, 1, c), (1, r, c), (t, r, c)])
+    z += roe_metz(normal, variances[4:], [(1, r, 2), (t, r, 2)])[..., truth.astype(np.intp)]
+    modality, reader, case = np.indices(z.shape).reshape(3, -1)
+    ratings = np.ravel([each.rate(rows, truth) for each, rows in zip(modalities, z, strict=True)])
     numbered = {"reader": reader + 1, "modality": modality + 1, "case": case + 1}
     frame = pd.DataFrame(numbered | {"truth": truth[case], "rating": ratings})
     return Study.from_frame(frame, missing="")
