@@ -1,6 +1,8 @@
 """From files and typed parameters to studies and curves, saying what was read."""
 
 import re
+import shlex
+import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -13,9 +15,10 @@ import numpy as np
 import binormal_ml as bml
 from binormal_ml.cli import options as shared
 from binormal_ml.cli import terminal
-from binormal_ml.comparison.samples import Samples
+from binormal_ml.comparison import Samples
 from binormal_ml.data import checks
 from binormal_ml.data.study import Study
+from binormal_ml.data.variables import spelled_as
 from binormal_ml.errors import DataError
 from binormal_ml.files import saved
 from binormal_ml.fitting.curveset import GivenCurves
@@ -24,8 +27,8 @@ from binormal_ml.report.document import Source
 
 _NEED_DATA = ["where", "information", "method", *(option.name for option in shared.COLUMNS)]
 _AS_THEY_ARE = ["sheet", "truth", "case", "reader_column", "condition_column", "cluster", "count"]
-_AS_THEY_ARE += ["positive", "decimal", "skip_unrated", "encoding", "truth_file", "truth_sheet"]
-_AS_THEY_ARE += ["highest_mark"]
+_AS_THEY_ARE += ["rating", "positive", "negative", "decimal", "skip_unrated", "tie_at_limit"]
+_AS_THEY_ARE += ["encoding", "truth_file", "truth_sheet", "join", "highest_mark"]
 
 
 @dataclass
@@ -74,33 +77,60 @@ def read_study(path: str, options: SimpleNamespace) -> tuple[Study, Source]:
     direction: Any = dict.fromkeys(options.lower_is_positive_in, False) or None
     if options.lower_is_positive or options.higher_is_positive:
         direction = options.higher_is_positive
-    study = bml.read(
+    study = _read(
         path,
-        rating=list(options.rating) or None,
         higher_is_positive=direction,
         order=dict(options.order_in) or options.order,
         missing=[code for text in options.missing for code in _codes(text)] or None,
+        where=_by_column(options.where, "--where"),
+        call=_by_column(options.call, "--call"),
         **{name: getattr(options, name) for name in _AS_THEY_ARE},
     )
-    if options.where:
-        study = study.where(_restrictions(options.where, study))
     study = study.select(options.reader or None, options.condition or None)
+    if decision := spelled_as(getattr(options, "decision", None) or "", study.ignored_columns):
+        ignored = tuple(name for name in study.ignored_columns if name not in decision)
+        columns = {**study.columns, "decision": decision}
+        study = replace(study, columns=columns, ignored_columns=ignored)
     return study, announced(Source.of(study, path))
+
+
+def read_algorithm(study: Study, options: SimpleNamespace) -> tuple[Study, Source]:
+    """An algorithm's scores from a table of their own, which needs only case ids beside them."""
+    path = options.standalone_file or options.files[0]
+    shared = ("truth", "case", "positive", "negative", "decimal", "encoding")
+    scores = _read(
+        path,
+        sheet=options.standalone_sheet,
+        rating=options.standalone,
+        truth_file=study,
+        **{name: getattr(options, name) for name in shared},
+    )
+    return scores, announced(Source.of(scores, path))
+
+
+def _read(path: str, **options: Any) -> Study:
+    """Questions about a table end with the command to which the answers are added."""
+    from binormal_ml.files.columns import ANSWER
+
+    try:
+        return bml.read(path, **options)
+    except DataError as error:
+        if str(error).endswith(ANSWER):
+            raise DataError(f"{error}\n  binormal-ml {shlex.join(sys.argv[1:])}") from None
+        raise
 
 
 def _codes(text: str) -> list[str]:
     return text.split(",") if re.fullmatch(r"-?\d+(,-?\d+)+", text) else [text]
 
 
-def _restrictions(texts: Sequence[str], study: Study) -> dict[str, list[str]]:
+def _by_column(texts: Sequence[str], flag: str) -> dict[str, list[str]]:
     wanted: dict[str, list[str]] = {}
     for text in texts:
-        given, equals, value = (part.strip() for part in text.partition("="))
+        name, equals, value = (part.strip() for part in text.partition("="))
         if not equals:
-            raise DataError(f"--where is {text!r}; give NAME=VALUE, or several values with commas.")
-        name = study.variable_name(given)
-        is_one_label = value in study.variables[name].order  # a label may hold a comma
-        wanted.setdefault(name, []).extend([value] if is_one_label else value.split(","))
+            raise DataError(f"{flag} is {text!r}; give NAME=VALUE, or several values with commas.")
+        wanted.setdefault(name, []).append(value)
     return wanted
 
 
@@ -157,7 +187,7 @@ def require_pairing(study: Study, options: SimpleNamespace) -> None:
     if "conditions" in study.unmatched and len(study.conditions) > 1 and not options.independent:
         raise DataError(
             "Nothing says which cases the conditions share. If they were read on different cases, "
-            "say so with --independent. Otherwise give a row a reading, with case ids (--case)."
+            "say so with --independent. Otherwise give one row per reading, with case ids (--case)."
         )
 
 
@@ -172,7 +202,7 @@ def _chosen(curves: GivenCurves, options: SimpleNamespace) -> GivenCurves:
         raise DataError(f"These curves are {curves.model}. --model {options.model} needs the data.")
     refuse("without the data", "variance", "bootstrap", "jackknife")
     curves = curves.classical if options.large_sample else curves
-    return Samples.of([curves], options.condition or None).curves("This")
+    return Samples.of([curves], options.condition or None).curves
 
 
 def saved_curves(path: str, options: SimpleNamespace) -> tuple[GivenCurves, Source]:

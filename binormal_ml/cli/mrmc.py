@@ -81,7 +81,7 @@ def run(options: SimpleNamespace) -> Outcome:
     if not options.decision:
         inputs.refuse("without --decision", "decision_order")
     study, source = inputs.read_study(options.files[0], options)
-    standalone, sources = standalone_of(options)
+    standalone, sources = standalone_of(study, options)
     endpoints = _with_margins(_endpoints(options, indices, study, standalone), options.margin_for)
     all_models = options.all_models
     model = options.model or default_model([endpoint.index for endpoint in endpoints])
@@ -115,17 +115,13 @@ def run(options: SimpleNamespace) -> Outcome:
     return [source, *sources], sections
 
 
-def standalone_of(options: SimpleNamespace) -> tuple[str | Study | None, list[Source]]:
+def standalone_of(
+    study: Study, options: SimpleNamespace
+) -> tuple[str | Study | None, list[Source]]:
     if not (options.standalone_file or options.standalone_sheet):
         return options.standalone, []
-    path = options.standalone_file or options.files[0]
-    scores = bml.read(
-        path,
-        sheet=options.standalone_sheet,
-        rating=options.standalone,
-        **{name: getattr(options, name) for name in ("truth", "case", "positive", "decimal")},
-    )
-    return scores, [inputs.announced(Source.of(scores, path))]
+    scores, source = inputs.read_algorithm(study, options)
+    return scores, [source]
 
 
 def _endpoints(

@@ -63,7 +63,7 @@ def run(options: Options) -> Outcome:
     files, known = options.files, None
     if len(files) == 1 and not saved.is_json(files[0]):
         known = study, source = inputs.read_study(files[0], options)
-        algorithm, sources = standalone_of(options)
+        algorithm, sources = standalone_of(study, options)
         if len(study.readers) > 1 or algorithm is not None:
             return [source, *sources], _of_panel(study, algorithm, options)
     of_panels = ("fixed_readers", *(option.name for option in shared.ALGORITHM))

@@ -66,15 +66,20 @@ RESAMPLES = click.IntRange(2, 1_000_000)
 COLUMNS = [
     option("--sheet", "A workbook's sheet, by name or by number from 1.", "NAME"),
     option("--truth", "The column of truth.", "COLUMN"),
-    option(
-        "--rating", "The column of ratings; repeat for each condition.", "COLUMN", multiple=True
-    ),
+    option("--rating", "The column of ratings; repeat for each test.", "COLUMN", multiple=True),
     option("--case", "The column of case ids.", "COLUMN"),
     option("--reader-column", "The column of readers.", "COLUMN"),
     option("--condition-column", "The column of conditions (modalities).", "COLUMN"),
     option("--cluster", "The column that groups cases, such as a patient's lesions.", "COLUMN"),
     option("--count", "The column that says how many cases a row stands for.", "COLUMN"),
-    option("--positive", "The truth label of positive cases.", "LABEL"),
+    option("--positive", "The truth labels of positive cases: 3,4.", "LABELS", multiple=True),
+    option("--negative", "Those of negative cases, if there are several.", "LABELS", multiple=True),
+    option(
+        "--call",
+        "The rating is confidence in this call, whose positive value is given: answer=yes.",
+        "COLUMN=VALUE",
+        multiple=True,
+    ),
     flag("--lower-is-positive", "Low ratings mean positive."),
     flag("--higher-is-positive", "High ratings do, whatever the file's own code says."),
     option("--lower-is-positive-in", "Low ratings do in this condition.", "NAME", multiple=True),
@@ -85,16 +90,21 @@ COLUMNS = [
         "--missing", "A value that stands for no rating; repeat for more.", "VALUE", multiple=True
     ),
     flag("--skip-unrated", "Leave out cases that have no rating at all."),
+    flag("--tie-at-limit", "Values measured beyond an assay's limit tie with those such as <1."),
     option("--encoding", "A text file's encoding, such as cp1250, if it is not UTF-8.", "NAME"),
     option("--truth-file", "Another file, which lists each case's truth.", "PATH"),
     option("--truth-sheet", "Another sheet, which lists each case's truth.", "NAME"),
+    choice("--join", "case row", "What matches that truth to the readings."),
     flag("--highest-mark", "Rate each case of a free-response JAFROC study by its highest mark."),
 ]
 SELECTION = [
     option("--reader", "Use this reader; repeat for more.", "NAME", multiple=True),
     option("--condition", "Use this condition; repeat for more, in order.", "NAME", multiple=True),
     option(
-        "--where", "Use only these cases or readers: site=east,west.", "NAME=VALUE", multiple=True
+        "--where",
+        "Read only the rows with these values: site=east,west.",
+        "NAME=VALUE",
+        multiple=True,
     ),
 ]
 READING = [*SELECTION, *COLUMNS]

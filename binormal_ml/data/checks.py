@@ -1,6 +1,8 @@
 """Checks that turn what users pass into clean arrays, or say what is wrong with it."""
 
-from collections.abc import Iterable, Sequence
+import re
+import unicodedata
+from collections.abc import Container, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,15 +12,16 @@ from binormal_ml.arrays import Booleans, Floats, Integers
 from binormal_ml.errors import DataError
 
 MAX_COUNT = 1e12
-# Truth labels that mean one thing only, as (negative, positive).
-_PLAIN_TRUTHS = [
-    ("0", "1"),
-    ("false", "true"),
-    ("no", "yes"),
-    ("n", "y"),
-    ("-", "+"),
-    ("negative", "positive"),
+# Labels that mean one thing only, and whether each is positive.
+_PLAIN_WORDS = [
+    {"0": False, "1": True},
+    {"false": False, "true": True},
+    {"no": False, "yes": True},
+    {"n": False, "y": True},
+    {"-": False, "+": True},
+    {"negative": False, "positive": True},
 ]
+_SYNONYMS = {"0": "false", "1": "true", "false": "0", "true": "1"}
 
 
 def listed(values: Iterable[Any], most: int = 12) -> str:
@@ -226,6 +229,12 @@ def label_text(label: Any) -> str:
     return str(label).strip()
 
 
+def folded(label: Any) -> str:
+    """A label without the letter case, spacing and closing full stop in which typists differ."""
+    text = unicodedata.normalize("NFKC", label_text(label)).casefold().replace("−", "-")
+    return re.sub(r"[\s_]|\.0?$", "", text)
+
+
 def positive_cases(truth: Any, positive: Any = None) -> Booleans:
     """Which cases are positive. The label is inferred only where it cannot be mistaken."""
     values = column(truth, "truth")
@@ -234,33 +243,62 @@ def positive_cases(truth: Any, positive: Any = None) -> Booleans:
         is_positive = values == 1
     else:
         codes, found = factorize(values)
-        labels = [label_text(label).casefold() for label in found]
-        is_positive = (np.array(labels) == _positive_label(found, labels, positive))[codes]
+        if (size := len(set(map(folded, found)))) != 2:
+            raise DataError(
+                f"truth has {f'{size} values' if size > 1 else 'one class only'}: {listed(found)}. "
+                "It must have two. Recode it, or give bml.read lists in positive= and negative=."
+            )
+        words = truth_words(found, [] if positive is None else [positive])
+        is_positive = np.array([words[folded(label)] for label in found])[codes]
     n_positive = int(np.count_nonzero(is_positive))
     both_classes(len(values) - n_positive, n_positive)
     return is_positive
 
 
-def _positive_label(found: NDArray[Any], labels: list[str], positive: Any) -> str:
-    if len(set(labels)) > 2:
+def truth_words(
+    labels: Iterable[Any], positive: Iterable[Any] = (), negative: Iterable[Any] = ()
+) -> dict[str, bool]:
+    """Whether each label, folded, is positive. A class of one label need not be named."""
+    found = {folded(label): label for label in labels}
+    named = [_labels_named(given, found) for given in (negative, positive)]
+    plain = next((words for words in _PLAIN_WORDS if found.keys() <= words.keys()), {})
+    words = dict.fromkeys(named[0], False) | dict.fromkeys(named[1], True) or plain
+    rest = [word for word in found if word not in words]
+    if not words:
         raise DataError(
-            f"truth has {len(found)} values: {listed(found)}. It must have two; "
-            "recode the others as negative or positive, or leave those cases out."
+            f"Which truth label is positive? Found {listed(found.values())}. "
+            "Name it with positive= (--positive)."
         )
-    if len(set(labels)) < 2:
-        raise DataError(f"truth holds one class only ({listed(found)}). An ROC curve needs both.")
-    if positive is not None:
-        for label, value in zip(labels, found, strict=True):
-            if value == positive or label == label_text(positive).casefold():
-                return label
-        raise DataError(f"The positive label {positive!r} is not in truth: {listed(found)}.")
-    for pair in _PLAIN_TRUTHS:
-        if set(labels) == set(pair):
-            return pair[1]
-    raise DataError(
-        f"Which truth label is positive? Found {listed(found)}. "
-        "Name it with positive= (--positive at the command line)."
-    )
+    if both := set(named[0]) & set(named[1]):
+        raise DataError(f"{listed(both)} is named as negative and as positive. Give it one class.")
+    if not all(named) and (absent := words.keys() - found.keys() - plain.keys()):
+        raise DataError(f"The label {listed(absent)} is not in truth: {listed(found.values())}.")
+    if len(rest) > (not all(named)):
+        raise DataError(
+            f"The truth {listed(found[word] for word in rest)} is in neither class. List every "
+            "label in positive= (--positive) or in negative= (--negative)."
+        )
+    return words | dict.fromkeys(rest, not named[1])
+
+
+def _labels_named(given: Iterable[Any], found: Container[str]) -> list[str]:
+    """Commas separate labels, unless a label has them. True and 1 name each other."""
+    words = [
+        w for text in map(folded, given) for w in ([text] if text in found else text.split(","))
+    ]
+    return [_SYNONYMS[w] if w not in found and _SYNONYMS.get(w, w) in found else w for w in words]
+
+
+def as_calls(
+    labels: Sequence[Any], truth: Mapping[str, bool]
+) -> tuple[dict[Any, bool], tuple[str, ...]] | None:
+    """For no and yes, or the truth's own words: which labels are positive, and the two calls."""
+    spelled = {folded(label): label_text(label) for label in labels}
+    for words in (truth, *_PLAIN_WORDS):
+        if spelled.keys() <= words.keys():
+            calls = ([spelled.get(w, w) for w in words if words[w] == k] for k in (False, True))
+            return {label: words[folded(label)] for label in labels}, tuple(map(" or ".join, calls))
+    return None
 
 
 def identify(

@@ -26,7 +26,7 @@ class Identity:
                 found.add(digest_of("\n".join(sorted(_ids(ratings)))))
         for condition in self.ratings.conditions:
             found.add(digest_of(condition.counts))
-            if condition.origin is not None:
+            if condition.origin is not None and condition.case_ids is None:
                 found.add(condition.origin.digest)
         return frozenset(found)
 

@@ -1,17 +1,22 @@
 """A whole observer study: what each reader said of each case under each condition."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 import binormal_ml
+from binormal_ml.arrays import Booleans, Floats, Integers, frozen
 from binormal_ml.data import checks
-from binormal_ml.data.cells import Cells, Readings, grouped, places
+from binormal_ml.data.cases import Origin
 from binormal_ml.data.description import SOLE_READER, counted, describe
+from binormal_ml.data.design import Design, cases_in
 from binormal_ml.data.paired import PairedRatings, positions
 from binormal_ml.data.ratings import Ratings
+from binormal_ml.data.scale import Scores
 from binormal_ml.data.variables import Cell, OtherColumns, Variable, spelled_as
 from binormal_ml.errors import DataError
 
@@ -19,6 +24,14 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Names = str | int | Sequence[str | int] | None
+MAX_GRID = 100_000_000
+
+
+class Readings(NamedTuple):
+    """The cases that one reader read under one condition, and their scores."""
+
+    cases: Integers
+    scores: Floats  # places in the order, where the condition has one
 
 
 @dataclass(frozen=True)
@@ -30,7 +43,7 @@ class RequestedTest:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Study(Cells):
+class Study:
     """Ratings by condition, reader and case. Build it with `bml.read` or `Study.from_frame`.
 
     Attributes
@@ -48,6 +61,20 @@ class Study(Cells):
         The hash of the file's bytes.
     """
 
+    conditions: tuple[str, ...]
+    readers: tuple[str, ...]
+    cells: Mapping[Cell, Readings]
+    truth: Booleans
+    higher_is_positive: Mapping[str, bool]
+    orders: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    case_ids: NDArray[Any] | None = None
+    clusters: Integers | None = None
+    # In a table of counts, each entry of `truth` stands for this many cases.
+    weights: Floats | None = None
+    # "conditions", "readers" or both, where nothing says which of their cases are the same.
+    unmatched: tuple[str, ...] = ()
+    # Whether each of the truth's labels is positive, for calls that are written in them.
+    truth_words: Mapping[str, bool] = field(default_factory=dict)
     columns: Mapping[str, list[str]] = field(default_factory=dict)
     ignored_columns: tuple[str, ...] = ()
     variables: Mapping[str, Variable] = field(default_factory=dict)
@@ -102,11 +129,8 @@ class Study(Cells):
         for given, wanted in {**(values or {}), **named}.items():
             name = self.variable_name(given)
             variable = self.variables[name]
-            equal = variable.equal_to(wanted, name)
+            equal, subgroup[name] = variable.matching(wanted, name)
             kept[variable.belongs_to] &= equal
-            subgroup[name] = [checks.label_text(level) for level in variable.take(equal).levels]
-            if variable.missing[equal].any():
-                subgroup[name].append("missing")
         readers = places(np.array(self.readers, dtype=object)[kept["reader"]].tolist())
         cases, number = kept["case"], np.cumsum(kept["case"]) - 1
         cells = {
@@ -144,12 +168,14 @@ class Study(Cells):
         column: str,
         *,
         order: Sequence[Any] | None = None,
-        higher_is_positive: bool = True,
+        higher_is_positive: bool | None = None,
         missing: Sequence[Any] | None = None,
     ) -> "Study":
         """The same study with another of its columns as the rating, such as a yes/no recall.
 
-        `order` lists the labels from lowest to highest. Numbers and yes/no need none.
+        `order` lists the values from negative to positive. No and yes, 0 and 1, the truth's own
+        words and scales of numbers need none. Two other numbers, such as 1 and 2, need it or
+        `higher_is_positive`.
         `missing` lists the values that stand for no rating, as in `bml.read`.
         """
         others = self.other_columns
@@ -157,7 +183,10 @@ class Study(Cells):
             choices = checks.listed(others.columns, 40) if others else "none"
             raise DataError(f"There is no other column {column!r}. The others are: {choices}.")
         name = found[0]
-        scores, labels = others.columns[name].as_scores(name, order, missing)
+        directed = higher_is_positive is not None
+        scores, labels = others.columns[name].as_scores(
+            name, order, missing, self.truth_words, directed
+        )
         conditions = [name] if others.name_conditions else list(self.conditions)
         cells = {}
         for place, rows in grouped(others.cell):
@@ -167,7 +196,7 @@ class Study(Cells):
                 cells[key] = Readings(others.case[rated], scores[rated])
         study = replace(
             self,
-            higher_is_positive=dict.fromkeys(conditions, higher_is_positive),
+            higher_is_positive=dict.fromkeys(conditions, bool(higher_is_positive) or not directed),
             orders=dict.fromkeys(conditions, labels) if labels else {},
             columns={**self.columns, "rating": [name]},
             ignored_columns=tuple(other for other in self.ignored_columns if other != name),
@@ -200,7 +229,7 @@ class Study(Cells):
         }
 
     def to_frame(self) -> "pd.DataFrame":
-        """A row a reading: condition, reader, case, truth and rating, then the variables.
+        """One row per reading: condition, reader, case, truth and rating, then the variables.
 
         Cases without ids are numbered from 1. `cluster` and `count` appear where the study has
         them. Ratings are as they were read, whichever their direction.
@@ -245,19 +274,14 @@ class Study(Cells):
                 "whose ratings cannot be pooled. Name one with reader= (--reader), or analyse "
                 "them together with mrmc."
             )
-        return study._combine({c: (c, study.readers[0]) for c in study.conditions}, self._source)
+        return study._combine({c: (c, study.readers[0]) for c in study.conditions})
 
     def readings(self) -> tuple[PairedRatings | Ratings, list[Cell]]:
         """A column for each (condition, reader) with a reading, and those pairs, by condition."""
         keys = self._ordered_cells()
         anonymous = self.readers == (SOLE_READER,)
         names = {c if anonymous else f"{c}, reader {r}": (c, r) for c, r in keys}
-        return self._combine(names, self._source), keys
-
-    @property
-    def _source(self) -> str | None:
-        """Which file's cases these are, so that two sets of them are not taken as independent."""
-        return self.sha256 and f"{self.sha256} {self.source_format} {self.subgroup}"
+        return self._combine(names), keys
 
     def to_dict(self) -> dict[str, Any]:
         """What was read, in types that JSON takes."""
@@ -272,7 +296,7 @@ class Study(Cells):
             "conditions": list(self.conditions),
             "readers": list(self.readers),
             "unmatched": [kind for kind in self.unmatched if len(getattr(self, kind)) > 1],
-            **self._gaps(),
+            **self._design(),
             "higher_is_positive": {c: self.higher_is_positive[c] for c in self.conditions},
             "scales": {condition: self._scale(condition) for condition in self.conditions},
             "order": {c: list(self.orders[c]) for c in self.conditions if c in self.orders},
@@ -285,11 +309,118 @@ class Study(Cells):
         }
 
     def describe(self) -> str:
-        """What was read, a fact a line."""
+        """What was read, one fact per line."""
         return describe(self.to_dict())
 
     def __repr__(self) -> str:
         return f"<Study: conditions {counted(self.conditions)}, readers {counted(self.readers)}>"
+
+    def _ordered_cells(self) -> list[Cell]:
+        condition, reader = places(self.conditions), places(self.readers)
+        return sorted(self.cells, key=lambda key: (condition[key[0]], reader[key[1]]))
+
+    def _combine(self, columns: Mapping[str, Cell]) -> Ratings | PairedRatings:
+        for kind in self.unmatched:
+            if len(names := getattr(self, kind)) > 1:
+                raise DataError(
+                    f"Nothing says which cases the {kind} {checks.listed(names)} share. Select "
+                    f"one with {kind}= (--{kind[:-1]}), or give one row per reading and name the "
+                    "column of case ids with case= (--case)."
+                )
+        rows = self._cases_read(list(columns.values()))
+        if len(rows) * len(columns) > MAX_GRID:
+            raise DataError(
+                f"{len(columns):,} sets of readings by {len(rows):,} cases is past the limit of "
+                f"{MAX_GRID:,}. Select fewer (--reader, --condition)."
+            )
+        scores = {name: self._column(key, rows) for name, key in columns.items()}
+        upward = {name: self.higher_is_positive[key[0]] for name, key in columns.items()}
+        orders: dict[str, Any] = {name: self.orders.get(key[0]) for name, key in columns.items()}
+        truth = self.truth[rows]
+        weights = None if self.weights is None else self.weights[rows]
+        shared: dict[str, Any] = {
+            "case_ids": None if self.case_ids is None else self.case_ids[rows],
+            "cluster": None if self.clusters is None else self.clusters[rows],
+            "continuous": None if weights is None else False,
+        }
+        for name, key in columns.items():
+            checks.both_classes(*self._sizes(self.cells[key].cases), f"The readings of {name!r}")
+        if len(columns) > 1:
+            pair = PairedRatings.from_scores(
+                truth, scores, higher_is_positive=upward, order=orders, **shared
+            )
+            if weights is None:
+                return pair
+            pair = replace(pair, cases=replace(pair.cases, weight=weights))
+            return pair._subset(weights > 0, list(range(len(columns))))
+        [(name, score)] = scores.items()
+        if weights is None:
+            shared |= {"higher_is_positive": upward[name], "order": orders[name], "name": name}
+            ratings = Ratings.from_scores(truth, score, **shared)
+            # Two sets of one file's cases must not be taken as independent.
+            source = f"{self.sha256} {self.source_format} {self.subgroup}"
+            return replace(ratings, origin=Origin(source, rows)) if self.sha256 else ratings
+        parsed = Scores.parse(score, name, len(rows), orders[name])
+        counts, scale, categories = parsed.categorise(truth, upward[name], False)
+        counts[:] = 0
+        np.add.at(counts, (truth.astype(np.intp), categories), weights)
+        return Ratings(frozen(counts), scale, name)
+
+    def _cases_read(self, keys: Sequence[Cell]) -> Integers:
+        return cases_in([np.sort(self.cells[key].cases) for key in keys])
+
+    def _ratings_as_read(self, key: Cell) -> NDArray[Any]:
+        scores = self.cells[key].scores
+        if order := self.orders.get(key[0]):
+            return np.array(order, dtype=object)[scores.astype(np.intp)]
+        return scores
+
+    def _column(self, key: Cell, rows: Integers) -> NDArray[Any]:
+        cases, scores = self.cells[key].cases, self._ratings_as_read(key)
+        column = np.full(len(rows), np.nan, dtype=scores.dtype)
+        column[np.searchsorted(rows, cases)] = scores
+        return column
+
+    def _sizes(self, rows: Integers) -> tuple[int, int]:
+        weights = None if self.weights is None else self.weights[rows]
+        negative, positive = np.bincount(self.truth[rows], weights, 2)
+        return int(negative), int(positive)
+
+    def _design(self) -> dict[str, Any]:
+        """What is missing. Readings that the design never called for are not."""
+        # A condition and a reader that occur only with each other are an algorithm.
+        conditions, readers = (Counter(names) for names in zip(*self.cells, strict=True))
+        alone = [key for key in self.cells if conditions[key[0]] == readers[key[1]] == 1]
+        keys = [key for key in self._ordered_cells() if [key] != alone] or alone
+        design = Design.of({key: np.sort(self.cells[key].cases) for key in keys})
+        name = design.name + (f", with {alone[0][1]!r} apart" if len(alone) == 1 else "")
+        return {
+            "design": name if len(self.readers) > 1 and not self.unmatched else None,
+            "n_missing_readings": design.n_missing_readings,
+            "n_empty_cells": len(design.absent),
+        }
+
+    def _scale(self, condition: str) -> dict[str, Any]:
+        """The lowest and highest rating in use, and the number of different ones."""
+        cells = (self.cells.get((condition, reader)) for reader in self.readers)
+        levels = np.unique(np.concatenate([cell.scores for cell in cells if cell])).tolist()
+        ends = [levels[0], levels[-1]]
+        if order := self.orders.get(condition):
+            ends = [order[int(end)] for end in ends]
+        return {"lowest": ends[0], "highest": ends[1], "n_categories": len(levels)}
+
+
+def grouped(group: Integers) -> list[tuple[int, Integers]]:
+    """Each group's number, and its rows."""
+    # Narrow integers are sorted by radix, in linear time.
+    order = np.argsort(group.astype(np.min_scalar_type(group.max(initial=0))), kind="stable")
+    sizes = np.bincount(group)
+    used = np.flatnonzero(sizes)
+    return list(zip(used.tolist(), np.split(order, np.cumsum(sizes[used])[:-1]), strict=True))
+
+
+def places(names: Sequence[str]) -> dict[str, int]:
+    return {name: place for place, name in enumerate(names)}
 
 
 def _chosen(wanted: Names, present: Sequence[str], kind: str) -> dict[str, int]:

@@ -9,12 +9,11 @@ from numpy.typing import NDArray
 
 from binormal_ml.arrays import Booleans, Floats, Integers
 from binormal_ml.data import checks
-from binormal_ml.data.codes import suspected_codes
-from binormal_ml.data.scale import distinct_labels
+from binormal_ml.data.scale import distinct_labels, suspected_codes
 from binormal_ml.errors import DataError
 
 Cell = tuple[str, str]  # (condition, reader)
-_MISSING_WORDS = ("", "na", "nan", "missing")
+_BLANK = ("", "na", "nan")
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,34 +56,40 @@ class Variable:
     def take(self, places: Any) -> "Variable":
         return replace(self, values=self.values[places])
 
-    def equal_to(self, wanted: Any, name: str) -> Booleans:
-        """Where the variable has this value, or one of these. None stands for a missing value."""
-        several = isinstance(wanted, Iterable) and not isinstance(wanted, str)
-        levels = self.levels
-        chosen = [self._level(value, levels, name) for value in (wanted if several else [wanted])]
-        found = np.isin(self.values, [level for level in chosen if level is not None])
-        return found | self.missing if None in chosen else found
+    def matching(self, wanted: Any, name: str) -> tuple[Booleans, list[str]]:
+        """Where the variable has this value or one of these, and those values as it writes them.
 
-    def _level(self, value: Any, levels: tuple[Any, ...], name: str) -> Any:
-        text = "" if value is None else checks.label_text(value)
-        if found := spelled_as(text, levels):
-            return found[0]
-        if self.is_numeric and (number := _number(text)) in levels:
-            return number
-        has_gaps = self.missing.any()
-        if has_gaps and text.casefold() in _MISSING_WORDS:
-            return None
-        choices = [*levels, "missing"] if has_gaps else levels
-        raise DataError(
-            f"No {self.belongs_to} has {name} = {value!r}. "
-            f"Choose from {checks.listed(choices, 40)}."
-        )
+        None stands for a missing value. Commas separate values, unless a label has them.
+        """
+        choices = {checks.label_text(level): level for level in self.levels}
+        if self.missing.any():
+            choices.setdefault("missing", None)
+        chosen: list[str] = []
+        for value in wanted if np.iterable(wanted) and not isinstance(wanted, str) else [wanted]:
+            text = "" if value is None else checks.label_text(value)
+            for part in [text] if spelled_as(text, choices) else text.split(","):
+                blank = ["missing"] if part.casefold() in _BLANK and "missing" in choices else []
+                if not (found := spelled_as(part, choices) or blank):
+                    raise DataError(
+                        f"No {self.belongs_to} has {name} = {part!r}. "
+                        f"Choose from {checks.listed(choices, 40)}."
+                    )
+                chosen += found
+        levels = [choices[text] for text in chosen]
+        equal = np.isin(self.values, [level for level in levels if level is not None])
+        return equal | (self.missing & (None in levels)), [t for t in choices if t in chosen]
 
-    def as_scores(self, name: str, order: Any, missing: Any) -> tuple[Floats, tuple[str, ...]]:
-        """Numbers that sort as the ratings do, and the labels that they number, if any."""
+    def as_scores(
+        self, name: str, order: Any, missing: Any, truth_words: Mapping[str, bool], directed: bool
+    ) -> tuple[Floats, tuple[str, ...]]:
+        """Numbers that sort as the ratings do, and the labels that they number, if any.
+
+        Unless a direction was given, two values other than no and yes could be meant either way.
+        """
         codes = [] if missing is None else [checks.label_text(code) for code in np.ravel(missing)]
         levels = [level for level in self.levels if checks.label_text(level) not in codes]
-        if order is None and self.is_numeric:
+        calls: Any = checks.as_calls(levels, {} if self.is_numeric else truth_words)
+        if order is None and self.is_numeric and (calls or directed or len(levels) > 2):
             scores = np.where(np.isin(self.values, levels), self.values, np.nan)
             if missing is None and (suspects := suspected_codes(scores)):
                 raise DataError(
@@ -93,19 +98,20 @@ class Variable:
                     "if not, missing=[]."
                 )
             return scores, ()
-        if order is None and (order := plain_order(levels)) is None:
+        if order is not None:
+            labels = distinct_labels(order, "order= (--decision-order)").tolist()
+            place = {checks.folded(label): i for i, label in enumerate(labels)}
+            ranks = {level: place.get(checks.folded(level)) for level in levels}
+            calls = None if None in ranks.values() else (ranks, tuple(labels))
+        if calls is None:
             raise DataError(
-                f"The column {name!r} holds labels ({checks.listed(levels, 30)}). "
-                "Give their order, lowest first, with order= (--order)."
+                f"Which value of {name!r} is positive? It holds {checks.listed(levels, 30)}. List "
+                "them all, from negative to positive, with order= (--decision-order)."
             )
-        labels = distinct_labels(order, "order= (--order)").tolist()
         scores = np.full(len(self.values), np.nan)
-        for level in levels:
-            found = spelled_as(checks.label_text(level), labels)
-            if not found:
-                raise DataError(f"{level!r} in {name!r} is not in the order; add it to order=.")
-            scores[self.values == level] = labels.index(found[0])
-        return scores, tuple(labels)
+        for level, rank in calls[0].items():
+            scores[self.values == level] = rank
+        return scores, calls[1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,25 +136,5 @@ def spelled_as(text: str, choices: Iterable[Any]) -> list[Any]:
     """The choice written so, or else the only one that differs just in letter case or spacing."""
     texts = [(choice, checks.label_text(choice)) for choice in choices]
     exact = [choice for choice, written in texts if written == text]
-    alike = [choice for choice, written in texts if _loose(written) == _loose(text)]
+    alike = [choice for choice, written in texts if checks.folded(written) == checks.folded(text)]
     return exact or (alike if len(alike) == 1 else [])
-
-
-def _loose(text: str) -> str:
-    return text.casefold().replace("_", " ")
-
-
-def _number(text: str) -> float | None:
-    try:
-        return float(text.replace(",", "."))
-    except ValueError:
-        return None
-
-
-def plain_order(labels: Iterable[str]) -> list[str] | None:
-    """Negative then positive, for labels such as no and yes that can be meant one way only."""
-    spelled = {label.casefold(): label for label in labels}
-    for pair in checks._PLAIN_TRUTHS:
-        if spelled.keys() <= set(pair):
-            return [spelled.get(word, word) for word in pair]
-    return None

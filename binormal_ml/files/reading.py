@@ -2,21 +2,31 @@
 
 import hashlib
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
+import numpy as np
+import pandas as pd
+from charset_normalizer import from_bytes
+
+from binormal_ml.data import checks
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
-from binormal_ml.files import formats
-from binormal_ml.files.tables.layouts import to_study
-from binormal_ml.files.tables.options import Options, option
-from binormal_ml.files.tables.table import Table, within_limit
+from binormal_ml.files import columns, counts, delimited, joining, legacy
+from binormal_ml.files.options import Options, option, texts
+from binormal_ml.files.rows import assemble
+from binormal_ml.files.table import Table, within_limit
 from binormal_ml.files.workbook import Workbook
 
 MAX_BYTES = 500_000_000
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
+_LATIN = ("cp1250", "cp1252", "cp1254")
 
 
+# Differences of scores near a double's limits overflow, which no check minds.
+@np.errstate(over="ignore", invalid="ignore")
 def read(
     path: Any,
     *,
@@ -29,21 +39,26 @@ def read(
     cluster: str | None = None,
     count: str | None = None,
     positive: Any = None,
+    negative: Any = None,
+    call: Mapping[str, Any] | None = None,
+    where: Mapping[str, Any] | None = None,
     higher_is_positive: bool | Mapping[str, bool] | None = None,
     order: Sequence[Any] | Mapping[str, Sequence[Any]] | None = None,
     decimal: str | None = None,
     missing: Any = None,
     skip_unrated: bool = False,
+    tie_at_limit: bool = False,
     encoding: str | None = None,
     truth_file: Any = None,
     truth_sheet: str | int | None = None,
+    join: Literal["case", "row"] = "case",
     highest_mark: bool = False,
 ) -> Study:
     """Read a study from a table or from an older ROC program's input file.
 
     The format is recognised by content: CSV, TSV, XLSX, XLS or ODS (long, wide or counts),
-    CORROC2, ROCKIT, LABROC, JROCFIT, LABMRMC, iMRMC or JAFROC. A table that can be read in two
-    ways is refused, with the option for each.
+    CORROC2, ROCKIT, LABROC, JROCFIT, LABMRMC, iMRMC or JAFROC. A column's role comes from the
+    options, its name and the kind of its cells. What these leave open is asked, in one `DataError`.
 
     Parameters
     ----------
@@ -54,9 +69,16 @@ def read(
     truth, case, reader_column, condition_column, cluster, count
         The names of these columns, where they are not the usual ones. "" says there is none.
     rating
-        The column of ratings, or several: one for each condition.
-    positive
-        The truth label of positive cases. 0/1, true/false, yes/no and negative/positive need none.
+        The column of ratings, or several: one for each condition or reader.
+    positive, negative
+        The truth label of each class, or a list of labels. A class that has the one remaining
+        label need not be named, nor need 0/1, true/false, yes/no and negative/positive.
+    call
+        A column of calls and its positive value, as in `{"answer": "yes"}`. The rating is then the
+        confidence in that call. For several columns of ratings, give their calls in order.
+    where
+        The rows to read, as in `{"split": "test"}`: a value or a list of them for any column.
+        The other rows are not checked.
     higher_is_positive
         The direction, for all conditions or by name. By default, what the file says, or else True.
     order
@@ -69,55 +91,106 @@ def read(
         off the scale are refused until they are listed here; "" says that they are real.
     skip_unrated
         Leave out cases that have no rating at all, which are otherwise refused.
+    tie_at_limit
+        Let values that were measured beyond an assay's limit tie with those written as "<1.00".
     encoding
         A text file's encoding, such as "cp1250", where it is not UTF-8.
     truth_file, truth_sheet
-        Another file or frame, or another sheet, that lists each case's truth.
+        Another file or frame, or another sheet, that lists each case's truth. A `Study` gives its
+        truth to an algorithm's scores.
+    join
+        "row" matches the truth to the readings by position, where they have no case ids.
     highest_mark
         In a free-response JAFROC workbook, rate each case by its highest mark.
     """
-
+    checks.one_of(decimal or ".", [".", ","], option("decimal"))
+    checks.one_of(join, ["case", "row"], option("join"))
+    if not all(isinstance(given or {}, Mapping) for given in (call, where)):
+        raise DataError("Give call= and where= as mappings, such as {'answer': 'yes'}.")
+    if call and higher_is_positive not in (None, True):
+        raise DataError(
+            f"{option('call')} sets the direction. If low values mean high confidence, list them "
+            f"from least to most confident with {option('order')}."
+        )
+    named = {"truth": truth, "rating": rating, "case": case, "cluster": cluster, "count": count}
+    named |= {"reader": reader_column, "condition": condition_column}
     options = Options(
-        truth=truth,
-        rating=rating,
-        case=case,
-        reader_column=reader_column,
-        condition_column=condition_column,
-        cluster=cluster,
-        count=count,
-        positive=positive,
-        higher_is_positive=higher_is_positive,
-        order=order,
-        decimal=decimal,
-        missing=missing,
-        skip_unrated=skip_unrated,
-        highest_mark=highest_mark,
+        {role: list(filter(None, names)) for role in named if (names := texts(named[role]))},
+        texts(positive),
+        texts(negative),
+        call or {},
+        where or {},
+        [] if missing is None else texts(missing) or [""],
+        higher_is_positive,
+        {str(k): v for k, v in order.items()} if isinstance(order, Mapping) else order,
+        decimal,
+        skip_unrated,
+        tie_at_limit,
+        highest_mark,
     )
-    source, listing = _Source(path, encoding), None
-    truth_source = source if truth_file is None else _Source(truth_file, encoding)
-    besides = ""
-    if truth_file is None and truth_sheet is not None:
-        besides = source.workbook("truth_sheet").name_of(truth_sheet, "truth_sheet")
-    if truth_file is not None or truth_sheet is not None:
-        listing = truth_source.parse(truth_sheet, options)
-    found = source.parse(sheet, options, besides)
-    if isinstance(listing, Study) or (isinstance(found, Study) and listing is not None):
-        raise DataError("The truth can be joined only from one table to another, by case id.")
-    if highest_mark and not (isinstance(found, Study) and found.source_format == "JAFROC"):
+    source = _Source(path, encoding)
+    found = source.parse(sheet, options, truth_sheet if truth_file is None else None)
+    if highest_mark and found.source_format != "JAFROC":
         raise DataError(f"Only JAFROC workbooks have marks; drop {option('highest_mark')}.")
-    study = found if isinstance(found, Study) else to_study(found, options, listing)
-    if isinstance(listing, Table):
-        place = listing.source_format
-        if truth_source is not source and truth_source.content is not None:
-            place = f"{os.path.basename(truth_file)} ({place})"
-        study = replace(study, notes=(*study.notes, f"The truth is joined from {place}."))
-    if source.guessed_encoding:
-        formats.refuse_garbled_names(study)
-        note = f"The text is taken to be Windows-1252; {option('encoding')} sets another."
-        study = replace(study, notes=(*study.notes, note))
-    if source.content is None:
-        return study
-    return replace(study, sha256=hashlib.sha256(source.content).hexdigest())
+    if truth_file is not None or truth_sheet is not None:
+        other = source if truth_file is None else _Source(truth_file, encoding)
+        found, options = _with_truth(found, other, truth_sheet, options, join == "row")
+    elif join == "row":
+        raise DataError(f"{option('join', 'row')} needs {option('truth_file')}.")
+    if isinstance(found, Table):
+        return source.noted_in(_study(found, options))
+    return source.noted_in(found.where(where) if where else found)
+
+
+def _study(table: Table, options: Options) -> Study:
+    table = table.without_blank_rows()
+    if table.frame.empty:
+        raise DataError("The table has no rows of data under its column names.")
+    table, where = joining.restricted(joining.with_truth_from_rows(table, options), options.where)
+    options = replace(options, where=where)
+    if two_way := counts.stacked(table, options):
+        long, options, used = two_way
+        study, roles, layout = (
+            assemble(long, dict(options.columns), options),
+            {"counts": used},
+            "counts",
+        )
+    else:
+        roles = columns.assign(table, options)
+        study = assemble(table, roles, options)
+        layout = "counts" if "count" in roles else "wide" if len(roles["rating"]) > 1 else "long"
+    ignored = table.unused(roles | {"others": [*where, *study.variables]})
+    return replace(
+        study,
+        columns=roles,
+        ignored_columns=tuple(ignored),
+        subgroup=where,
+        source_format=f"{table.source_format}, {layout}",
+    )
+
+
+def _with_truth(
+    table: Table | Study, source: "_Source", sheet: Any, options: Options, by_row: bool
+) -> tuple[Table | Study, Options]:
+    if lent := isinstance(study := source.path, Study):
+        # Scores that have a truth of their own keep it, to be checked against the study's.
+        if isinstance(table, Study) or any("truth" in options.meanings(n) for n in table.names):
+            return table, options
+        if study.case_ids is None:
+            raise DataError("The scores are joined to the study by case id, but it has none.")
+        listing: Table | Study = Table(
+            pd.DataFrame({"case": study.case_ids, "truth": study.truth}), "the study"
+        )
+        options = replace(options, positive=[], negative=[])
+    else:
+        listing = source.parse(sheet, options)
+    if isinstance(table, Study) or isinstance(listing, Study):
+        raise DataError("The truth can be joined only from one table to another.")
+    place = listing.source_format
+    if source.content is not None:
+        place = f"{os.path.basename(source.path)} ({place})"
+    table = table.noting(f"The truth is joined from {place}{', by row' * by_row}.")
+    return joining.with_truth(table, listing, options, by_row, lent)
 
 
 class _Source:
@@ -126,28 +199,60 @@ class _Source:
     def __init__(self, path: Any, encoding: str | None) -> None:
         self.path, self.encoding, self.guessed_encoding = path, encoding, False
         self.content = _content(os.fspath(path)) if isinstance(path, str | os.PathLike) else None
-        self._workbook = None
+
+    def parse(self, sheet: Any, options: Options, truth_sheet: Any = None) -> Table | Study:
         if self.content and self.content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-            self._workbook = Workbook(self.content)
+            found = Workbook(self.content).parse(sheet, options, truth_sheet)
+        elif sheet is not None:
+            raise DataError(f"The input is not a workbook, so it has no sheet {sheet!r}.")
+        elif self.content is None:
+            found = Table.from_frame(self.path)
+        else:
+            text = self._decoded(self.content)
+            found = legacy.parse(text, options) or delimited.table(text, options)
+        return replace(found, decimal=options.decimal) if isinstance(found, Table) else found
 
-    def workbook(self, wanted_for: str) -> Workbook:
-        if self._workbook is None:
+    def _decoded(self, content: bytes) -> str:
+        allowed = [re.sub("(?i).sig$", "", self.encoding)] if self.encoding else _ENCODINGS
+        # Numbers are not prose: judged so, valid UTF-8 loses to Windows-1252. So sample little.
+        match = from_bytes(content, 1, 1, 100, allowed, preemptive_behaviour=False).best()
+        if match is None or "\0" in (text := str(match)):
             raise DataError(
-                f"The input is not a workbook, so it has no sheet; drop {option(wanted_for)}."
+                f"The file is not text in {self.encoding or 'UTF-8'}. Name its encoding, as with "
+                f"{option('encoding', 'cp1250')}, or save it as CSV (UTF-8) or as a workbook."
             )
-        return self._workbook
+        self.guessed_encoding = not self.encoding and match.encoding == "cp1252"
+        if "\r" in text:
+            text = text.replace("\r\n", "\n").replace("\r", "\n")
+        text = text.lstrip("\ufeff").rstrip("\x1a`\n")  # Ctrl-Z from DOS, a fence from Markdown
+        if not text or text.isspace():
+            raise DataError("The file is empty.")
+        return text
 
-    def parse(self, sheet: str | int | None, options: Options, besides: str = "") -> Table | Study:
-        if self._workbook or sheet is not None:
-            return self.workbook("sheet").parse(sheet, options, besides)
-        if self.content is None:
-            return Table.from_frame(self.path)
-        text, self.guessed_encoding = formats.decoded(self.content, self.encoding)
-        return formats.parse(text, options)
+    def noted_in(self, study: Study) -> Study:
+        """No file says which Windows code page it is in, and Dvořák must not be Dvoøák."""
+        if self.guessed_encoding:
+            if unsure := [
+                name
+                for name in (*study.readers, *study.conditions)
+                if {name.encode("cp1252", "replace").decode(c, "replace") for c in _LATIN} != {name}
+            ]:
+                raise DataError(
+                    f"The file is not UTF-8, so {checks.listed(unsure, 3)} may be garbled. If that "
+                    f"is right, give {option('encoding', 'cp1252')}. For Central European text "
+                    f"give {option('encoding', 'cp1250')}, for Cyrillic "
+                    f"{option('encoding', 'cp1251')}, or name another."
+                )
+            note = f"The text is taken to be Windows-1252; {option('encoding')} sets another."
+            study = replace(study, notes=(*study.notes, note))
+        return (
+            replace(study, sha256=hashlib.sha256(self.content).hexdigest())
+            if self.content
+            else study
+        )
 
 
 def _content(path: str) -> bytes:
-
     try:
         with open(os.path.expanduser(path), "rb") as file:
             size = os.fstat(file.fileno()).st_size

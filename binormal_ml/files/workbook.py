@@ -14,10 +14,9 @@ from binormal_ml.data.checks import listed
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.files.legacy import jafroc
-from binormal_ml.files.tables.header import RECOGNISED, locate
-from binormal_ml.files.tables.options import Options, option
-from binormal_ml.files.tables.table import HEAD_ROWS, Table, within_limit
-from binormal_ml.files.tables.values import is_number, text_of
+from binormal_ml.files.options import Options, option
+from binormal_ml.files.table import HEAD_ROWS, NAMES_THE_TRUTH, Table, find_header, within_limit
+from binormal_ml.files.values import is_number, text_of
 
 MAX_UNPACKED_BYTES = 400_000_000
 MAX_CELLS = 10_000_000
@@ -41,10 +40,11 @@ class Workbook:
         pages = self._book.sheets_metadata
         self.names = [page.name for page in pages if page.typ == SheetTypeEnum.WorkSheet]
 
-    def parse(self, sheet: str | int | None, options: Options, besides: str = "") -> Table | Study:
-        """The sheet asked for, or the one with data `besides` the truth's; or a JAFROC study."""
+    def parse(self, sheet: Any, options: Options, truth_sheet: Any) -> Table | Study:
+        """The sheet asked for, or the one with data besides the truth's; or a JAFROC study."""
         if sheet is not None:
-            return self.table(self.name_of(sheet), options)
+            return self._table(name := self._name(sheet, "sheet"), self._sheet(name), options)
+        besides = truth_sheet and self._name(truth_sheet, "truth_sheet")
         parts = None if besides else jafroc.sheet_names(self.names)
         sheets = {name: self._sheet(name) for name in self.names if name != besides}
         found = parts or [name for name, rows in sheets.items() if _holds_data(rows, options)]
@@ -56,12 +56,12 @@ class Workbook:
                 f"column for the reader or condition. If one lists the truth for another, name "
                 f"it with {option('truth_sheet')}."
             )
-        tables = [self.table(name, options, sheets[name]) for name in found]
+        tables = [self._table(name, sheets[name], options) for name in found]
         if others := [name for name, rows in sheets.items() if rows and name not in found]:
             tables[0] = tables[0].noting(f"The sheet {listed(others)} is not read.")
         return jafroc.parse(tables, options) if parts else tables[0]
 
-    def name_of(self, wanted: str | int, role: str = "sheet") -> str:
+    def _name(self, wanted: str | int, role: str) -> str:
         text = text_of(wanted).casefold()
         found = [name for name in self.names if text_of(name).casefold() == text]
         found = found or [name for number, name in enumerate(self.names, 1) if str(number) == text]
@@ -72,13 +72,13 @@ class Workbook:
             )
         return found[0]
 
-    def table(self, name: str, options: Options, sheet: Sheet | None = None) -> Table:
-        if not (sheet := sheet or self._sheet(name)):
+    def _table(self, name: str, sheet: Sheet, options: Options) -> Table:
+        header, first, _ = find_header(_head(sheet), options)
+        if not header:
             raise DataError(f"The sheet {name!r} is empty. Name another with {option('sheet')}.")
-        rows = list(sheet.values())
-        header, first, _ = locate(_head(sheet), options)
         source = f"{self.kind} sheet {name!r}"
-        return Table.from_rows(header, rows[first:], list(sheet)[first:], source, "row")
+        rows = list(sheet.values())[first:]
+        return Table.from_rows(header, rows, list(sheet)[first:], source, "row")
 
     def _sheet(self, name: str) -> Sheet:
         with _opening():
@@ -88,7 +88,7 @@ class Workbook:
                     "the workbook in a spreadsheet program, recalculate it and save it."
                 )
             page = self._book.get_sheet_by_name(name, load_merged_cells=False)
-            within_limit(page.height * page.width, MAX_CELLS, "cells a sheet")
+            within_limit(page.height * page.width, MAX_CELLS, "cells per sheet")
             rows = page.to_python(preserve_errors=True, empty_as_none=True)
         return {
             number: [cell.value if type(cell) is CellError else cell for cell in row]
@@ -139,11 +139,11 @@ def _head(sheet: Sheet) -> list[list[str]]:
 
 
 def _holds_data(sheet: Sheet, options: Options) -> bool:
-    """Notes and keys to the codes are short, and have at most one number a row."""
+    """Notes and keys to the codes are short, and have at most one number per row."""
     head = _head(sheet)
     numbers = [sum(map(is_number, row)) for row in head]
     if sum(numbers) > 12 or sum(count > 1 for count in numbers) > 1:
         return True
-    _, first, known = locate(head, options)
+    _, first, known = find_header(head, options)
     rows = sum(sum(map(bool, row)) > 1 for row in head[first:])
-    return rows > 20 or (rows > 1 and known > RECOGNISED)
+    return rows > 20 or (rows > 1 and known > NAMES_THE_TRUTH)

@@ -11,7 +11,7 @@ import numpy as np
 from binormal_ml.arrays import Booleans, Floats, Integers, frozen
 from binormal_ml.data import checks
 from binormal_ml.data.cases import Cases
-from binormal_ml.data.cells import places
+from binormal_ml.data.study import places
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.scale import Scale, Scores
 from binormal_ml.data.study import Study

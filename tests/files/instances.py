@@ -1,6 +1,6 @@
 """Simulated tables that invite a misreading, and ordinary ones, under names in many languages."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -39,10 +39,11 @@ def area(truth, score, count=1):
 class Simulated:
     """Cases with a truth and covariates, and as many tests on them as are asked for."""
 
-    def __init__(self, seed, languages=range(6)):
+    def __init__(self, seed, language=None, size=None, separation=(0.9, 2)):
         self.rng = rng = np.random.default_rng(seed)
-        self.word = WORDS.iloc[languages[seed % len(languages)]]
-        self.n = n = int(rng.choice([30, 60, 120, 300]))
+        self.word = WORDS.iloc[seed % len(WORDS) if language is None else language]
+        self.n = n = size or int(rng.choice([30, 60, 120, 300]))
+        self.separation = separation
         self.truth = (np.arange(n) >= n * rng.uniform(0.4, 0.7)).astype(int)
         if seed % 2:
             rng.shuffle(self.truth)
@@ -59,7 +60,7 @@ class Simulated:
 
     def latent(self):
         noise = 0.6 * self.difficulty + 0.8 * self.rng.normal(size=self.n)
-        return noise + self.truth * self.rng.uniform(0.9, 2)
+        return noise + self.truth * self.rng.uniform(*self.separation)
 
     def rating(self, top=5):
         return np.digitize(self.latent(), np.linspace(-0.5, 1.8, top - 1)) + 1
@@ -205,8 +206,6 @@ MISLEADING = {
     "date": lambda s: beside(s, s.word.date, s.days.strftime("%Y%m%d").astype(int)),
     "site code": lambda s: beside(s, s.word.site, s.rng.integers(1, 4, s.n), 2),
     "unnamed condition": lambda s: renamed(s.panel(), modality=s.word.scanner),
-}
-MORE_MISLEADING = {
     "sums under words": lambda s: by_category(s, GRADES, [lambda t: (s.word["sum"], *t.sum(1))]),
     "sums with no label": lambda s: by_category(s, range(1, 6), [lambda t: ("", *t.sum(1))]),
     "both margins": with_margins,
@@ -263,7 +262,30 @@ MORE_MISLEADING = {
         lambda frame: frame.iloc[[5, 0, 1, 2, 3, 4]],
     ),
     "BI-RADS 0": lambda s: renamed(without_second(with_code(s, s.rating, 0)), CT="BI-RADS"),
-    "a radiologist's rating": lambda s: s.wide({"radiologist": s.rating(), "AI": s.marker()}, {}),
+    "unfamiliar rating": lambda s: renamed(
+        s.panel(**{s.word.age: s.age, s.word.site: s.site}), rating=s.word.rating
+    ),
+    "long, in another language": lambda s: s.panel(
+        **{s.word.age: s.age, s.word.date: s.days, s.word.sex: s.sex, s.word.id: s.ids}
+    ),
+    "no ids, dates": lambda s: without(
+        s.wide({"score": s.percent()}, {s.word.date: s.days, s.word.age: s.age, s.word.sex: s.sex}),
+        "case",
+    ),
+    "status, sex in another language": lambda s: renamed(
+        s.wide({"score": s.marker()}, {s.word.sex: s.sex}), truth="status"
+    ),
+    "wide, with site codes and sizes": lambda s: s.wide(
+        {"CT": s.rating(), "MR": s.rating()},
+        {"site": s.rng.integers(1, 6, s.n), "lesion size": np.exp(s.latent()).round(1)},
+    ),
+    "check boxes": lambda s: renamed(
+        s.wide({"crp": s.marker()}, {"box___1": s.sex, "box___2": 1 - s.sex[::-1]}), truth="outcome"
+    ),
+    "readers without ids": lambda s: changed(
+        renamed(replace(s.panel(3, ["CT"]), n_cases=None), reader=s.word.doctor),
+        lambda f: f.drop(columns=["case", "modality"]),
+    ),
 }
 # Each must be read rightly with no option.
 ORDINARY = {
@@ -286,26 +308,12 @@ ORDINARY = {
     "truth called disease": lambda s: renamed(
         s.wide({"score": s.marker()}, {"sex": s.sex, "age": s.age}), truth="disease"
     ),
-    "unfamiliar rating": lambda s: renamed(
-        s.panel(**{s.word.age: s.age, s.word.site: s.site}), rating=s.word.rating
-    ),
-}
-MORE_ORDINARY = {
-    "long, in another language": lambda s: with_experience(
-        s.panel(**{s.word.age: s.age, s.word.date: s.days, s.word.sex: s.sex, s.word.id: s.ids}),
-        s.word.doctor,
-        ["a", "b", "a"],
-    ),
     "lesion size": lambda s: s.wide(
         {"rating": s.rating()},
         {
             "size": s.truth * s.rng.integers(3, 40, s.n),
             "stage": s.truth * s.rng.integers(1, 5, s.n),
         },
-    ),
-    "no ids, dates": lambda s: without(
-        s.wide({"score": s.percent()}, {s.word.date: s.days, s.word.age: s.age, s.word.sex: s.sex}),
-        "case",
     ),
     "confidence": lambda s: s.wide(
         {"confidence": s.percent()}, {"age": s.age, s.word.site: s.site}
@@ -322,9 +330,6 @@ MORE_ORDINARY = {
     "one named test": lambda s: s.wide(
         {"PSA": s.marker()}, {"age": s.age, "centre": s.rng.integers(1, 6, s.n)}
     ),
-    "status, sex in another language": lambda s: renamed(
-        s.wide({"score": s.marker()}, {s.word.sex: s.sex}), truth="status"
-    ),
     "tests named in words": lambda s: s.wide({"unaided": s.rating(), "aided": s.rating()}, {}),
     "a useless test of a series": lambda s: s.wide(
         {"test 1": s.rating(), "test 2": s.rng.integers(1, 6, s.n)}, {}
@@ -339,9 +344,19 @@ MORE_ORDINARY = {
         {"R1": s.rating(), "R2": s.rating(), "R3": s.rating(2)}, {}
     ),
     "a scale from 0": lambda s: s.wide({"rating": s.rating(7) - 1}, {}),
-    "wide, with site codes and sizes": lambda s: s.wide(
-        {"CT": s.rating(), "MR": s.rating()},
-        {"site": s.rng.integers(1, 6, s.n), "lesion size": np.exp(s.latent()).round(1)},
+    "readers in columns": lambda s: s.wide({f"Reader {r}": s.rating() for r in "ABC"}, {}),
+    "readers and modalities": lambda s: s.wide(
+        {f"{m}_reader{r}": s.percent() for m in ("CT", "MR") for r in (1, 2)}, {"age": s.age}
     ),
+    "a time that is a test": lambda s: s.wide(
+        {"Clotting time": 10 + s.marker(), "INR": s.marker()}, {}
+    ),
+    "scores in the range of ages": lambda s: s.wide(
+        {"SOFA II": s.percent() // 2 + 20, "SAPS": s.percent() // 2 + 30}, {}
+    ),
+    "a classifier": lambda s: renamed(
+        s.wide({"y_score": s.percent() / 101}, {"y_pred": s.rating(2) - 1}), truth="y_true"
+    ),
+    "two models": lambda s: s.wide({f"model_{m}": s.percent() / 101 for m in "AB"}, {}),
     "counts in words": lambda s: by_category(s, GRADES),
 }

@@ -8,7 +8,9 @@ import numpy as np
 import binormal_ml as bml
 from tests.files.instances import area
 
-_OFFER = re.compile(r"(\w+)=('[^']*'|\[[^]]*\]|True) \((--(?:'[^']*'|[^)'])*)\)( with | and )?")
+_OFFER = re.compile(
+    r"(\w+)=('[^']*'|\[[^]]*\]|\{[^}]*\}|True) \((--(?:'[^']*'|[^)'])*)\)( with | and )?"
+)
 
 
 def offers(message):

@@ -120,6 +120,27 @@ def test_row_names_from_r(separator, read_text):
     assert is_the_pair(read_text(lines.removeprefix('"name"' + separator)))
 
 
+@pytest.mark.parametrize("separator", " \t")
+def test_decimal_commas_and_blank_last_cells_from_r(separator, read_text):
+    frame = WIDE.assign(CT=WIDE.CT / 4, MR=WIDE.MR.mask(WIDE.case % 5 == 2) / 4)
+    frame.index = frame.case.astype(str).rename(None)
+    for names in (True, False):
+        text = frame.to_csv(sep=separator, decimal=",", index=names, index_label=False)
+        pd.testing.assert_frame_equal(
+            read_text(text).to_frame().iloc[:, :5], bml.read(frame).to_frame()
+        )
+
+
+@pytest.mark.parametrize("paradigm", [["FROC", "FCTRL-X-MOD"], ["ROI", "FCTRL"], ["", ""]])
+def test_an_unknown_jafroc_paradigm_is_refused(paradigm, read_sheets):
+    header, first, second, *rest = MARKS["Truth"]
+    sheets = MARKS | {"Truth": [header, [*first[:3], paradigm[0]], [*second, paradigm[1]], *rest]}
+    if not any(paradigm):
+        sheets["FP"] = [[*row, "ModalityID2" if row[1] != 1 else 2] for row in MARKS["FP"]]
+    with pytest.raises(DataError, match=r"paradigm|needs the columns"):
+        read_sheets(sheets, highest_mark=True)
+
+
 @pytest.mark.parametrize("reader", ["truth", "-1"])
 def test_imrmc_data_frame(reader, read_text):
     truths = WIDE.assign(reader=reader, modality="truth", rating=WIDE.truth)

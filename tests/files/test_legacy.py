@@ -65,16 +65,16 @@ def test_directions_names_and_requests(read_text):
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
-        ("CORROC2", "2 3", "2 4", "line 8: '4' is not a category"),
-        ("CORROC2", "3\n1\n1", "3\n2\n1", "line 6: category 2"),
+        ("CORROC2", "2 3", "2 4", "line 8, '2 4' is not two categories"),
+        ("CORROC2", "3\n1\n1", "3\n2\n1", "category 2 of 3"),
         ("CORROC2", "0.10", "10", "line 14"),
-        ("ROCKIT", "CLL CLL", "CLL DSS", "'DSS'"),
+        ("ROCKIT", "CLL CLL", "CLL DSS", "'CLL DSS'"),
         ("ROCKIT", "2 1\n", "2\n", "line 6"),
         ("LABROC", "1.5\n*", "1.5", "ends before"),
         ("LABROC", "small", "tiny", "direction codes"),
         ("LABROC", "1.5\n*", "1.5\n*\n4", "line 9"),
         ("LABMRMC", "1 3 n2\n", "", "'Abe' has 1 negative"),
-        ("LABMRMC", "3 1 p1\n3 1 p2", "3 1 p2\n3 1 p1", "line 15: case 'p2'"),
+        ("LABMRMC", "3 1 p1\n3 1 p2", "3 1 p2\n3 1 p1", "line 15, '3 1 p2'"),
         ("LABMRMC", "Abe", "Zoe", "twice"),
         ("JROCFIT", "1 3", "2 3", "line 4"),
         ("JROCFIT counts", "0 1 1", "0 1", "same categories"),
@@ -120,7 +120,7 @@ def test_a_comma_in_a_labroc_list(read_text):
 
 def test_a_case_number_is_not_taken_for_a_rating(read_text):
     text = 'Trial\nKIT\n"A" "B"\nCLL CLL\n1 1 1\n2 1 2\n1 3\n*\n2 2 4\n3 3 5\n*\n'
-    with pytest.raises(DataError, match="line 7: there is a value too few"):
+    with pytest.raises(DataError, match="line 7, '1 3' has a value too few"):
         read_text(text)
 
 

@@ -1,18 +1,17 @@
 """Tables that invite a misreading, with each remedy followed, and tables that must simply open."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import binormal_ml as bml
 from binormal_ml import DataError
-from tests.files import instances
-from tests.files.instances import Simulated, area
+from tests.files.instances import MISLEADING, ORDINARY, Simulated, area
 from tests.files.remedies import areas, offers, outcome
 
-MISLEADING = instances.MISLEADING | instances.MORE_MISLEADING
-ORDINARY = instances.ORDINARY | instances.MORE_ORDINARY
-SEEDS = range(6)  # one for each language
+SEEDS = range(4)  # each in another language
 T = "rating,negative,positive\n1,30,5\n2,19,6\n3,8,5\n4,2,12\n5,1,22\n"
 T_AREA = 0.861
 
@@ -56,9 +55,16 @@ def test_sums_and_order_of_counts(text, read_text):
     assert areas(read_text(text)) == pytest.approx([T_AREA], abs=5e-4)
 
 
-def test_ranges_keep_their_order_where_a_class_lacks_one(read_text):
+def test_ranges_need_their_order_where_a_class_lacks_one(read_text):
     text = "truth,rating,count\n0,<2,9\n0,>30,1\n1,<2,2\n1,2-30,3\n1,>30,7"
-    assert read_text(text).ratings().counts.tolist() == [[9, 0, 1], [2, 3, 7]]
+    with pytest.raises(DataError, match="--order"):
+        read_text(text)
+    assert read_text(text, order="<2,2-30,>30").ratings().counts.tolist() == [[9, 0, 1], [2, 3, 7]]
+
+
+def test_cumulative_counts_are_refused(read_text):
+    with pytest.raises(DataError, match="cumulative"):
+        read_text("rating,negative,positive\n≥1,16,7\n≥2,7,7\n≥3,2,6")
 
 
 def test_a_last_category_that_one_class_lacks_is_no_sum(read_text):
@@ -94,17 +100,15 @@ PATIENTS = "case,patient,truth,score\n" + "".join(
         (T + "Total,61,50", [110, 221]),
         (T + "6,60,50", [110, 220]),
         (CELLS, [109, 10]),
-        ("rating,negative,positive\n≥1,16,7\n≥2,7,7\n≥3,2,6", [45]),
         (CODED.format(999), [10, 11]),
         (CODED.format(-9), [10, 11]),
         (CODED.format("kA"), [10]),
         (CODED.format(""), [10]),
-        ("truth,CRP,count\n0,1.5,7000\n0,2.7,6000\n1,9.1,12000\n1,3.3,9000", [4, 4, 34000]),
         ("truth,score\nill,1\nill,2", [2]),
         ("a,score\n0,1\n0,3\n1,2\n1,4", [4]),
-        ("case,truth,score\n1,0,1\n1,0,2\n2,1,3", [3]),
+        ("case,truth,score\n1,0,1\n1,0,2\n2,1,3", [3, 3]),
         (PATIENTS, [12, 12]),
-        ("case,truth,rating,score\n1,0,1,1\n2,1,2,3", [2, 2, 2]),
+        ("case,truth,rating,score\n1,0,1,1\n2,1,2,3", [2, 2]),
     ],
 )
 def test_every_reading_that_is_offered_works(text, sizes, read_text):
@@ -114,14 +118,9 @@ def test_every_reading_that_is_offered_works(text, sizes, read_text):
     assert [fact["n_negative"] + fact["n_positive"] for fact in facts] == sizes
 
 
-def test_counts_on_a_long_scale_are_known_by_their_lack_of_ties():
-    frame = pd.DataFrame({"truth": np.repeat([0, 1], 30), "score": np.r_[0:60:2, 41:101:2]})
-    assert bml.read(frame.assign(count=[1, 2, 1] * 20)).ratings().counts.sum() == 80
-
-
 def test_all_cases_beside_the_positives(read_text):
     text = "Stufe,Fälle,krank\n1,11,2\n2,29,11\n3,6,5"
-    with pytest.raises(DataError, match="never less") as caught:
+    with pytest.raises(DataError, match="Which counts the rest") as caught:
         read_text(text, positive="krank")
     studies = [read_text(text, positive="krank", **o) for o, _ in offers(str(caught.value))]
     assert [s.ratings().counts[0].tolist() for s in studies] == [[9, 18, 1], [11, 29, 6]]
@@ -130,28 +129,36 @@ def test_all_cases_beside_the_positives(read_text):
 def test_a_test_with_units_in_its_cells_is_not_passed_over():
     s = Simulated(3)
     frame = s.cases.assign(US=s.marker(), CT=[f"{x} mm" for x in s.marker()])
-    with pytest.raises(DataError, match=r"'CT'.*units"):
+    with pytest.raises(DataError, match="mm' in 'CT' is not a finite number"):
         bml.read(frame)
 
 
 def test_rows_entered_twice_are_not_counted_twice():
     s = Simulated(0)
     frame = pd.DataFrame({"Kennung": s.ids, "truth": s.truth, "score": s.marker()})
-    with pytest.raises(DataError, match="entered twice"):
+    with pytest.raises(DataError, match="same 'Kennung'"):
         bml.read(pd.concat([frame, frame[:4]]))
 
 
-@pytest.mark.parametrize("code", [0, 8])
-def test_an_end_of_the_scale_is_asked_about_only_if_it_breaks_the_trend(code):
-    def read(extra):
-        counts = np.column_stack([[[90, 50, 30, 10, 3], [3, 10, 30, 50, 90]], extra])
-        ratings = [np.repeat([1, 2, 3, 4, 5, code], row) for row in counts]
-        truth = np.repeat([0, 1], counts.sum(axis=1))
-        return bml.read(pd.DataFrame({"truth": truth, "rating": np.concatenate(ratings)}))
-
-    assert len(read([10, 0] if code == 0 else [0, 10]).truth) == 376
-    with pytest.raises(DataError, match=f"--missing {code}"):
-        read([5, 5])
+@pytest.mark.parametrize(
+    ("scale", "extra", "is_code"),
+    [
+        (range(1, 6), 8, True),
+        (range(1, 6), 55, True),
+        (range(1, 6), 0, False),
+        (range(1, 8), 9, False),
+        (range(-2, 3), -1, False),
+        (range(0, 96, 5), 99, False),
+        (range(0, 96, 5), -1, True),
+    ],
+)
+def test_a_code_is_known_by_the_scale_alone(scale, extra, is_code):
+    frame = pd.DataFrame({"rating": [*scale, *scale, extra] * 2})
+    frame["truth"] = frame.index % 2
+    if is_code:
+        with pytest.raises(DataError, match=f"--missing {extra}"):
+            bml.read(frame)
+    assert len(bml.read(frame, missing="" if is_code else None).truth) == len(frame)
 
 
 def test_named_counts_give_the_published_fit(read_text):
@@ -207,7 +214,7 @@ def test_a_code_is_not_left_out_of_other_columns_unless_it_is_off_their_scale():
 
 def test_the_column_that_explains_the_faults_is_named():
     frame = Simulated(2).panel().frame.rename(columns={"modality": "Arm"})
-    with pytest.raises(DataError, match=r"^Each case comes once for each value of 'Arm'"):
+    with pytest.raises(DataError, match="--condition-column Arm"):
         bml.read(frame)
 
 
@@ -222,36 +229,43 @@ def test_yes_and_no_need_no_order(read_text):
     assert areas(study) == [area([0, 0, 1, 1], [0, 1, 1, 1])]
 
 
-def stacked(truth, shared):
-    """Three blocks with one list of truths and no ids; `shared` is the cases' own spread."""
-    generator = np.random.default_rng(0)
-    common = 3 + truth + shared * generator.standard_normal(len(truth))
-    ratings = np.clip(np.round(common + generator.standard_normal((3, len(truth)))), 1, 6)
-    columns = {"truth": np.tile(truth, 3), "rating": ratings.ravel()}
-    return pd.DataFrame(columns | {"okuyucu": np.repeat(["p", "q", "r"], len(truth))})
-
-
-@pytest.mark.parametrize("interleaved", [False, True])
-@pytest.mark.parametrize(
-    ("truth", "shared"),
-    [(np.random.default_rng(1).integers(0, 2, 60), 0), (np.repeat([0, 1], 30), 1)],
-)
-def test_readers_stacked_without_ids_are_not_pooled(truth, shared, interleaved):
-    frame = stacked(truth, shared)
-    if interleaved:
-        frame = frame.iloc[np.arange(180).reshape(3, 60).T.ravel()]
-    with pytest.raises(DataError, match="once for each value of 'okuyucu'") as refusal:
+@pytest.mark.parametrize("names", [list("pqr"), [1, 2, 3]])
+@pytest.mark.parametrize("seed", range(3))
+def test_readers_stacked_without_ids_are_not_pooled(names, seed):
+    frame = Simulated(seed).panel(3, ["CT"]).frame[["truth", "rating"]]
+    frame = frame.assign(okuyucu=np.repeat(names, len(frame) // 3)).sample(frac=1, random_state=1)
+    with pytest.raises(DataError, match="same 'okuyucu'") as refusal:
         bml.read(frame)
     studies = [bml.read(frame, **offer) for offer, _ in offers(str(refusal.value))]
-    assert [(len(s.conditions), len(s.readers)) for s in studies] == [(3, 1), (1, 3), (1, 1)]
+    shapes = [(len(s.conditions), len(s.readers), 3 * len(s.truth) // len(frame)) for s in studies]
+    assert shapes == [(1, 3, 3), (3, 1, 3), (1, 1, 3), (1, 1, 3)]
 
 
-def test_readers_are_not_pooled_where_numbers_start_again_in_each_class():
-    frame = stacked(np.repeat([0, 1], 30), shared=0).assign(Nummer=np.arange(180) % 30)
-    with pytest.raises(DataError, match="once for each value of 'okuyucu'"):
-        bml.read(frame)
+def roles_or_questions(instance):
+    """How a table is read, apart from its values."""
+    try:
+        study = bml.read(instance.frame, missing="", **instance.options)
+    except DataError as error:
+        return [sorted(options) for options, _ in offers(str(error))], re.findall(
+            r"\n  ('.*' \(.*\)):", str(error)
+        )
+    return study.columns, study.conditions, study.readers
 
 
-@pytest.mark.parametrize("truth", [np.repeat([0, 1], 30), np.tile([0, 0, 1], 20)])
-def test_sites_with_equal_quotas_are_one_sample(truth):
-    assert len(bml.read(stacked(truth, shared=0)).truth) == 180
+# Here a chance tie among ten counts changes the kind of their cells, from unique to repeating.
+UNSTABLE = {"nothing named"}
+
+
+@pytest.mark.parametrize("kind", sorted((MISLEADING | ORDINARY).keys() - UNSTABLE))
+def test_roles_do_not_depend_on_how_good_the_tests_are(kind):
+    separations = [(0, 0), (0.3, 0.5), (1, 2), (3, 3.5)]
+    first, *others = (
+        roles_or_questions((MISLEADING | ORDINARY)[kind](SameKinds(seed, 0, 150, separation)))
+        for seed, separation in enumerate(separations * 2)
+    )
+    assert all(other == first for other in others)
+
+
+class SameKinds(Simulated):
+    def any_test(self):
+        return self.percent

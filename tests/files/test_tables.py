@@ -97,31 +97,31 @@ def test_padded_id_late_in_a_file_stays_distinct(read_text):
     [
         ("", "empty"),
         ("truth,score\n", "no rows"),
-        ("truth,score\nill,1\nill,2", "one class"),
+        ("truth,score\nill,1\nill,2", "--positive ill"),
         ("truth,score\nnormal,1\ncancer,2", "'normal', 'cancer'.*--positive"),
         ("truth,score\n0,1\n0,2\n1,4a\n1,5", "(?s)line 4: '4a'.*--order"),
-        ("truth,score\n0,1\n0,1\n1,2\n1,2\n9,3", "line 6: '9'.*third"),
+        ("truth,score\n0,1\n0,1\n1,2\n1,2\n9,3", "rarest, 9, is first on line 6"),
         ('truth,score,note\n0,1,"a\nb"\n\n1,x,', "line 5: 'x'"),
-        ("truth,score\n0,0,5\n1,1\n1,2,5", "(?s)line 2: 3 fields.*line 4.*decimal comma"),
-        ('truth,score\n0,1\n1,"2\n1,3', "line 3: a quotation mark"),
+        ("truth,score\n0,0,5\n1,1\n1,2,5", "line 2, 3 fields.*decimal comma"),
+        ('truth,score\n0,1\n1,"2\n1,3', "line 3, a quotation mark"),
         ("truth;score\n0;987\n1;1.234", "(?s)line 3: '1.234'.*ambiguous.*--decimal"),
         ('truth,score\n0,987\n1,"1,234"', "ambiguous"),
         ("truth,score\n0,1\n1,inf", "line 3"),
         ("truth,score\n" + "0,x\n1,y\n" * 500, "and 990 more"),
         ("truth,rating,score\n0,1,1\n1,2,2", "--rating"),
-        ("y1,y2,d\n1,2,0\n2,3,1\n4,4,1", "found in 'd'.*--truth"),
-        ("truth,Alter,CT\n0,50,1\n1,60,2\n1,61,3", "'Alter' may not.*--rating"),
-        ("truth,PatNr,CT\n0,50,1\n1,60,2\n1,61,3", "'PatNr' may not"),
+        ("y1,y2,d\n1,2,0\n2,3,1\n4,4,1", "--truth d"),
+        ("truth,Alter,CT\n0,50,1\n1,60,2\n1,61,3", "--rating CT"),
+        ("truth CT MR\n0 1.2 2.5\n0  1.18\n1 3.1 2.2", "line 3, 2 fields"),
         ("reader,case,score\ntruth,1,0\ntruth,2,1", "holds no rating"),
-        ("truth,rating,count\n,low,3\n,high,4", "--order"),
+        ("truth,rating,count\n,low,3\n,high,4", "'truth' .no role.: empty"),
         ("rating,negative,positive\nno,22,0\nmild,34,2\nsome,15,7\nmuch,-1,1", "not a count"),
-        ("truth,k,CT\n0,1,1\n1,2,2\n1,3,3\n0,4,3", "'k' may not"),
-        ("reader,truth,score\nAl,0,1\nal,1,2", "conflicting reader"),
-        ("7,disease,3\n4,none,1\n9,disease,2\n5,none,1", "may not be ratings"),
+        ("truth,k,CT\n0,1,1\n1,2,2\n1,3,3\n0,4,3", "--rating CT"),
+        ("reader,truth,score\nAl,0,1\nal,1,2", "lines 2 and 3: the reader 'al'"),
+        ("7,disease,3\n4,none,1\n9,disease,2\n5,none,1", "Which columns hold ratings"),
         ("rating,negative,positive\n1,60%,10%\n2,40%,90%", "is not a count"),
         ("negative,positive\n1,2\n3,4", "look like counts"),
         ("rating,negative,positive\n1,2,-1\n2,3,0.5", "(?s)line 2.*line 3"),
-        ("site,truth,rating,count\na,0,1,5\nb,0,1,6\na,1,2,5", "never pooled"),
+        ("site,truth,rating,count\na,0,1,5\nb,0,1,6\na,1,2,5", "--count count"),
     ],
 )
 def test_refusals(text, message, read_text):
@@ -245,21 +245,21 @@ def test_paired_counts():
     assert np.array_equal(bml.read(cells.to_frame()).ratings().table, PAIR.table)
 
 
-def test_a_column_whose_name_and_numbers_both_say_so_is_no_test(read_text):
+def test_a_column_whose_name_says_so_is_no_test(read_text):
     study = read_text("truth,age,CT\n0,50,1\n1,60,2\n1,61,3")
     assert (study.conditions, list(study.variables)) == (("CT",), ["age"])
 
 
 def test_a_score_may_be_called_total():
     study = bml.read(WIDE.drop(columns="case").rename(columns={"CT": "total"}), rating="total")
-    assert study.ignored_columns == ("MR",)
+    assert (study.conditions, list(study.variables)) == (("total",), ["MR"])
 
 
 def test_description(read_text):
     text = csv(WIDE.assign(age=50))
     facts = json.loads(json.dumps(read_text(text, rating=["mr", "ct"]).to_dict(), allow_nan=False))
     assert facts["sha256"] == hashlib.sha256(text.encode()).hexdigest()
-    assert (facts["conditions"], facts["ignored_columns"]) == (["MR", "CT"], ["age"])
+    assert (facts["conditions"], facts["variables"]) == (["MR", "CT"], {"age": "case"})
     assert (facts["n_negative"], facts["n_positive"], facts["format"]) == (6, 6, "CSV, wide")
 
 
@@ -276,7 +276,7 @@ def test_limits(monkeypatch, tmp_path, read_text, read_sheets):
     monkeypatch.setattr("binormal_ml.files.workbook.MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(DataError, match="unpacked"):
         read_sheets({"A": [[1]]})
-    monkeypatch.setattr("binormal_ml.files.tables.delimited.MAX_ROWS", 5)
+    monkeypatch.setattr("binormal_ml.files.delimited.MAX_ROWS", 5)
     with pytest.raises(DataError, match="5 rows"):
         read_text(csv(WIDE))
     monkeypatch.setattr("binormal_ml.files.reading.MAX_BYTES", 10)

@@ -10,13 +10,13 @@ import pandas as pd
 from binormal_ml.data.checks import listed
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
-from binormal_ml.files.legacy.blocks import build
-from binormal_ml.files.tables.names import key
-from binormal_ml.files.tables.options import Options, option
-from binormal_ml.files.tables.rows import Rows
-from binormal_ml.files.tables.table import Faults, Table
-from binormal_ml.files.tables.truths import joined
-from binormal_ml.files.tables.values import quoted, text_of
+from binormal_ml.files.joining import joined
+from binormal_ml.files.legacy.plain import build
+from binormal_ml.files.names import is_unnamed
+from binormal_ml.files.options import Options, option, texts
+from binormal_ml.files.rows import Rows
+from binormal_ml.files.table import Faults, Table
+from binormal_ml.files.values import text_of
 
 _SHEETS = ({"TRUTH"}, {"FP", "NL"}, {"TP", "LL"})
 # Each sheet's columns, in the order by which the oldest workbooks go.
@@ -25,6 +25,7 @@ _COLUMNS = {
     "FP": ["reader", "condition", "case", "rating"],
     "TP": ["reader", "condition", "case", "lesion", "rating"],
 }
+_PARADIGMS = re.compile("|F?ROC|FCTRL|CROSSED|SPLIT-PLOT(-[AC])?")
 _READING = ["reader", "condition", "case"]
 
 
@@ -36,41 +37,32 @@ def sheet_names(names: Iterable[str]) -> list[str] | None:
 
 def parse(tables: list[Table], options: Options) -> Study:
     tables = [replace(table, decimal=options.decimal).without_blank_rows() for table in tables]
-    listing, false, true = map(_sheet, tables, _COLUMNS)
-    paradigm = [text_of(cell).upper() for cell in _column(tables[0], "paradigm")[:2]] + ["", ""]
-    if paradigm[0] in ("LROC", "ROI"):
+    paradigm = [cell.upper() for cell in _column(tables[0], "paradigm")] + ["", ""]
+    if unknown := [cell for cell in paradigm if not _PARADIGMS.fullmatch(cell)]:
         raise DataError(
-            f"The JAFROC workbook holds {paradigm[0]} data; only ROC and FROC are read."
+            f"The JAFROC workbook's paradigm is {listed(unknown)}. Only ROC and FROC studies that "
+            "are crossed or split-plot are read. Give the ratings with one row per reading."
         )
-    faults, lesion = Faults(), listing["lesion"].numbers
-    faults.add(
-        np.flatnonzero(~np.isfinite(lesion) | (lesion < 0)),
-        lambda row: (
-            f"{listing.place(row)}: LesionID is {quoted(listing.frame['lesion'].iloc[row])}"
-        ),
-        "Give LesionID as 0 for a negative case, and number a positive case's lesions from 1.",
-    )
+    listing, false, true = map(_sheet, tables, _COLUMNS)
+    faults, lesion = Faults(listing), listing["lesion"].numbers
+    remedy = "Give LesionID as 0 for a negative case, and number a positive case's lesions from 1."
+    faults.add(~np.isfinite(lesion) | (lesion < 0), "lesion", "LesionID is {}", remedy)
     faults.raise_any()
     listing = replace(listing, frame=listing.frame[["case"]].assign(truth=lesion > 0))
     marks = replace(listing, frame=pd.concat([false.frame, true.frame.drop(columns="lesion")]))
     truth = joined(marks, listing, "case", "truth").frame["truth"].to_numpy()
     on_lesion = np.arange(len(marks)) >= len(false)
-    faults.add(
-        np.flatnonzero(on_lesion & ~truth),
-        lambda row: f"{marks.place(row)}: the case has no lesion",
-        "Correct the case or its truth.",
-    )
-    rows = Rows(marks, {name: [name] for name in marks.names}, options, faults)
-    conditions, _ = rows.names("condition")
+    rows = Rows(marks, {name: [name] for name in marks.names}, options)
+    rows.faults.add(on_lesion & ~truth, "case", "case {} has no lesion", "Correct it or its truth.")
     rows.names("reader")
-    scores = rows.scores("rating", conditions, [None] * (conditions.max(initial=0) + 1))
-    faults.raise_any()
+    scores = rows.scores("rating", *rows.names("condition"))
+    rows.faults.raise_any()
     frame = marks.frame[_READING].map(text_of).assign(rating=scores)
     signs = [*np.flatnonzero(truth & ~on_lesion), *np.flatnonzero(frame.duplicated(_READING))]
     if (paradigm[0] == "FROC" or signs) and not options.highest_mark:
         where = f" (see {marks.place(signs[0])})" if signs else ""
         raise DataError(
-            f"The JAFROC workbook holds FROC data, with any number of marks a case{where}. To "
+            f"The JAFROC workbook holds FROC data, with any number of marks per case{where}. To "
             f"rate each case by its highest mark, give {option('highest_mark', True)}."
         )
     sign = -1 if options.higher_is_positive is False else 1
@@ -92,8 +84,8 @@ def parse(tables: list[Table], options: Options) -> Study:
     frame = (sign * best).rename("rating").reset_index()
     frame.index = "of case " + frame["case"]
     table = joined(replace(marks, frame=frame, unit="reading"), listing, "case", "truth")
-    options = replace(options, missing="", skip_unrated=options.skip_unrated or bool(options.codes))
-    return build(table, options, faults)
+    skip = options.skip_unrated or bool(options.missing)
+    return build(table, replace(options, missing=[""], skip_unrated=skip))
 
 
 def _are_unmarked(paradigm: list[str], unmarked: pd.Index, marked: pd.Series) -> bool:
@@ -112,7 +104,7 @@ def _readings(sheet: Table, listing: Table, marked: pd.MultiIndex) -> pd.MultiIn
     )
     for role in ("reader", "condition"):
         if cells := _column(sheet, role):
-            lists = [set(re.split(r"\s*[,;]\s*", text_of(cell))) for cell in cells]
+            lists = [set(re.split(r"\s*[,;]\s*", cell)) for cell in cells]
             lists = [names if names != {""} else set(frame[role]) for names in lists]
             pairs = zip(readings[role], readings["index"], strict=True)
             readings = readings[np.array([name in lists[row] for name, row in pairs], dtype=bool)]
@@ -121,21 +113,21 @@ def _readings(sheet: Table, listing: Table, marked: pd.MultiIndex) -> pd.MultiIn
 
 def _named(table: Table, role: str) -> list[str]:
     words = ("modality", "treatment") if role == "condition" else (role,)
-    return [name for name in table.names if any(word in key(name) for word in words)]
+    return [name for name in table.names if any(word in name.casefold() for word in words)]
 
 
-def _column(table: Table, role: str) -> list[object]:
-    return [cell for name in _named(table, role)[:1] for cell in table.frame[name]]
+def _column(table: Table, role: str) -> list[str]:
+    return [cell for name in _named(table, role)[:1] for cell in texts(table.frame[name])]
 
 
 def _sheet(table: Table, title: str) -> Table:
     """The columns by their names, or by their places where the names are unfamiliar."""
-    roles, filled = _COLUMNS[title], [name for name in table.names if key(name)]
+    roles, filled = _COLUMNS[title], [name for name in table.names if not is_unnamed(name)]
     names = [
         found[0] if len(found := _named(table, role)) == 1 else "".join(filled[place : place + 1])
         for place, role in enumerate(roles)
     ]
-    if len(set(names) - {""}) < len(roles):
+    if len(set(names) - {""}) < len(roles) or len(_named(table, "condition")) > 1:
         raise DataError(
             f"{table.source_format} of a JAFROC workbook needs the columns {listed(roles)}, but "
             f"has {listed(table.names)}. To read one sheet alone, use {option('sheet')}."
