@@ -74,7 +74,7 @@ class Mark(NamedTuple):
     condition: str
     fpf: float
     tpf: float
-    #: The cutoff, in words.
+    #: The cutoff in words; empty for one reader's point among a panel's.
     rule: str
     #: The low and the high FPF, then the same of the TPF.
     limits: tuple[float, float, float, float] | None = None
@@ -182,6 +182,10 @@ class Result(ABC):
 
     def manuscript_columns(self) -> dict[str, list[str]]:
         """The main table as a journal prints it, by heading. The first column names the rows."""
+        return {}
+
+    def brief_columns(self) -> dict[str, list[str]]:
+        """Fewer of its rows, for a summary, where it can be long."""
         return {}
 
     def footnote(self) -> list[str]:

@@ -22,7 +22,7 @@ from binormal_ml.fitting.curveset import CurveSet
 from binormal_ml.inference.contrasts import Comparison
 from binormal_ml.readers.mrmc import warn_of
 from binormal_ml.resampling.variants import Progress
-from binormal_ml.results import Columns, Method, Result, stacked
+from binormal_ml.results import Columns, Method, Plot, Result, stacked
 
 PAPER_FPFS = np.arange(1, 10) / 10
 PAPER_SLOPES = (0.1, 0.5, 1, 1.5, 2, 2.5, 3)
@@ -253,3 +253,34 @@ class ThreePart(Result):
 
     def facts(self) -> dict[str, Any]:
         return {"area": self.area, "tpf": self.tpfs, "oop": self.oop}
+
+    @property
+    def confidence_level(self) -> float:
+        return self.oop.confidence_level
+
+    def headline(self) -> list[str]:
+        return self.area.headline()
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        return self.area.manuscript_columns()
+
+    def footnote(self) -> list[str]:
+        return self.area.footnote()
+
+    def table_columns(self) -> dict[str, Columns]:
+        def row(test: Comparison) -> Columns:
+            values = dict(zip(("estimate1", "estimate2"), test.values, strict=True))
+            classical = {"classical_pvalue": test.classical.pvalue}
+            return test.columns() | values | classical
+
+        costs = self.oop.columns() | {"halpern_z": self.oop.classical.statistic}
+        costs |= {"halpern_pvalue": self.oop.classical.pvalue}
+        return {"area": row(self.area), "tpf": stacked(map(row, self.tpfs)), "oop": costs}
+
+    def titles(self) -> dict[str, str]:
+        parts = {"area": "AUC", "tpf": "TPF at each FPF", "oop": "cost at the optimal points"}
+        titles = {name: f"Halpern's three-part table: {part}" for name, part in parts.items()}
+        return self.area.titles() | titles
+
+    def plots(self) -> list[Plot]:
+        return [*self.area.plots(), Plot("oop", self.oop)]

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from binormal_ml.arrays import Booleans, Floats, Integers
+from binormal_ml.costs import words
 from binormal_ml.costs.scenarios import Scenarios
 from binormal_ml.costs.sources import CostAtCutoff, Source
 from binormal_ml.curves.polyline import Polyline
@@ -245,3 +246,18 @@ class OperatingCosts(Result):
         tables = self.table_columns()
         own = self.scenarios.facts() | tables.pop(self.kind)
         return own | self.attributes("names", "confidence_level") | tables
+
+    def headline(self) -> list[str]:
+        return list(words.operating_headline(self))
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        return words.operating_table(self)
+
+    def brief_columns(self) -> dict[str, list[str]]:
+        return words.operating_table(self, brief=True)
+
+    def footnote(self) -> list[str]:
+        return words.footnote(self)
+
+    def titles(self) -> dict[str, str]:
+        return words.TITLES | {"differences": "Differences in cost at the cutoffs that were used"}

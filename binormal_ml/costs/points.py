@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from binormal_ml.arrays import Booleans, Floats, Integers
+from binormal_ml.costs import words
 from binormal_ml.costs.scenarios import Scenarios
 from binormal_ml.costs.sources import OptimalPoint, Source
 from binormal_ml.curves.binormal import BinormalCurve
@@ -16,9 +17,10 @@ from binormal_ml.data.ratings import Ratings
 from binormal_ml.fitting.curveset import CurveSet
 from binormal_ml.fitting.models import Model
 from binormal_ml.fitting.regions import Thresholds
-from binormal_ml.fitting.results import fit_one
+from binormal_ml.fitting.results import Fit, fit_one
 from binormal_ml.inference.distributions import NEGLIGIBLE, Interval
-from binormal_ml.results import Columns, Method, Note, NoteKind, Result, stacked
+from binormal_ml.readers.results import heights_of
+from binormal_ml.results import Columns, Mark, Method, Note, NoteKind, Plot, Result, stacked
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,11 +143,21 @@ class ReaderPoints(Result):
         return self.source.optima(self.slopes)
 
     @cached_property
+    def fits(self) -> list[Fit]:
+        """Of each set of readings; none for empirical curves."""
+        model, readings = self.source.model, self.source.readings
+        return [fit_one(each.ratings, model) for each in readings if isinstance(model, Model)]
+
+    def heights(self, fpf: Floats) -> list[Floats]:
+        """For each condition, the (readers, FPFs) TPFs."""
+        return heights_of(self.source.panel, self.fits, fpf)
+
+    @cached_property
     def _advice(self) -> dict[int, Advice]:
-        model, advice = self.source.model, {}
+        advice = {}
         for i, (_, _, ratings) in enumerate([] if self.source.risks else self.source.readings):
             advice[i] = Advice.of_counts(ratings, self.slopes)
-            if isinstance(model, Model) and (fit := fit_one(ratings, model)).has_curve:
+            if self.fits and (fit := self.fits[i]).has_curve:
                 advice[i] = Advice.of_fit(fit.thresholds(), fit.curves[0], self.slopes)
         return advice
 
@@ -190,7 +202,8 @@ class ReaderPoints(Result):
     def methods(self) -> tuple[Method, ...]:
         return (*self.source.estimate(self.slopes)[0].records[:1], self.source.method)
 
-    def by_condition(self) -> dict[str, Columns]:
+    @cached_property
+    def _tables(self) -> dict[str, Columns]:
         parts: dict[str, list[Columns]] = {name: [] for name in self.names}
         for i, (condition, reader, _) in enumerate(self.source.readings):
             fpf, tpf = self.coordinates[..., i]
@@ -202,12 +215,48 @@ class ReaderPoints(Result):
             parts[self.names[condition]].append(columns | (self.cutoffs(i) or {}))
         return {name: stacked(tables) for name, tables in parts.items()}
 
+    def by_condition(self) -> dict[str, Columns]:
+        return {name: dict(table) for name, table in self._tables.items()}
+
     def columns(self) -> Columns:
         return stacked({"condition": name, **table} for name, table in self.by_condition().items())
 
     def facts(self) -> dict[str, Any]:
         settings = self.attributes("rule", "confidence_level")
         return self.scenarios.facts() | settings | {"points": self.by_condition()}
+
+    def headline(self) -> list[str]:
+        return list(words.advice(self, self))
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        return words.points_table(self)
+
+    def brief_columns(self) -> dict[str, list[str]]:
+        return words.points_table(self, brief=True)
+
+    def footnote(self) -> list[str]:
+        return words.footnote(self)
+
+    def titles(self) -> dict[str, str]:
+        return words.TITLES
+
+    def plots(self) -> list[Plot]:
+        return [words.curves_plot(self)]
+
+    def marks(self) -> list[Mark]:
+        """In one scenario: the advised cutoffs; or a panel's optimal points, and their means."""
+        if self.scenarios.has_range or self.source.risks:
+            return []
+        marks = []
+        for name, table in self.by_condition().items():
+            if self.source.readers:
+                points = np.array([table["fpf"], table["tpf"]])
+                marks += [Mark(name, fpf, tpf, "") for fpf, tpf in points.T]
+                marks.append(Mark(name, *points.mean(axis=1), "mean"))  # type: ignore[call-arg]
+            elif "positive_if" in table:
+                fpf, tpf = 1 - table["specificity"][0], table["sensitivity"][0]
+                marks += [Mark(name, fpf, tpf, table["positive_if"][0])] * bool(0 < fpf + tpf < 2)
+        return marks
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -271,7 +320,8 @@ class OptimalPoints(ReaderPoints):
             if (thresholds := region.decision_thresholds) is not None
         }
 
-    def by_condition(self) -> dict[str, Columns]:
+    @cached_property
+    def _tables(self) -> dict[str, Columns]:
         tables = {}
         for i, name in enumerate(self.names):
             columns, point = self.scenarios.columns(), self.coordinates[..., i]

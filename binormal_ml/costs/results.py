@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from binormal_ml.arrays import Booleans, Floats, Integers, Values
+from binormal_ml.costs import words
 from binormal_ml.costs.points import ReaderPoints, points_of
 from binormal_ml.costs.scenarios import Scenarios
 from binormal_ml.costs.sources import AT_BEST_CUTOFFS, Source
 from binormal_ml.inference.bands import Tube
 from binormal_ml.inference.distributions import NEGLIGIBLE, Interval, critical_value, pvalue_of
 from binormal_ml.inference.estimate import Contrast, Estimate
-from binormal_ml.results import Columns, Method, Note, Result, stacked
+from binormal_ml.results import Columns, Mark, Method, Note, Plot, Result, stacked
 from binormal_ml.text import percent
 
 if TYPE_CHECKING:
@@ -212,6 +213,27 @@ class Costs(Result):
             "points": self.points.by_condition(),
         }
 
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        return words.costs_table(self)
+
+    def brief_columns(self) -> dict[str, list[str]]:
+        return words.costs_table(self, brief=True)
+
+    def footnote(self) -> list[str]:
+        return words.footnote(self)
+
+    def titles(self) -> dict[str, str]:
+        return words.TITLES
+
+    def plots(self) -> list[Plot]:
+        """Decision curves come first, where there are threshold probabilities."""
+        pair, decisions = len(self.names) == 2, self.scenarios.sign < 0
+        kinds = ["costs"] * (decisions or not pair) + ["oop"] * pair
+        return [*(Plot(kind, self) for kind in kinds), *self.points.plots()]
+
+    def marks(self) -> list[Mark]:
+        return self.points.marks()
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OOPComparison(Costs):
@@ -387,7 +409,14 @@ class OOPComparison(Costs):
 
     def table_columns(self) -> dict[str, Columns]:
         band = self.band_columns() if self.scenarios.has_range else {}
-        return super().table_columns() | {"differences": self.columns() | band}
+        tables = super().table_columns() | {"differences": self.columns() | band}
+        if self.classical is not self:
+            tests = self.classical.attributes("difference", "standard_error", "statistic", "pvalue")
+            tables["classical"] = self.scenarios.columns() | tests
+        return tables
+
+    def headline(self) -> list[str]:
+        return words.comparison_headline(self)
 
     def facts(self) -> dict[str, Any]:
         return {
@@ -498,6 +527,9 @@ class OOPRanking(Costs):
         methods = (method for pair in self.pairwise for method in pair.contrast.methods())
         first = (*self.estimate.records[:1], self.source.method, *self.estimate.methods)
         return tuple(dict.fromkeys((*first, *methods, Method(text))))
+
+    def headline(self) -> list[str]:
+        return words.ranking_headline(self)
 
     def facts(self) -> dict[str, Any]:
         return super().facts() | {

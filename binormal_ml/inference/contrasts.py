@@ -333,17 +333,17 @@ def with_tests(row: words.Row, tests: Sequence[Comparison]) -> list[words.Row]:
     """A lone difference shares the row of its values. Several have a row each, under it."""
     if len(tests) == 1 and words.P not in row:
         return [row | tests[0].cells()]
-    return [row, *({"": f"  {_less(test)}"} | test.cells() for test in tests)]
+    return [row, *({"": f"  {less(test)}"} | test.cells() for test in tests)]
 
 
-def _less(test: "Comparison | OverallTest") -> str:
+def less(test: "Comparison | OverallTest") -> str:
     return " − ".join(map(words.name_of, test.names))
 
 
 def key_to(tests: Sequence[Comparison]) -> list[str]:
     """What the differences and p-values of a manuscript table are."""
     keys = {
-        f"The difference is {' and '.join(map(_less, tests))}.": len(tests) == 1,
+        f"The difference is {' and '.join(map(less, tests))}.": len(tests) == 1,
         "With a margin, p is one-sided.": any(test.hypothesis.margin for test in tests),
         "p is one-sided.": any(test.hypothesis.open_ended for test in tests),
         "p, but not the CI, is adjusted for multiple comparisons.": any(
@@ -419,17 +419,17 @@ class OverallTest(Result):
         return facts | self.attributes("names", "error_df", "method", "conclusion")
 
     @property
-    def _subject(self) -> str:
+    def subject(self) -> str:
         return capitalised(text.term(self.label).replace("whole", "the whole ROC"))
 
     def headline(self) -> list[str]:
-        return [overall_finding(self._subject, self.names, self.test, self.significant)]
+        return [overall_finding(self.subject, self.names, self.test, self.significant)]
 
     def manuscript_columns(self) -> dict[str, list[str]]:
         tests = [self, *getattr(self, "pairwise", ())]
         rows = [
             {
-                "": self._subject + f", {text.series(map(words.name_of, test.names))}",
+                "": self.subject + f", {text.series(map(words.name_of, test.names))}",
                 "Test": test.test.describe().rpartition(",")[0],
                 words.P: text.p_value(test.adjusted_pvalue or test.pvalue),
             }
@@ -492,8 +492,8 @@ class MultipleComparison(OverallTest):
         return [*super().footnote(), *["Each pair's p is adjusted."] * (self.adjust != "none")]
 
     def table_columns(self) -> dict[str, Columns]:
-        estimates = {"estimates": test.estimate.columns() for test in self._differences[:1]}
-        return estimates | super().table_columns()
+        estimates = stacked(test.estimate.columns() for test in self._differences[:1])
+        return {"estimates": estimates} | super().table_columns()
 
     def plots(self) -> list[Plot]:
         return self.pairwise[0].plots()

@@ -226,15 +226,15 @@ class Estimate(Result):
         ]
         return [f"{capitalised(self.index.noun)} was {series(parts)}."]
 
-    def manuscript_row(self, places: Sequence[int] = (), totals: Sequence[int] = ()) -> words.Row:
-        """The conditions in these places, or all. `totals` are the denominators of percentages."""
+    def manuscript_row(self, places: Sequence[int] = (), counts: Sequence[Any] = ()) -> words.Row:
+        """The conditions in these places, or all; with the `counts` behind each percentage."""
         ratings = self.identity and self.identity.ratings
-        if ratings and words.is_percentage(self.index) and not len(totals):
-            totals = [int(c.class_sizes[self.index.classes[0]]) for c in ratings.conditions]
+        if ratings and words.is_percentage(self.index):
+            sizes = [int(each.class_sizes[self.index.classes[0]]) for each in ratings.conditions]
+            counts = [(round(value * n), n) for value, n in zip(self.values, sizes, strict=True)]
         row, (low, high) = {"": words.row_name(self.index)}, self.limits()
         for i in places or range(len(self.names)):
-            counts = (round(self.values[i] * totals[i]), totals[i]) if len(totals) else ()
-            cell = words.cell(self.index, self.values[i], low[i], high[i], counts)
+            cell = words.cell(self.index, self.values[i], low[i], high[i], counts and counts[i])
             row[words.heading(self.names[i])] = cell
         return row
 

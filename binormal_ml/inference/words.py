@@ -67,5 +67,9 @@ def table(rows: Sequence[Row]) -> dict[str, list[str]]:
     return {name: [row.get(name, "") for row in rows] for name in order}
 
 
+def rows_of(columns: dict[str, list[str]]) -> list[Row]:
+    return [dict(zip(columns, cells, strict=True)) for cells in zip(*columns.values(), strict=True)]
+
+
 def limits_key(level: float) -> str:
     return f"Parentheses hold {text.percent(level)} CIs."

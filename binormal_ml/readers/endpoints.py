@@ -18,7 +18,7 @@ from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.inference.contrasts import Hypothesis, Pair, pairs_of
 from binormal_ml.readers.decisions import decided, lacks_a_threshold
-from binormal_ml.readers.panel import Panel
+from binormal_ml.readers.panel import Cell, Panel
 from binormal_ml.readers.standalone import algorithm_of, assembled
 from binormal_ml.resampling.variants import Variants, tally
 from binormal_ml.results import Method, Note, NoteKind
@@ -74,6 +74,10 @@ class _OfColumn(Index):
     @property
     def bounds(self) -> tuple[Values, Values]:
         return self.index.bounds
+
+    @property
+    def classes(self) -> tuple[int, ...]:
+        return self.index.classes
 
     @property
     def ceiling(self) -> Values:
@@ -168,12 +172,15 @@ class Question:
     #: Whether a reference or an order says which modality is the new one.
     directed: bool
     notes: tuple[Note, ...] = ()
+    #: A standalone algorithm's scores, even if this endpoint leaves them out.
+    algorithm: Cell | None = None
 
     def within(self, select: Callable[[Panel], Panel]) -> Self:
         """In a subgroup."""
         panel = replace(select(self.panel), notes=()).usable(self.panel.classes)
         ratings, decisions = select(self.ratings), self.decisions and select(self.decisions)
-        return replace(self, ratings=ratings, decisions=decisions, panel=panel, notes=panel.notes)
+        part = replace(self, ratings=ratings, decisions=decisions, panel=panel, notes=panel.notes)
+        return replace(part, algorithm=ratings.cells[0] if ratings.standalone else None)
 
     @cached_property
     def pairs(self) -> list[Pair]:
@@ -295,6 +302,7 @@ def questions_of(
                 reference,
                 directed,
                 (*panel.notes, *notes),
+                main.cells[0] if main.standalone else None,
             )
         )
     return questions

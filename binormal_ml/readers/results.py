@@ -20,6 +20,7 @@ from binormal_ml.inference.contrasts import Comparison, Hypothesis, Pair, adjust
 from binormal_ml.inference.distributions import Interval, Test, root
 from binormal_ml.inference.errors import Errors, ErrorTerm
 from binormal_ml.inference.estimate import Estimate
+from binormal_ml.readers import words
 from binormal_ml.readers.analysis import (
     OBUCHOWSKI_ROCKETTE,
     U_STATISTIC,
@@ -32,11 +33,36 @@ from binormal_ml.readers.decisions import where_yes_or_no
 from binormal_ml.readers.endpoints import Endpoint, MatchedIndex, Question
 from binormal_ml.readers.obuchowski_rockette import Components, ObuchowskiRockette, ReaderErrors
 from binormal_ml.readers.panel import Cell, Panel
-from binormal_ml.results import Columns, Method, Note, NoteKind, Result, stacked
+from binormal_ml.results import Columns, Method, Note, NoteKind, Plot, Result, stacked
+from binormal_ml.text import series
+
+
+class _Endpoints(Result):
+    """One endpoint and several are put into words alike."""
+
+    in_sequence = False
+
+    def headline(self) -> list[str]:
+        return words.headline(analyses_of(self))
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        return words.table(analyses_of(self))
+
+    def brief_columns(self) -> dict[str, list[str]]:
+        return words.table(analyses_of(self), readers=False)
+
+    def footnote(self) -> list[str]:
+        return words.footnote(analyses_of(self), self.in_sequence)
+
+    def titles(self) -> dict[str, str]:
+        return words.TITLES
+
+    def plots(self) -> list[Plot]:
+        return words.plots(self, analyses_of(self))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MRMC(Result):
+class MRMC(_Endpoints):
     """`statistic`, `df` and `pvalue` test that all the modalities are equal.
 
     The statistic is F on `numerator_df` and `df`; with fixed readers, chi-square on `df`.
@@ -195,7 +221,7 @@ class MRMC(Result):
         return self.errors.own
 
     @cached_property
-    def _overall(self) -> Test:
+    def overall(self) -> Test:
         means, count = self.means, len(self.means.names)
         if count < 2:
             return Test(np.nan, 0, np.nan, np.nan)
@@ -210,19 +236,19 @@ class MRMC(Result):
 
     @property
     def statistic(self) -> float:
-        return self._overall.statistic / (1 if self.readers == "fixed" else self.numerator_df or 1)
+        return self.overall.statistic / (1 if self.readers == "fixed" else self.numerator_df or 1)
 
     @property
     def numerator_df(self) -> float:
-        return self._overall.df
+        return self.overall.df
 
     @property
     def df(self) -> float:
-        return self.numerator_df if self.readers == "fixed" else self._overall.error_df
+        return self.numerator_df if self.readers == "fixed" else self.overall.error_df
 
     @property
     def pvalue(self) -> float:
-        return self._overall.pvalue
+        return self.overall.pvalue
 
     def _over_cases(self, places: Any, covariance: Floats, names: Sequence[str]) -> Estimate:
         """Some sets of readings, allowing for cases alone."""
@@ -268,14 +294,7 @@ class MRMC(Result):
 
     def heights(self, fpf: Floats) -> list[Floats]:
         """For each modality, the (readers, FPFs) TPFs. A degenerate fit's are empirical."""
-        heights: list[list[Floats]] = [[] for _ in self.readings.modalities]
-        for i, cell in enumerate((self.panel if self.fits else self.readings).cells):
-            if self.fits and self.fits[i].has_curve:
-                heights[cell.modality].append(self.fits[i].curves[0].tpf_at(fpf))
-            elif cell.tallied.class_sizes.all():
-                observed = Polyline.from_counts(cell.tallied.counts)
-                heights[cell.modality].append(np.interp(fpf, observed.fpf, observed.tpf))
-        return [np.reshape(each, (-1, len(fpf))) for each in heights]
+        return heights_of(self.panel if self.fits else self.readings, self.fits, fpf)
 
     def operating_points(self) -> Floats:
         """Each reader's (FPF, TPF), as (modalities, readers, 2); NaN where there is no decision."""
@@ -352,6 +371,11 @@ class MRMC(Result):
             "differences": self.difference_columns(),
             "overall": {"index": self.label} | overall if self.differences else {},
             "readers": self.reader_columns(),
+            "reader_differences": stacked(
+                {"reader": reader} | test.columns()
+                for pair in self.question.pairs
+                for reader, test in self.reader_differences(*pair).items()
+            ),
             "components": {"index": self.label} | self.component_columns(),
         }
 
@@ -378,6 +402,17 @@ class MRMC(Result):
         }
 
 
+def heights_of(panel: Panel, fits: Sequence[Fit], fpf: Floats) -> list[Floats]:
+    heights: list[list[Floats]] = [[] for _ in panel.modalities]
+    for i, cell in enumerate(panel.cells):
+        if fits and fits[i].has_curve:
+            heights[cell.modality].append(fits[i].curves[0].tpf_at(fpf))
+        elif cell.tallied.class_sizes.all():
+            observed = Polyline.from_counts(cell.tallied.counts)
+            heights[cell.modality].append(np.interp(fpf, observed.fpf, observed.tpf))
+    return [np.reshape(each, (-1, len(fpf))) for each in heights]
+
+
 def analyse(questions: Sequence[Question], settings: Settings) -> tuple[MRMC, ...]:
     """Endpoints that are taken from the same readings are analysed together."""
     done: dict[int, MRMC] = {}
@@ -390,7 +425,7 @@ def analyse(questions: Sequence[Question], settings: Settings) -> tuple[MRMC, ..
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class MRMCSweep(Result):
+class MRMCSweep(_Endpoints):
     """An analysis for each of several indices or endpoints. It is a sequence of `MRMC`."""
 
     kind = "mrmc_sweep"
@@ -474,7 +509,7 @@ class MRMCSweep(Result):
         return self.attributes("results", "in_sequence")
 
 
-def analyses_of(result: MRMC | MRMCSweep) -> tuple[MRMC, ...]:
+def analyses_of(result: Any) -> tuple[MRMC, ...]:
     return result.results if isinstance(result, MRMCSweep) else (result,)
 
 
@@ -534,3 +569,21 @@ class AllModels(Result):
 
     def facts(self) -> dict[str, Any]:
         return self.attributes("results", "refusals")
+
+    @property
+    def confidence_level(self) -> float:
+        return self.results[0].confidence_level
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        return words.model_table(self.results)
+
+    def footnote(self) -> list[str]:
+        return ["The rows for each model check the one chosen beforehand; do not choose by them."]
+
+    def titles(self) -> dict[str, str]:
+        return words.TITLES
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        models = series(dict.fromkeys(result.model for result in self.results))
+        return (Method(f"As a check, the analysis was repeated with {models} curves."),)

@@ -14,11 +14,14 @@ from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.inference.contrasts import OverallTest
 from binormal_ml.inference.errors import pair_weights, variance_of
+from binormal_ml.inference.words import name_of
+from binormal_ml.readers import words
 from binormal_ml.readers.analysis import MARGINAL_MEAN, OBUCHOWSKI_ROCKETTE, estimates
 from binormal_ml.readers.obuchowski_rockette import ObuchowskiRockette, ReaderErrors
 from binormal_ml.readers.panel import Panel
 from binormal_ml.readers.results import MRMC, MRMCSweep, analyse, analyses_of
-from binormal_ml.results import Columns, Method, Note, NoteKind, Result, stacked
+from binormal_ml.results import Columns, Method, Note, NoteKind, Plot, Result, stacked
+from binormal_ml.text import p_value, term
 
 #: The most subgroups, and the most modalities times subgroups.
 MAX_SUBGROUPS, MAX_ARMS = 20, 100
@@ -143,6 +146,23 @@ class Heterogeneity(OverallTest):
     def facts(self) -> Columns:
         return self.columns() | self.attributes("subgroups", "conclusion")
 
+    @property
+    def whose(self) -> str:
+        names = filter(None, [self.condition, self.versus])
+        return " − ".join(name_of(name.removeprefix("readers, ")) for name in names)
+
+    def headline(self) -> list[str]:
+        what = f"The difference in {term(self.label)} ({self.whose})"
+        what = what if self.versus else f"{self.subject} with {self.whose}"
+        if np.isnan(self.pvalue):
+            return [f"{what} could not be compared between the subgroups of {self.variable}."]
+        verb = "varied" if self.significant else "did not vary significantly"
+        return [f"{what} {verb} with {self.variable} ({self.test.describe()})."]
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        name = f"{self.subject}, {self.whose}, by {self.variable}"
+        return {"": [name], "p": [p_value(self.pvalue)]}
+
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class MRMCSubgroups(Result, Generic[R]):
@@ -214,6 +234,9 @@ class MRMCSubgroups(Result, Generic[R]):
         return {level: parts_of(result) for level, result in self.groups.items()}
 
     def table_columns(self) -> dict[str, Columns]:
+        return self._own_tables() | self.overall.table_columns()
+
+    def _own_tables(self) -> dict[str, Columns]:
         rows = (
             {"variable": self.variable, "subgroup": level} | part.columns()
             for level, parts in self.parts.items()
@@ -224,11 +247,39 @@ class MRMCSubgroups(Result, Generic[R]):
 
     def columns(self) -> Columns:
         """Each subgroup's means and differences, then each test between subgroups."""
-        return stacked(filter(None, self.table_columns().values()))
+        return stacked(filter(None, self._own_tables().values()))
 
     def facts(self) -> dict[str, Any]:
         whole = ("overall", "groups") if self.kind == "mrmc_subgroups" else ("parts",)
         return self.attributes("variable", "belongs_to", *whole, "interactions")
+
+    @property
+    def confidence_level(self) -> float:
+        return getattr(self.overall, "confidence_level", 0.95)
+
+    def headline(self) -> list[str]:
+        """Among many tests between subgroups, only those that are significant."""
+        tests = self.interactions
+        shown = [test.conclusion for test in tests if len(tests) <= 2 or test.significant]
+        none = [f"No result varied significantly with {self.variable}."] * bool(tests)
+        return [*self.overall.headline(), *(shown or none)]
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        return words.subgroup_table(self)
+
+    def footnote(self) -> list[str]:
+        caution = (
+            "No p is adjusted for the number of subgroups. Only the test between subgroups shows "
+            "whether they differ."
+        )
+        return [*self.overall.footnote(), caution]
+
+    def titles(self) -> dict[str, str]:
+        return words.TITLES | {"manuscript": f"Diagnostic accuracy by {self.variable}"}
+
+    def plots(self) -> list[Plot]:
+        differences = any(part.kind == "comparison" for part in parts_of(self.overall))
+        return [Plot("forest", self, {"differences": differences}), *self.overall.plots()]
 
 
 def parts_of(result: Any) -> list[Result]:
