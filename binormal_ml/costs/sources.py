@@ -22,10 +22,11 @@ from binormal_ml.errors import DataError
 from binormal_ml.fitting.curveset import CurveSet
 from binormal_ml.fitting.fit import fit
 from binormal_ml.fitting.models import EMPIRICAL, CurveModel, Model, curve_model
-from binormal_ml.inference.distributions import Interval, root
+from binormal_ml.inference.distributions import Interval, pvalue_of, root
 from binormal_ml.inference.estimate import Estimate
-from binormal_ml.inference.intervals import mover, wilson_limits
+from binormal_ml.inference.intervals import mover
 from binormal_ml.nonparametric.empirical import Empirical, empirical
+from binormal_ml.nonparametric.proportions import exact_limits
 from binormal_ml.readers.analysis import OverReaders, Settings, estimates, mean_estimate
 from binormal_ml.readers.covariance import Measured, of_scores
 from binormal_ml.readers.mrmc import warn_of
@@ -296,7 +297,7 @@ class Source:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class _FromRates(OverReaders):
-    """A cost's limits, from Wilson's for its FPF and its TPF. A class may show no error at all."""
+    """A cost's limits, from the exact ones of its FPF and TPF. A class may show no error at all."""
 
     panel: Panel
     fpf: Estimate
@@ -304,14 +305,15 @@ class _FromRates(OverReaders):
     name = "MOVER"
 
     def methods(self, estimate: Estimate) -> list[Method]:
-        text = "The CI of each cost was recovered from Wilson's CIs [@wilson] for its two rates"
+        text = "The CI of each cost was recovered from Clopper and Pearson's CIs [@clopper]"
+        text += " for its two rates"
         if self.panel.clustered or len(self.panel.readers) > 1:
             text += ", each on its effective number of cases [@korn_graubard]"
         return [Method(f"{text} (MOVER) [@zou_donner].")]
 
     def limits(self, estimate: Estimate, deviate: Values) -> Interval:
         slope, rates = estimate.index.bounds[1], (self.fpf, self.tpf)
-        limits = [self._wilson(rate, group, deviate) for group, rate in enumerate(rates)]
+        limits = [self._exact(rate, group, deviate) for group, rate in enumerate(rates)]
         scales = np.stack(np.broadcast_arrays(slope, 1.0), axis=-1)
         errors = scales * root(np.stack([rate.errors.own.variance for rate in rates], axis=-1))
         shared, product = np.sum(errors**2, -1) - estimate.errors.own.variance, 2 * errors.prod(-1)
@@ -321,7 +323,7 @@ class _FromRates(OverReaders):
             mover(values, Interval(*scales * np.stack(limits, -1)), correlation)
         )
 
-    def _wilson(self, rate: Estimate, group: int, deviate: Values) -> Interval:
+    def _exact(self, rate: Estimate, group: int, deviate: Values) -> Interval:
         part = self.panel.of_cases(self.panel.truth == group)
         readings = part.means(part.cell_sizes[1]) * part.sizes
         share, variance = np.clip(rate.values, 0, 1), rate.errors.own.variance
@@ -330,7 +332,8 @@ class _FromRates(OverReaders):
         cases = (share * (1 - share) + 1 / units) / (variance + 1 / units**2)
         if not (self.panel.clustered or len(self.panel.readers) > 1):
             cases = readings
-        return wilson_limits(share, np.minimum(cases, readings), rate.critical_values(deviate))
+        cases = np.minimum(cases, readings) * (deviate / rate.critical_values(deviate)) ** 2
+        return exact_limits(share, cases, 1 - pvalue_of(deviate))
 
 
 def source_of(

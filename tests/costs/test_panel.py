@@ -164,10 +164,10 @@ def test_the_cutoffs_that_were_used_are_counted(study):
     assert (frame.saving_high - frame.saving > frame.saving - frame.saving_low).all()
 
 
-def test_one_readers_cost_at_a_cutoff_has_limits_from_wilsons(study):
+def test_one_readers_cost_at_a_cutoff_has_limits_from_the_exact_ones(study):
     frame = bml.operating_costs(study.select("p", "X"), at_rating=3, slopes=2).to_frame().iloc[0]
     called = [READINGS["X", "p"][g == TRUTH] >= 3 for g in (0, 1)]
-    fpf, tpf = (stats.binomtest(x.sum(), len(x)).proportion_ci(method="wilson") for x in called)
+    fpf, tpf = (stats.binomtest(x.sum(), len(x)).proportion_ci(method="exact") for x in called)
     expected = naive.mover([2 * called[0].mean(), called[1].mean()], [2 * np.array(fpf), tpf], 0)
     assert (frame.low, frame.high) == approx(expected)
 
