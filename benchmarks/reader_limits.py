@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 import binormal_ml as bml
-from binormal_ml.data.study import Readings
-from binormal_ml.data.variables import Variable
+from binormal_ml.data.study import Readings, Variable
 
 CAP = 4 << 30
 _U, _BOOTSTRAP = {"method": "u-statistic"}, {"covariance": "bootstrap"}

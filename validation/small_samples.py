@@ -13,8 +13,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 import binormal_ml as bml
-from binormal_ml.data.study import Readings
-from binormal_ml.data.variables import Variable
+from binormal_ml.data.study import Readings, Variable
 from validation import rates
 from validation.rates import Outcomes, Scenario
 

@@ -17,8 +17,8 @@ from binormal_ml.cli import options as shared
 from binormal_ml.cli import terminal
 from binormal_ml.comparison import Samples
 from binormal_ml.data import checks
+from binormal_ml.data.checks import spelled_as
 from binormal_ml.data.study import Study
-from binormal_ml.data.variables import spelled_as
 from binormal_ml.errors import DataError
 from binormal_ml.files import saved
 from binormal_ml.fitting.curveset import GivenCurves

@@ -11,8 +11,8 @@ from binormal_ml.cli.analyses import Outcome, hypothesis_of, indices_of
 from binormal_ml.cli.options import choice, flag, option
 from binormal_ml.curves.indices import Index, RatingIndex
 from binormal_ml.data import checks
+from binormal_ml.data.checks import spelled_as
 from binormal_ml.data.study import Study
-from binormal_ml.data.variables import spelled_as
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.models import EMPIRICAL
 from binormal_ml.readers.all_models import AllModels

@@ -235,6 +235,14 @@ def folded(label: Any) -> str:
     return re.sub(r"[\s_]|\.0?$", "", text)
 
 
+def spelled_as(text: str, choices: Iterable[Any]) -> list[Any]:
+    """The choice written so, or else the only one that differs just in letter case or spacing."""
+    texts = [(choice, label_text(choice)) for choice in choices]
+    exact = [choice for choice, written in texts if written == text]
+    alike = [choice for choice, written in texts if folded(written) == folded(text)]
+    return exact or (alike if len(alike) == 1 else [])
+
+
 def positive_cases(truth: Any, positive: Any = None) -> Booleans:
     """Which cases are positive. The label is inferred only where it cannot be mistaken."""
     values = column(truth, "truth")

@@ -7,9 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binormal_ml.data.checks import as_calls, listed
+from binormal_ml.data.checks import as_calls, listed, spelled_as
 from binormal_ml.data.scale import SHORT_SCALE
-from binormal_ml.data.variables import spelled_as
 from binormal_ml.errors import DataError
 from binormal_ml.files.names import is_unnamed, meanings
 from binormal_ml.files.options import Options, option, texts

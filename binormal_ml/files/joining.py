@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binormal_ml.data.checks import listed
-from binormal_ml.data.variables import spelled_as
+from binormal_ml.data.checks import listed, spelled_as
 from binormal_ml.errors import DataError
 from binormal_ml.files.columns import truth_column
 from binormal_ml.files.names import meanings

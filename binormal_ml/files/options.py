@@ -7,8 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from binormal_ml.data.checks import listed
-from binormal_ml.data.variables import spelled_as
+from binormal_ml.data.checks import listed, spelled_as
 from binormal_ml.errors import DataError
 from binormal_ml.files.names import meanings
 from binormal_ml.files.values import text_of

@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 from binormal_ml.arrays import Booleans, Floats, Integers
 from binormal_ml.data import checks
 from binormal_ml.data.checks import listed
-from binormal_ml.data.description import SOLE_READER
+from binormal_ml.data.design import SOLE_READER, Cell
 from binormal_ml.data.paired import per_condition
 from binormal_ml.data.scale import distinct_labels, suspected_codes
-from binormal_ml.data.study import Readings, Study, grouped, places
-from binormal_ml.data.variables import Cell, OtherColumns, Variable
+from binormal_ml.data.study import OtherColumns, Readings, Study, Variable, grouped, places
 from binormal_ml.errors import DataError
 from binormal_ml.files import counts
 from binormal_ml.files.names import readers_and_conditions, words

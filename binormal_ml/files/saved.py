@@ -12,8 +12,7 @@ import numpy as np
 from binormal_ml import __version__, output
 from binormal_ml.data import checks
 from binormal_ml.data.cases import digest_of
-from binormal_ml.data.identity import Identity
-from binormal_ml.data.paired import condition_names
+from binormal_ml.data.paired import Identity, condition_names
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.scale import Scale
 from binormal_ml.errors import DataError

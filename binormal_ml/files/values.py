@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from binormal_ml.arrays import Booleans, Floats, Integers
 from binormal_ml.data.checks import as_calls, folded, label_text
 from binormal_ml.data.scale import SHORT_SCALE, suspected_codes
-from binormal_ml.data.variables import Variable
+from binormal_ml.data.study import Variable
 
 _NO_LABEL = {"", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "<NA>", "#N/A"}
 NO_NUMBER = _NO_LABEL | {"na", "N/a", "n.a.", "None", "missing", ".", "-", "–", "—", "?", "#"}

@@ -16,15 +16,24 @@ from binormal_ml.curves.binormal import BinormalCurve
 from binormal_ml.curves.geometry import ModelCurve
 from binormal_ml.curves.indices import TPF, Index, Parameter
 from binormal_ml.data import checks
-from binormal_ml.data.identity import Identity
-from binormal_ml.data.paired import condition_names
+from binormal_ml.data.paired import Identity, condition_names
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.intervals import estimate_from, propagated
 from binormal_ml.fitting.models import BINORMAL, Model
 from binormal_ml.fitting.regions import Region, Thresholds, block_of
 from binormal_ml.inference.distributions import block_diagonal, errors_of
 from binormal_ml.inference.estimate import Estimate
-from binormal_ml.results import Columns, Method, Note, NoteKind, Plot, Result, joined, matrix, stacked
+from binormal_ml.results import (
+    Columns,
+    Method,
+    Note,
+    NoteKind,
+    Plot,
+    Result,
+    joined,
+    matrix,
+    stacked,
+)
 
 #: The FPFs at which ROCFIT and CORROC2 list a curve.
 LISTED_FPFS = np.r_[0.005, np.arange(1, 16) / 100, 0.2, 0.25, np.arange(3, 10) / 10, 0.95]

@@ -13,8 +13,7 @@ from binormal_ml import text
 from binormal_ml.arrays import Floats, Integers, frozen
 from binormal_ml.curves.geometry import ModelCurve
 from binormal_ml.curves.polyline import Polyline
-from binormal_ml.data.identity import Identity
-from binormal_ml.data.paired import PairedRatings, position
+from binormal_ml.data.paired import Identity, PairedRatings, position
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError
 from binormal_ml.fitting import joint

@@ -12,7 +12,7 @@ from binormal_ml.arrays import Floats, Values
 from binormal_ml.curves.geometry import density
 from binormal_ml.curves.indices import Index, OptimalCost
 from binormal_ml.data import checks
-from binormal_ml.data.identity import Identity
+from binormal_ml.data.paired import Identity
 from binormal_ml.inference import corrections, words
 from binormal_ml.inference.distributions import (
     LARGEST_DEVIATE,

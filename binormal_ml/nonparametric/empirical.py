@@ -14,9 +14,8 @@ from binormal_ml.curves import indices
 from binormal_ml.curves.indices import Area, Index, OptimalCost, RatingIndex
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data import checks
-from binormal_ml.data.identity import Identity
 from binormal_ml.data.inputs import Data, Scores, as_ratings
-from binormal_ml.data.paired import PairedRatings, position
+from binormal_ml.data.paired import Identity, PairedRatings, position
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError, DirectionWarning
 from binormal_ml.fitting.models import EMPIRICAL

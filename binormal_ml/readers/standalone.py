@@ -8,7 +8,7 @@ import numpy as np
 from binormal_ml.arrays import Booleans, Floats, Integers
 from binormal_ml.curves.polyline import placements
 from binormal_ml.data import checks
-from binormal_ml.data.description import SOLE_READER
+from binormal_ml.data.design import SOLE_READER
 from binormal_ml.data.inputs import as_study, is_frame
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.scale import Scores

@@ -15,8 +15,8 @@ import numpy as np
 
 from binormal_ml.arrays import Floats
 from binormal_ml.data import checks
+from binormal_ml.data.checks import spelled_as
 from binormal_ml.data.study import Study
-from binormal_ml.data.variables import spelled_as
 from binormal_ml.errors import DataError
 
 MAX_LENGTH, MAX_ORDER, MAX_CROSSINGS, MAX_DEGREE = 2000, 4, 8, 10

@@ -16,7 +16,7 @@ from binormal_ml.curves import indices
 from binormal_ml.curves.binormal import BinormalCurve
 from binormal_ml.curves.indices import TPF, Area, Index, PartialArea
 from binormal_ml.data import checks
-from binormal_ml.data.identity import Identity
+from binormal_ml.data.paired import Identity
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.curveset import LISTED_FPFS, GivenCurves
 from binormal_ml.fitting.models import BINORMAL

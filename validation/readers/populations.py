@@ -7,8 +7,7 @@ import numpy as np
 from scipy.special import ndtr
 
 from binormal_ml.arrays import Booleans, Floats
-from binormal_ml.data.study import Readings, Study
-from binormal_ml.data.variables import Variable
+from binormal_ml.data.study import Readings, Study, Variable
 
 
 class Population(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 
 import binormal_ml as bml
 from binormal_ml.arrays import Booleans, Integers
-from binormal_ml.data.variables import Variable
+from binormal_ml.data.study import Variable
 from validation.rates import Outcomes
 from validation.readers.populations import Population, Sample
 

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from binormal_ml.curves import indices
 from binormal_ml.curves.indices import Index
 from binormal_ml.data import checks
-from binormal_ml.data.variables import spelled_as
+from binormal_ml.data.checks import spelled_as
 from binormal_ml.errors import DataError
 from binormal_ml.regression.predict import described
 from binormal_ml.regression.results import Regression
