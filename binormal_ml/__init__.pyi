@@ -77,8 +77,8 @@ from .regression.tests import TermTests as TermTests
 from .report.page import write_report as write_report
 from .report.plots.costs import plot_costs as plot_costs
 from .report.plots.costs import plot_oop as plot_oop
+from .report.plots.forest import plot_forest as plot_forest
 from .report.plots.planning import plot_power as plot_power
-from .report.plots.readers import plot_forest as plot_forest
 from .report.plots.readers import plot_operating_points as plot_operating_points
 from .report.plots.readers import plot_readers as plot_readers
 from .report.plots.regression import plot_adjusted as plot_adjusted

@@ -30,12 +30,6 @@ _COMMANDS = {
     "plan": "Give a study's sample size or power.",
     "examples": "Copy the example data into a folder.",
 }
-_SUFFIXES = {
-    "report": (".html", ".htm"),
-    "plot": (".png", ".svg", ".pdf"),
-    "csv": (".csv", ".txt"),
-    "curves": (".csv", ".txt"),
-}
 
 
 class Commands(click.Group):
@@ -87,6 +81,14 @@ class Analysis(click.Command):
             with formatter.section(heading):
                 formatter.write_dl([row for each in group if (row := each.get_help_record(ctx))])
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Of an option that is given twice, Click would keep the last and say nothing."""
+        typed = self.make_parser(ctx).parse_args(list(args))[2]
+        for each in typed:
+            if typed.count(each) > 1 and not (each.multiple or getattr(each, "is_flag", True)):
+                ctx.fail(f"{each.opts[0]} takes one value, and was given more than once.")
+        return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> None:
         from binormal_ml.report.document import Document
 
@@ -110,12 +112,16 @@ class Analysis(click.Command):
 
 
 def _check_outputs(options: SimpleNamespace) -> None:
+    from binormal_ml.cli.inputs import refuse
+
     given = vars(options)
-    paths = {name: given[name] for name in _SUFFIXES if given[name] is not None}
+    paths = {name: given[name] for name in shared.FILES if given[name] is not None}
     others = filter(None, map(given.get, ("truth_file", "standalone_file")))
     output.check(list(paths.values()), [*options.files, *others])
     for name, path in paths.items():
-        output.require_suffix(path, _SUFFIXES[name])
+        output.require_suffix(path, shared.FILES[name])
+    if not (options.plot or options.report):
+        refuse("without --plot or --report", "axes")
 
 
 def _files(document: Document, options: SimpleNamespace) -> dict[str, bytes]:

@@ -1,74 +1,69 @@
 """The `compare` command."""
 
 import binormal_ml as bml
-from binormal_ml.cli import inputs
+from binormal_ml.cli import analyses, inputs
 from binormal_ml.cli import options as shared
-from binormal_ml.cli.analyses import (
-    Options,
-    Outcome,
-    by_subgroup,
-    hypothesis_of,
-    indices_of,
-    requested_by,
-    resampled,
-    resamples,
-    usable,
-)
-from binormal_ml.cli.options import choice, flag
-from binormal_ml.costs.three_part import ThreePart
+from binormal_ml.cli.analyses import Options, Outcome
+from binormal_ml.cli.options import flag
 from binormal_ml.errors import DataError
-from binormal_ml.fitting.models import EMPIRICAL
-from binormal_ml.report.document import Section
+from binormal_ml.report.document import Section, Shown
 
-HELP = """Compare conditions by area, TPF, cost or another index.
+HELP = """Compare conditions by AUC, TPF, cost or another index.
 
-With no index named, two fitted curves are compared by their areas, their TPFs at FPF 0.1 to
-0.9 and their optimal points. FILE is data or a fit saved with --json; several files are
-independent samples. Differences are first minus second."""
+FILE is data or a fit saved with --json; several files are independent samples. Differences are
+first minus second. For two fitted curves and no other index, --full adds Halpern's three-part
+table: AUC, TPF at FPF 0.1 to 0.9, and cost at the optimal points."""
 SEVERAL_FILES = True
 GROUPS = {
-    "Model": [
-        choice("--model", "binormal proper empirical", "The kind of curve."),
-        *shared.FITTING,
-        shared.VARIANCE,
-        shared.INDEPENDENT,
-    ],
+    "Model": [shared.MODEL, *shared.FITTING, shared.VARIANCE, shared.INDEPENDENT],
     "Parameters": shared.TYPED,
     "Indices": [
         *shared.INDICES,
         *shared.RATING_INDICES,
         flag("--whole-curve", "The chi-square test that the curves are the same."),
     ],
-    "Tests": [*shared.TESTING, shared.BY],
+    "Tests": [shared.REFERENCE, *shared.TESTING, shared.BY],
     "Resampling": [*shared.RESAMPLING, shared.INTERVAL],
 }
 
 
-@by_subgroup
+@analyses.by_subgroup
 def run(options: Options) -> Outcome:
-    named, samples = indices_of(options), inputs.gather(options)
-    curves, resample = samples.curves, resamples(options)
+    named = [index for group in analyses.indices_by_option(options).values() for index in group]
+    named += [bml.WholeCurve()] * options.whole_curve
+    samples, resample = inputs.gather(options), analyses.resamples(options)
+    curves, study = samples.curves, samples.study
     if (count := sum(len(each.names) for each in curves)) < 2:
         raise DataError(
             "There is only one curve. Give a file with two conditions, or two files of "
             "independent samples. For one curve, use fit."
         )
-    sections = [Section(each, detail=True) for each in curves]
-    if not all(usable(each, options) for each in samples.curves):
-        return samples.sources, sections
-    pointed = options.margin is not None or options.alternative not in (None, "two-sided")
-    three_part = count == 2 and not (
-        named or pointed or resample or options.model == EMPIRICAL.name
-    )
-    requested = [] if named else requested_by(samples.study, options.model)
-    for index in named or requested or ([] if three_part else [bml.Area()]):
+    if not all(analyses.usable(each, options) for each in curves):
+        return samples.sources, list(map(Section, curves))
+    sections = [Section(each, shown=Shown.DETAIL) for each in curves]
+    pointed = inputs.given("margin", "reference") or options.alternative not in (None, "two-sided")
+    three_part = count == 2 and not (named or pointed or resample or options.model == "empirical")
+    if not (three_part or options.slope):
+        inputs.refuse("without --slope", "rule")
+    options.full |= bool(three_part and inputs.given("rule"))  # only that table has a use for it
+    three_part = three_part and bool(options.full or inputs.given(*shared.FILES, "json"))
+    indices = named or analyses.requested_by(study, options.model)
+    ordered = options.condition or (study and study.conditions_chosen)
+    for index in indices or [bml.Area()] * (not three_part):
         compared = curves
         if resample:
-            compared = [resampled(each, index, options, i) for i, each in enumerate(curves)]
-            sections += [Section(each.at_level(options.confidence_level)) for each in compared]
-        test = bml.compare(*compared, index=index, **hypothesis_of(options))
+            compared = [analyses.resampled(c, index, options, i) for i, c in enumerate(curves)]
+            sections += [Section(each, shown=Shown.DETAIL) for each in compared]
+        test = bml.compare(
+            *compared, index=index, conditions=range(count) if ordered else None,
+            independent=options.independent, **analyses.hypothesis_of(options),
+        )  # fmt: skip
         sections.append(Section(test))
     if three_part:
-        table = ThreePart.of(*curves, rule=options.rule, confidence_level=options.confidence_level)
-        sections.append(Section(table))
+        from binormal_ml.costs.analyses import ThreePart
+
+        table = ThreePart.of(
+            *curves, **analyses.taken(options, "rule", "confidence_level", "independent")
+        )
+        sections.append(Section(table, shown=Shown.DETAIL if indices else Shown.ANSWER))
     return samples.sources, sections

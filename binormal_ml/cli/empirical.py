@@ -4,15 +4,15 @@ from collections.abc import Iterator
 from typing import Any
 
 import binormal_ml as bml
-from binormal_ml.cli import analyses, terminal
+from binormal_ml.cli import analyses, inputs, terminal
 from binormal_ml.cli import options as shared
 from binormal_ml.cli.analyses import Options, Outcome
 from binormal_ml.cli.options import numbers, option
 from binormal_ml.data.study import Study
-from binormal_ml.report.document import Section
+from binormal_ml.report.document import Section, Shown
 from binormal_ml.report.layout import MAX_LISTED_ROWS
 
-HELP = """Give empirical curves and their areas, and choose a cutoff.
+HELP = """Give empirical curves and their AUCs, and choose a cutoff.
 
 A cutoff is chosen by Youden's index, and by any costs or requirement that you give. Several
 readers are analysed in turn, and never pooled. To test a difference, use compare --model
@@ -20,7 +20,7 @@ empirical."""
 SEVERAL_FILES = False
 GROUPS = {
     "Cutpoints": [
-        option("--cutpoint", "Give the 2 x 2 table at this rating.", "RATING", multiple=True),
+        option("--cutpoint", "Give the accuracy at this cutoff.", "RATING", multiple=True),
         option("--prevalence", "For predictive values and costs.", "P", type=float),
         *shared.ERROR_COSTS,
         numbers("--required-sensitivity", "Choose the cutoff with at least this."),
@@ -32,34 +32,31 @@ GROUPS = {
 
 
 def _criteria(options: Options) -> Iterator[dict[str, Any]]:
-    """As arguments of `Cutpoints.best`. Youden's index needs none."""
-    yield {}
+    """As arguments of `Cutpoints.best`."""
     yield from ({"slope": slope} for slope in options.slope)
-    costs = {
-        name: getattr(options, name) for name in ("cost_false_positive", "cost_false_negative")
-    }
-    if set(costs.values()) != {None}:
-        yield costs
+    if inputs.given("cost_false_positive", "cost_false_negative"):
+        yield analyses.taken(options, "cost_false_positive", "cost_false_negative")
     yield from ({"sensitivity": least} for least in options.required_sensitivity)
     yield from ({"specificity": least} for least in options.required_specificity)
 
 
 @analyses.by_subgroup
 def run(options: Options) -> Outcome:
-    indices = analyses.indices_of(options)
+    criteria = list(_criteria(options))
+    youden = Shown.DETAIL if criteria or options.cutpoint else Shown.ANSWER
 
     def analyse(curves: bml.Empirical, study: Study) -> Iterator[Section]:
-        yield Section(curves)
-        yield from map(Section, analyses.estimates_of(curves, indices, options))
+        yield from analyses.with_estimates(curves, options)
         for name in curves.names:
             table = curves.cutpoints(
-                name, prevalence=options.prevalence, confidence_level=options.confidence_level
+                name, **analyses.taken(options, "prevalence", "confidence_level")
             )
             if len(table) <= MAX_LISTED_ROWS or options.full or options.csv:
-                yield Section(table)
+                yield Section(table, shown=Shown.DETAIL)
             else:
-                terminal.say(f"{name!r} has {len(table):,} cutpoints; --csv PATH writes them all.")
-            yield from (Section(table.best(**criterion)) for criterion in _criteria(options))
-            yield from (Section(table.two_by_two(cutpoint)) for cutpoint in options.cutpoint)
+                terminal.say(f"{name!r} has {len(table):,} cutoffs; --csv PATH writes them all.")
+            yield Section(table.best(), shown=youden)
+            yield from (Section(table.best(**criterion)) for criterion in criteria)
+            yield from (Section(table.two_by_two(at), shown=Shown.FIRST) for at in options.cutpoint)
 
     return analyses.each_reader(options, analyse)

@@ -5,23 +5,14 @@ from dataclasses import replace
 from typing import Any
 
 import binormal_ml as bml
+from binormal_ml.cli import analyses, terminal
 from binormal_ml.cli import options as shared
-from binormal_ml.cli import terminal
-from binormal_ml.cli.analyses import (
-    Options,
-    Outcome,
-    by_subgroup,
-    each_reader,
-    estimates_of,
-    indices_of,
-    requested_by,
-    usable,
-)
+from binormal_ml.cli.analyses import Options, Outcome
 from binormal_ml.cli.options import choice, flag, option
 from binormal_ml.data.study import Study
 from binormal_ml.report.document import Section
 
-HELP = """Fit one curve, or paired curves with their V.
+HELP = """Fit one ROC curve, or paired curves, and give the AUC, a, b and their covariance V.
 
 Several readers are fitted in turn, and never pooled."""
 SEVERAL_FILES = False
@@ -49,23 +40,19 @@ def _fit_test(fit: bml.Fit, options: Options) -> bml.GoodnessOfFit:
         )  # fmt: skip
 
 
-@by_subgroup
+@analyses.by_subgroup
 def run(options: Options) -> Outcome:
-    indices, level = indices_of(options), options.confidence_level
-
     def analyse(curves: Any, study: Study) -> Iterator[Section]:
-        yield Section(curves)
-        alone = getattr(curves, "marginals", [curves])
+        fitted, *estimates = analyses.with_estimates(curves, options)
+        yield fitted
         if options.goodness_of_fit:
-            yield from (Section(_fit_test(each, options)) for each in alone)
-        if usable(curves, options):
-            yield from map(Section, estimates_of(curves, indices, options))
-            for index in requested_by(study, options.model):  # in full, to show CORROC2's own test
+            yield from (Section(_fit_test(each, options)) for each in curves.marginals)
+        yield from estimates
+        if analyses.usable(curves, options):
+            for index in analyses.requested_by(study, options.model):
+                level = options.confidence_level
                 yield Section(bml.compare(curves, index=index, confidence_level=level))
-        else:
-            for each in (each for each in alone if each.complete):
-                yield from map(Section, estimates_of(each, indices, options))
         if options.empirical:
             yield Section(bml.empirical(curves.ratings))
 
-    return each_reader(options, analyse)
+    return analyses.each_reader(options, analyse)

@@ -15,8 +15,8 @@ import numpy as np
 import binormal_ml as bml
 from binormal_ml.cli import options as shared
 from binormal_ml.cli import terminal
-from binormal_ml.comparison import Samples
 from binormal_ml.data import checks
+from binormal_ml.data.paired import positions
 from binormal_ml.data.checks import spelled_as
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
@@ -202,7 +202,8 @@ def _chosen(curves: GivenCurves, options: SimpleNamespace) -> GivenCurves:
         raise DataError(f"These curves are {curves.model}. --model {options.model} needs the data.")
     refuse("without the data", "variance", "bootstrap", "jackknife")
     curves = curves.classical if options.large_sample else curves
-    return Samples.of([curves], options.condition or None).curves
+    places = positions(curves.names, options.condition or None)
+    return GivenCurves.gathered([curves], places, tuple(curves.names[i] for i in places))
 
 
 def saved_curves(path: str, options: SimpleNamespace) -> tuple[GivenCurves, Source]:

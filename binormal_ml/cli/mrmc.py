@@ -1,24 +1,25 @@
 """The `mrmc` command."""
 
 from dataclasses import replace
-from types import SimpleNamespace
 from typing import Any
+
+import click
 
 import binormal_ml as bml
 from binormal_ml.cli import inputs, terminal
 from binormal_ml.cli import options as shared
-from binormal_ml.cli.analyses import Outcome, hypothesis_of, indices_of
+from binormal_ml.cli.analyses import Options, Outcome, hypothesis_of, indices_by_option, taken
 from binormal_ml.cli.options import choice, flag, option
-from binormal_ml.curves.indices import Index, RatingIndex
+from binormal_ml.curves.indices import RatingIndex
 from binormal_ml.data import checks
 from binormal_ml.data.checks import spelled_as
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
-from binormal_ml.fitting.models import EMPIRICAL
-from binormal_ml.readers.all_models import AllModels
-from binormal_ml.readers.endpoints import MatchedIndex
-from binormal_ml.readers.procedure import default_model
-from binormal_ml.readers.request import Panels
+from binormal_ml.readers.endpoints import MatchedIndex, default_endpoint
+from binormal_ml.readers.panel import Panel
+from binormal_ml.readers.results import AllModels, analyses_of
+from binormal_ml.readers.standalone import panel_of
+from binormal_ml.readers.subgroups import panel_subgroups
 from binormal_ml.report.document import Section, Source
 
 HELP = """Compare modalities over several readers.
@@ -35,8 +36,8 @@ GROUPS = {
             optional=True,
         ),
         choice("--method", "obuchowski-rockette marginal-mean u-statistic", "The analysis."),
-        flag("--all-models", "Add the conclusion under all three."),
-        flag("--fixed-readers", "Conclude about these readers only."),
+        flag("--all-models", "Add the conclusion under all three models."),
+        *shared.READERS,
         flag("--fixed-cases", "Conclude about these cases only."),
         flag("--independent", "Readings with no case id in common are of different cases."),
         shared.BY,
@@ -53,7 +54,9 @@ GROUPS = {
         option("--threshold-in", "One condition's own.", "NAME RATING", nargs=2, multiple=True),
     ],
     "Tests": [
+        shared.REFERENCE,
         *shared.TESTING,
+        flag("--in-sequence", "Test the endpoints in the order typed, up to the first failure."),
         option(
             "--margin-for",
             "A margin for one endpoint: specificity 0.05.",
@@ -70,22 +73,21 @@ GROUPS = {
     ],
 }
 
-_MATCHED = (bml.MatchedSpecificity, bml.MatchedSensitivity)
 
-
-def run(options: SimpleNamespace) -> Outcome:
-    indices, hypothesis = indices_of(options), hypothesis_of(options)
+def run(options: Options) -> Outcome:
+    inputs.at_most_one("bootstrap", "jackknife")
     implied = "bootstrap" if options.bootstrap else "jackknife" if options.jackknife else None
     if options.covariance not in (None, implied):
         inputs.refuse(f"with --covariance {options.covariance}", "bootstrap", "jackknife")
     if not options.decision:
         inputs.refuse("without --decision", "decision_order")
+    if not options.slope:
+        inputs.refuse("without --slope", "rule")
     study, source = inputs.read_study(options.files[0], options)
     standalone, sources = standalone_of(study, options)
-    endpoints = _with_margins(_endpoints(options, indices, study, standalone), options.margin_for)
-    all_models = options.all_models
-    model = options.model or default_model([endpoint.index for endpoint in endpoints])
-    if model != EMPIRICAL.name or all_models:
+    panel = None if standalone is None else panel_of(study, standalone, options.independent)
+    endpoints = _with_margins(_endpoints(options, study, panel), options.margin_for)
+    if options.model not in (None, "empirical") or options.slope or options.all_models:
         terminal.announce_compiling()
     settings = {"n_resamples": options.bootstrap} if options.bootstrap else {}
     index: Any = endpoints if len(endpoints) > 1 else next(iter(endpoints), None)
@@ -93,98 +95,99 @@ def run(options: SimpleNamespace) -> Outcome:
         result = bml.mrmc(
             study,
             index=index,
-            by=options.by,
-            model=model,
-            method=options.method,
             covariance=options.covariance or implied,
-            readers="fixed" if options.fixed_readers else "random",
+            readers=readers_of(options),
             cases="fixed" if options.fixed_cases else "random",
             standalone=standalone,
-            independent=options.independent,
-            error_term=options.error_term,
             interval=options.mean_interval,
             rng=options.seed,
-            workers=options.workers,
             progress=progress,
-            **hypothesis,
-            **settings,
+            **taken(options, "model", "method", "in_sequence", "independent", "error_term"),
+            **taken(options, "workers") | hypothesis_of(options) | settings,
         )
-        sections = [Section(result)]
-        if all_models:
-            sections.append(Section(AllModels.of(result)))
-    return [source, *sources], sections
+        results: list[Any] = [panel_subgroups(study, by, result) for by in options.by] or [result]
+        results += [AllModels.of(result)] if options.all_models else []
+    if not options.all_models and all(
+        each.covariance_method != "bootstrap" for each in analyses_of(result)
+    ):
+        inputs.refuse("without --bootstrap", "seed")
+    return [source, *sources], list(map(Section, results))
 
 
-def standalone_of(
-    study: Study, options: SimpleNamespace
-) -> tuple[str | Study | None, list[Source]]:
+def readers_of(options: Options) -> str | None:
+    inputs.at_most_one("fixed_readers", "random_readers")
+    return "fixed" if options.fixed_readers else "random" if options.random_readers else None
+
+
+def standalone_of(study: Study, options: Options) -> tuple[str | Study | None, list[Source]]:
     if not (options.standalone_file or options.standalone_sheet):
         return options.standalone, []
     scores, source = inputs.read_algorithm(study, options)
     return scores, [source]
 
 
-def _endpoints(
-    options: SimpleNamespace, indices: list[Index], study: Study, standalone: str | Study | None
-) -> list[bml.Endpoint]:
-    """Empty, for the library's default."""
-    panels = None if standalone is None else Panels(study, standalone, options.independent)
-    counted = [index for index in indices if isinstance(index, RatingIndex)]
-    endpoints = [bml.Endpoint(index) for index in indices if index not in counted]
-    own, column = dict(options.threshold_in), options.decision
+def _endpoints(options: Options, study: Study, panel: Panel | None) -> list[bml.Endpoint]:
+    """Empty, for the library's default. `panel` is needed only beside an algorithm."""
+    groups, own = indices_by_option(options), dict(options.threshold_in)
+    column, matched = options.decision, options.matched
     if column and spelled_as(column, study.columns.get("rating", ())):
         column = None
-    matched = options.matched
-    if panels and not (indices or own or options.decision):
-        matched = matched or isinstance(panels.default_endpoint().index, MatchedIndex)
-    if column and not endpoints:
-        endpoints.append(bml.Endpoint(bml.Area()))
+    if panel and not (any(groups.values()) or own or options.decision):
+        matched = matched or isinstance(default_endpoint(panel).index, MatchedIndex)
+    counted = groups["sensitivity_at"] + groups["specificity_at"]
+    if column and sum(map(len, groups.values())) == len(counted):
+        groups["area"] = [bml.Area()]
     if not counted and (options.decision or own or matched):
-        counted = [bml.Sensitivity(), bml.Specificity()]
-    order = options.decision_order and [
-        label.strip() for label in options.decision_order.split(",")
-    ]
-    chosen = [_thresholds(index, own, panels, matched) for index in counted]
-    if matched:
+        groups["decision"] = [bml.Sensitivity(), bml.Specificity()]
+    names = list(groups)
+    if options.in_sequence:  # Click lists the options that were typed first, and in their order
+        typed = list(click.get_current_context().params)
+        names.sort(key=lambda name: typed.index(name) if inputs.given(name) else -(name == "area"))
+        names.sort(key=lambda name: name == "decision" and not options.decision)
+    algorithm = panel and panel.standalone
+    order = options.decision_order and list(map(str.strip, options.decision_order.split(",")))
+    endpoints, at_points = [], []
+    for index in (index for name in names for index in groups[name]):
+        if not isinstance(index, RatingIndex):
+            endpoints.append(bml.Endpoint(index))
+            continue
+        # With --matched, the common threshold is the readers' alone.
+        sharing = ["readers", algorithm] if algorithm and not matched else ["readers"]
+        common = {} if index.at_rating is None else dict.fromkeys(sharing, index.at_rating)
+        if own or (matched and common):
+            index = replace(index, at_rating=common | own)
         # Without the algorithm's own threshold, only readers' modalities are left to compare.
-        comparable = panels and (len(panels.main.modalities) > 2 or panels.main.standalone in own)
-        at_points = [_MATCHED[index.group](_for_readers(index, panels)) for index in chosen]
-        chosen = [*(chosen if comparable else []), *at_points]
-    return [*endpoints, *(bml.Endpoint(index, rating=column, order=order) for index in chosen)]
-
-
-def _thresholds(
-    index: RatingIndex, own: dict[str, str], panels: Panels | None, matched: bool
-) -> RatingIndex:
-    """With --matched, the common threshold is the readers' alone."""
-    if not (own or matched) or index.at_rating is None:
-        return replace(index, at_rating=own or index.at_rating)
-    algorithm = panels.main.standalone if panels and not matched else None
-    others = ["readers", algorithm] if algorithm else ["readers"]
-    return replace(index, at_rating=dict.fromkeys(others, index.at_rating) | own)
-
-
-def _for_readers(index: RatingIndex, panels: Panels | None) -> Any:
-    algorithm = panels and panels.main.standalone
-    given = {name: rating for name, rating in (index.at_rating or {}).items() if name != algorithm}
-    return given["readers"] if list(given) == ["readers"] else given or None
+        if not matched or (panel and (len(panel.modalities) > 2 or algorithm in own)):
+            endpoints.append(bml.Endpoint(index, rating=column, order=order))
+        if matched:
+            theirs = {name: at for name, at in (common | own).items() if name != algorithm}
+            kind = (bml.MatchedSpecificity, bml.MatchedSensitivity)[index.group]
+            index = kind(theirs["readers"] if list(theirs) == ["readers"] else theirs or None)
+            at_points.append(bml.Endpoint(index, rating=column, order=order))
+    return endpoints + at_points
 
 
 def _with_margins(
     endpoints: list[bml.Endpoint], margins: tuple[tuple[str, float], ...]
 ) -> list[bml.Endpoint]:
-    if margins and not endpoints:
-        endpoints = [bml.Endpoint(bml.Area())]
-    labels = [endpoint.named_index.label for endpoint in endpoints]
+    """A margin for the readers' own specificity is not one for the algorithm's matched one."""
+    endpoints = endpoints or [bml.Endpoint(bml.Area())] * bool(margins)
     for name, margin in margins:
         places = [
-            i for i, label in enumerate(labels) if label.casefold().startswith(name.casefold())
+            i
+            for i, each in enumerate(endpoints)
+            if any(
+                label.casefold().startswith(name.casefold())
+                for label in (each.named_index.label, each.named_index.noun)
+            )
         ]
         if not places:
             raise DataError(
                 f"--margin-for names {name!r}, and no endpoint starts so. They are "
-                f"{checks.listed(labels)}."
+                f"{checks.listed(each.named_index.noun for each in endpoints)}."
             )
-        for i in places:
+        for i in [i for i in places if not isinstance(endpoints[i].index, MatchedIndex)] or places:
+            if endpoints[i].margin is not None:
+                raise DataError(f"--margin-for gives {name!r} a second margin. Give it one.")
             endpoints[i] = replace(endpoints[i], margin=margin)
     return endpoints

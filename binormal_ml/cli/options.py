@@ -109,17 +109,22 @@ SELECTION = [
 ]
 READING = [*SELECTION, *COLUMNS]
 
+MODEL = choice("--model", "binormal proper empirical", "The kind of curve.")
 FITTING = [
     choice("--information", "expected observed", "What the covariance is the inverse of."),
     choice("--method", "auto joint marginal", "How paired conditions are fitted."),
     flag("--large-sample", "Give the classical intervals and tests, from V alone."),
 ]
-VARIANCE = choice("--variance", "delong hanley-mcneil", "The variance of an empirical area.")
+VARIANCE = choice("--variance", "delong hanley-mcneil", "The variance of an empirical AUC.")
 INDEPENDENT = flag("--independent", "The conditions were read on different cases.")
 ALGORITHM = [
     option("--standalone", "The reader, condition or column that is an algorithm.", "NAME"),
     option("--standalone-file", "A table of its scores, joined by case id.", "FILE"),
     option("--standalone-sheet", "Their sheet, in that file or in FILE.", "NAME"),
+]
+READERS = [
+    flag("--fixed-readers", "Conclude about these readers only."),
+    flag("--random-readers", "Conclude about other readers too, even from two."),
 ]
 TYPED = [
     numbers("--a", "Each curve's a, in place of FILE: 0.97,1.58."),
@@ -129,16 +134,16 @@ TYPED = [
 ]
 
 ERROR_COSTS = [
-    option("--cost-false-positive", "The cost of a false alarm.", "X", type=float),
-    option("--cost-false-negative", "The cost of a miss.", "X", type=float),
+    option("--cost-false-positive", "The cost of a false positive.", "X", type=float),
+    option("--cost-false-negative", "The cost of a false negative.", "X", type=float),
 ]
 
-RULE = choice("--rule", "minimum tangent", "The optimum: least cost, or the paper's tangent.")
+RULE = choice("--rule", "minimum tangent", "The optimum: least cost, or Halpern's tangent.")
 INDICES = [
-    flag("--area", "The area under the curve."),
-    ranges("--partial-area", "The area over a range of FPF."),
-    ranges("--partial-area-tpf", "The area over a range of TPF."),
-    choice("--scale", "raw normalised mcclish", "Of partial areas."),
+    flag("--area", "The AUC, which is the default."),
+    ranges("--partial-area", "The partial AUC over a range of FPF."),
+    ranges("--partial-area-tpf", "The partial AUC over a range of TPF."),
+    choice("--scale", "raw normalised mcclish", "Of partial AUCs."),
     numbers("--tpf-at-fpf", "The TPF (sensitivity) at these FPFs."),
     numbers("--fpf-at-tpf", "The FPF (1 - specificity) at these TPFs."),
     numbers("--slope --slopes", "The optimal cost at these slopes: 0.5,1,2 or 0.1:3:0.1."),
@@ -151,7 +156,10 @@ RATING_INDICES = [
     option("--specificity-at", "Observed specificity likewise.", "RATING", multiple=True),
 ]
 
-BY = option("--by", "Analyse each subgroup of this variable, and test between them.", "NAME")
+BY = option(
+    "--by", "Analyse each subgroup of this variable; repeat for more.", "NAME", multiple=True
+)
+REFERENCE = option("--reference", "Compare every other condition with this one.", "NAME")
 LEVEL = option("--confidence-level", "Of intervals and tests.", "P", type=FRACTION, default=0.95)
 TESTING = [
     choice("--alternative", "two-sided greater less", "Of first against second.", optional=True),
@@ -168,8 +176,15 @@ RESAMPLING = [
 ]
 INTERVAL = choice("--interval", "bca percentile probit wald", "Of the bootstrap.", optional=True)
 
+#: The options that write a file, and how its name must end.
+FILES = {
+    "report": (".html", ".htm"),
+    "plot": (".png", ".svg", ".pdf"),
+    "csv": (".csv", ".txt"),
+    "curves": (".csv", ".txt"),
+}
 OUTPUT = [
-    flag("--full", "Print the whole listing."),
+    flag("--full", "Add every table, the legacy listings and the methods."),
     flag("--json", "Print JSON in place of text."),
     option("--report", "Write a self-contained .html report.", "PATH"),
     option("--plot", "Write the figure as .png, .svg or .pdf.", "PATH"),

@@ -94,25 +94,34 @@ _SUBJECTS: list[str] = []
 
 
 @contextmanager
-def reporting(subject: str = "") -> Iterator[None]:
+def about(subject: str) -> Iterator[None]:
+    """Warnings and errors inside it start with `subject`."""
+    _SUBJECTS.append(subject)
+    try:
+        with warnings.catch_warnings():  # or a warning that another subject had would be lost
+            yield
+    except DataError as error:
+        raise DataError(f"{subject}{error}") from None
+    finally:
+        _SUBJECTS.pop()
+
+
+@contextmanager
+def reporting() -> Iterator[None]:
     """Turn warnings and a user's mistakes into plain messages, on streams of any encoding."""
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.reconfigure(errors="binormal_ml.spell_out")  # type: ignore[union-attr]
     once = cache(say)
-    _SUBJECTS.append(subject)
-    subject = "".join(_SUBJECTS)
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: once(f"Warning: {subject}{message}")
+        warnings.showwarning = lambda text, *_, **__: once(f"Warning: {''.join(_SUBJECTS)}{text}")
         try:
             yield
         except DataError as error:
-            say(f"Error: {subject}{error}")
+            say(f"Error: {error}")
             sys.exit(BAD_INPUT)
         except KeyboardInterrupt:
-            print("\nInterrupted.", file=sys.stderr)
+            say("\nInterrupted.")
             sys.exit(INTERRUPTED)
-        finally:
-            _SUBJECTS.pop()
 
 
 @contextmanager

@@ -230,15 +230,21 @@ class ThreePart(Result):
     oop: OOPComparison
 
     @classmethod
-    def of(cls, *curves: CurveSet, rule: str = "minimum", confidence_level: float = 0.95) -> Self:
+    def of(
+        cls,
+        *curves: CurveSet,
+        rule: str = "minimum",
+        confidence_level: float = 0.95,
+        independent: bool = False,
+    ) -> Self:
+        common: dict[str, Any] = {"confidence_level": confidence_level, "independent": independent}
+
         def by(index: Index) -> Comparison:
-            test = compare(*curves, index=index, confidence_level=confidence_level)
+            test = compare(*curves, index=index, **common)
             assert isinstance(test, Comparison)
             return test
 
-        oop = compare_oop(
-            *curves, slopes=PAPER_SLOPES, rule=rule, confidence_level=confidence_level
-        )
+        oop = compare_oop(*curves, slopes=PAPER_SLOPES, rule=rule, **common)
         assert isinstance(oop, OOPComparison)
         return cls(by(Area()), tuple(by(TPF(float(fpf))) for fpf in PAPER_FPFS), oop)
 

@@ -282,6 +282,38 @@ class MRMCSubgroups(Result, Generic[R]):
         return [Plot("forest", self, {"differences": differences}), *self.overall.plots()]
 
 
+@dataclass(frozen=True, eq=False, repr=False)
+class Several(Result):
+    """One reader's estimates, or comparisons, as one analysis for `in_subgroups`."""
+
+    kind = "several"
+    results: Sequence[Result]
+
+    def columns(self) -> Columns:
+        return stacked(result.columns() for result in self.results)
+
+    def table_columns(self) -> dict[str, Columns]:
+        return {}
+
+    @property
+    def confidence_level(self) -> float:
+        return getattr(self.results[0], "hypothesis", self.results[0]).confidence_level  # type: ignore[union-attr]
+
+    @property
+    def notes(self) -> tuple[Note, ...]:
+        return tuple(note for result in self.results for note in result.notes)
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        return tuple(method for result in self.results for method in result.methods)
+
+    def headline(self) -> list[str]:
+        return [sentence for result in self.results for sentence in result.headline()]
+
+    def footnote(self) -> list[str]:
+        return list(dict.fromkeys(line for result in self.results for line in result.footnote()))
+
+
 def parts_of(result: Any) -> list[Result]:
     """The estimates and the differences in a result."""
     if isinstance(result, MRMC):

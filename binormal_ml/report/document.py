@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
+from enum import IntEnum
 from itertools import repeat
 from typing import TYPE_CHECKING, Any
 
@@ -34,16 +35,24 @@ class Source:
         return cls(path, study.describe(), study.to_dict())
 
 
+class Shown(IntEnum):
+    """How much of a result a short account gives. Its notes are always given."""
+
+    #: As an answer, before the others. JSON keeps the order of the sections.
+    FIRST = 0
+    ANSWER = 1
+    #: Only its short tables, such as a, b and V.
+    PARAMETERS = 2
+    DETAIL = 3
+
+
 @dataclass(frozen=True)
 class Section:
     """A result, and its place in a run."""
 
     result: Result
     _: KW_ONLY
-    #: Whether it only supports the answer. Its figures and notes are shown, and its tables folded.
-    detail: bool = False
-    #: Whether it is shown first. JSON keeps the order of the sections.
-    leads: bool = False
+    shown: Shown = Shown.ANSWER
     #: Whose result it is, where each of several readers is analysed in turn.
     reader: str | None = None
     #: Such as "density = dense".
@@ -63,20 +72,24 @@ class Document:
     command: str | None = None
     options: Mapping[str, Any] = field(default_factory=dict)
 
-    def parts(self) -> dict[str, tuple[list[Result], list[Result]]]:
-        """For each subgroup and reader, the results that answer and those that are details."""
-        parts: dict[str, tuple[list[Result], list[Result]]] = {}
-        for section in self.sections:
-            parts.setdefault(section.whose, ([], []))
-        for section in sorted(self.sections, key=lambda each: not each.leads):
-            parts[section.whose][section.detail].append(section.result)
+    def parts(self) -> dict[str, layout.Account]:
+        """What is said of each subgroup and reader."""
+        parts = {section.whose: layout.Account([], [], []) for section in self.sections}
+        for section in sorted(self.sections, key=lambda each: each.shown):
+            parts[section.whose][max(section.shown - 1, 0)].append(section.result)
         return parts
 
     def text(self, full: bool) -> str:
         blocks: list[layout.Block] = []
-        for whose, (results, details) in self.parts().items():
-            own = layout.blocks_of(results, full, details)
-            blocks += [f"== {whose} ==", *own] if whose and own else own
+        for whose, account in self.parts().items():
+            # The summary of subgroups has given some of their notes already.
+            own = [
+                b for b in account.blocks(full) if b and not (whose and f"{whose}: {b}" in blocks)
+            ]
+            if own:
+                blocks += [f"== {whose} =="] * bool(whose) + own
+        if full:
+            blocks += layout.methods_blocks([section.result for section in self.sections])
         return layout.as_text(blocks)
 
     def json(self) -> str:

@@ -26,8 +26,14 @@ Panel = tuple[str, Plot]
 def plots_of(document: Document) -> list[Panel]:
     """Each figure, and whose it is. One reader's curves and marked points share a figure."""
     found: list[Panel] = []
-    for whose, (results, details) in document.parts().items():
-        plots = [plot for result in (*results, *details) for plot in result.plots()]
+    for whose, account in document.parts().items():
+        # A cutoff is marked only if the answer speaks of it.
+        plots = [
+            plot
+            for result in account.every
+            for plot in result.plots()
+            if result not in account.details or not plot.options.get("cutoffs")
+        ]
         curves = [plot for plot in plots if plot.kind == "roc"]
         for plot in plots:
             if plot.kind != "roc":

@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from numbers import Number
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from binormal_ml.results import Columns, NoteKind, Result, filled, stacked
 
 #: Longer tables are left to CSV and frames.
 MAX_LISTED_ROWS = 102
-_WIDEST = 150
+_WIDEST = 160
 _WRAPPER = textwrap.TextWrapper(width=100, break_on_hyphens=False)
 _WORDS = {word.lower(): word for word in ("FPF", "TPF", "TP", "FP", "TN", "FN", "PPV", "NPV")}
 _WORDS |= {"pvalue": "p", "area": "AUC", "auc": "AUC"}
@@ -83,10 +83,10 @@ class Table:
             columns.append([cell.ljust(width) if side else cell.rjust(width) for cell in shown])
         first, *others = columns
         parts = [[first]]
-        for column in others:
-            if sum(len(each[0]) + 2 for each in parts[-1]) + len(column[0]) > _WIDEST:
+        for padded in others:
+            if sum(len(each[0]) + 2 for each in parts[-1]) + len(padded[0]) > _WIDEST:
                 parts += [[first]] * (len(parts[-1]) > 1)
-            parts[-1].append(column)
+            parts[-1].append(padded)
         lines = [
             "  ".join(row).rstrip()
             for part in parts
@@ -113,7 +113,8 @@ class Table:
         return (
             f'{_paragraph(self.title, "title")}<table style="border-collapse:collapse">'
             f"<thead>{row('th', rows[0], f'border-top:1px solid;{rule}')}</thead>"
-            f"<tbody>{''.join(body)}</tbody></table>{_paragraph(' '.join(self.footnote), 'footnote')}"
+            f"<tbody>{''.join(body)}</tbody></table>"
+            + _paragraph(" ".join(self.footnote), "footnote")
         )
 
 
@@ -149,23 +150,23 @@ def _table(result: Result, name: str, columns: Mapping[str, Any]) -> Table:
     return Table(title, filled(columns), level)
 
 
-def main_table(result: Result) -> Table:
+def main_table(result: Result, brief: bool = False) -> Table:
     """Its manuscript table, or if it has none, its main figures."""
-    columns = result.manuscript_columns()
+    columns = (brief and result.brief_columns()) or result.manuscript_columns()
     table = _table(result, "manuscript", columns or result.columns())
     title = result.titles().get("manuscript") or text.capitalised(_heading(result.kind))
     return Table(title, table.columns, None if columns else table.level, result.footnote())
 
 
-def main_tables(results: Sequence[Result]) -> list[Table]:
+def main_tables(results: Sequence[Result], brief: bool, titled: bool) -> list[Block]:
     """As few as can be: arms with the same rows go side by side, and like tables are stacked."""
     tables: list[Table] = []
-    for table in map(main_table, results):
-        _join(tables, table, _beside)
+    for result in results:
+        _join(tables, main_table(result, brief), _beside)
     joined: list[Table] = []
     for table in tables:
         _join(joined, table, _under)
-    return joined
+    return listed(table if titled else replace(table, title="") for table in joined)
 
 
 def _join(tables: list[Table], new: Table, how: Callable[[Columns, Columns], Any]) -> None:
@@ -215,27 +216,46 @@ def listed(tables: Iterable[Table]) -> list[Block]:
     ]
 
 
-def blocks_of(results: Sequence[Result], full: bool, details: Sequence[Result] = ()) -> list[Block]:
-    """The answer, the main table and the notes. `full` adds every table, and the methods.
+class Account(NamedTuple):
+    """Results, by how much is said of them in short."""
 
-    Of `details`, a short account has only the notes.
-    """
-    every = [*results, *details]
-    blocks: list[Block] = [
-        "\n".join(once(result.headline() for result in (every if full else results))),
-        *(
-            replace(block, title="") if isinstance(block, Table) else block
-            for block in listed(main_tables(results))
-        ),
-        *listed(t for result in (every if full else results) for t in tables_of(result, full)),
-        *notes_of(every, remarks=False),
-        *notes_of(every if full else results, remarks=True),
-    ]
-    if full:
-        paragraph, references = methods_of(every)
-        numbered = (f"[{i}] {reference}" for i, reference in enumerate(references, 1))
-        blocks += [f"Methods. {paragraph}", "\n".join(numbered)]
-    return [block for block in blocks if block]
+    answers: list[Result]
+    #: Only their short tables and their notes.
+    parameters: list[Result]
+    #: Only their notes.
+    details: list[Result]
+
+    @property
+    def every(self) -> list[Result]:
+        return [*self.answers, *self.parameters, *self.details]
+
+    def answer(self) -> list[str]:
+        return once(result.headline() for result in self.answers)
+
+    def rest(self) -> list[Block]:
+        """All that the answer, the main tables and the cautions leave out."""
+        said = once(result.headline() for result in self.every)[len(self.answer()) :]
+        tables = listed(table for result in self.every for table in tables_of(result))
+        return ["\n".join(said), *tables, *notes_of(self.every, remarks=True)]
+
+    def blocks(self, full: bool) -> list[Block]:
+        """The answer, the main table and the notes. `full` adds the rest."""
+        blocks = ["\n".join(self.answer()), *main_tables(self.answers, not full, titled=False)]
+        blocks += notes_of(self.every, remarks=False)
+        if full:
+            return blocks + self.rest()
+        tables = (t for r in self.answers + self.parameters for t in tables_of(r, full=False))
+        return [*blocks, *listed(tables), *notes_of(self.answers, remarks=True)]
+
+
+def methods_blocks(results: Sequence[Result]) -> list[Block]:
+    paragraph, references = methods_of(results)
+    numbered = (f"[{i}] {reference}" for i, reference in enumerate(references, 1))
+    return [f"Methods. {paragraph}", "\n".join(numbered)]
+
+
+def blocks_of(results: list[Result], full: bool) -> list[Block]:
+    return Account(results, [], []).blocks(full) + (methods_blocks(results) if full else [])
 
 
 def _wrapped(words: str) -> str:
@@ -248,7 +268,7 @@ def _paragraph(words: str, role: str = "text") -> str:
 
 
 def as_text(blocks: Iterable[Block]) -> str:
-    return "\n\n".join(str(b) if isinstance(b, Table) else _wrapped(b) for b in blocks)
+    return "\n\n".join(str(b) if isinstance(b, Table) else _wrapped(b) for b in blocks if b)
 
 
 def as_html(blocks: Iterable[Block]) -> str:

@@ -9,7 +9,7 @@ from binormal_ml import __version__, output
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.report import figures, layout
-from binormal_ml.report.document import Document, Section, Source
+from binormal_ml.report.document import Document, Section, Shown, Source
 from binormal_ml.report.references import methods_of
 from binormal_ml.results import Result
 from binormal_ml.text import printable
@@ -44,7 +44,7 @@ def write_report(
     sources = [] if study is None else [Source.of(study)]
     # What was made from a fit is the answer, and comes before that fit.
     drawn = {id(each) for result in results for plot in result.plots() for each in plot.subjects}
-    sections = [Section(result, leads=id(result) not in drawn) for result in results]
+    sections = [Section(r, shown=Shown.ANSWER if id(r) in drawn else Shown.FIRST) for r in results]
     document = Document(sections, sources)
     output.write({path: to_html(document, title, full)})
 
@@ -53,16 +53,12 @@ def to_html(document: Document, title: str, full: bool) -> bytes:
     parts = [
         {
             "whose": whose,
-            "answer": layout.once(result.headline() for result in results),
-            "main": layout.listed(layout.main_tables(results)),
-            "cautions": layout.notes_of([*results, *details], remarks=False),
-            "rest": [
-                *layout.once(result.headline() for result in details),
-                *layout.listed(t for r in (*results, *details) for t in layout.tables_of(r)),
-                *layout.notes_of([*results, *details], remarks=True),
-            ],
+            "answer": account.answer(),
+            "main": layout.main_tables(account.answers, brief=False, titled=True),
+            "cautions": layout.notes_of(account.every, remarks=False),
+            "rest": account.rest(),
         }
-        for whose, (results, details) in document.parts().items()
+        for whose, account in document.parts().items()
     ]
     pictures = []
     for row in figures.rows_of(figures.plots_of(document)):

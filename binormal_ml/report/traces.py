@@ -31,6 +31,8 @@ class Trace:
     ratings: Ratings | None
     #: The TPF at each of `FPFS`, then any lower and upper limits; not for an empirical curve.
     band: Floats | None = None
+    #: For a mean over readers, each one's TPFs.
+    readers: Floats | None = None
 
     @property
     def observed(self) -> Polyline | None:
@@ -42,14 +44,17 @@ def traces_of(results: Sequence[Any], confidence_level: float = 0.95) -> list[Tr
     traces = []
     for result in results:
         if isinstance(result, Empirical | Ratings):
-            for own in getattr(result, "ratings", result).conditions:
+            for own in (result.ratings if isinstance(result, Empirical) else result).conditions:
                 traces.append(Trace(own.name, "empirical", Polyline.from_counts(own.counts), own))
         elif isinstance(result, CurveSet):
             traces += _fitted(result, confidence_level)
         elif isinstance(result, Result) and (
             plots := [p for p in result.plots() if p.kind == "roc"]
         ):
-            traces += traces_of(plots[0].subjects, confidence_level)
+            panel = plots[0].subject is result  # the optimal points of a panel
+            traces += (
+                mean_traces(result) if panel else traces_of(plots[0].subjects, confidence_level)
+            )
         else:
             raise DataError(
                 "Expected the result of bml.fit, bml.empirical, bml.from_parameters or "
@@ -71,11 +76,14 @@ def _fitted(result: CurveSet, confidence_level: float) -> list[Trace]:
 
 
 def mean_traces(result: Any) -> list[Trace]:
-    """Each modality's mean over readers."""
+    """Each modality's mean over readers, from `mrmc` or from a panel's optimal points."""
+    if hasattr(result, "source"):
+        names, model = result.names, result.source.model.name
+    else:
+        names, model = result.readings.modalities, result.model
     return [
-        Trace(name, f"{result.model} mean", None, None, tpf.mean(axis=0, keepdims=True))
-        for name, tpf in zip(result.readings.modalities, result.heights(FPFS), strict=True)
-        if len(tpf)
+        Trace(name, model, None, None, tpf.sum(axis=0, keepdims=True) / (len(tpf) or np.nan), tpf)
+        for name, tpf in zip(names, result.heights(FPFS), strict=True)
     ]
 
 
@@ -94,11 +102,14 @@ def coordinates_of(result: Any, confidence_level: float) -> Any:
             traces = [Trace("adjusted", "binormal mean", None, None, band)]
             traces += traces_of([result.pooled], confidence_level)
         else:
-            own = plot.kind == "roc" and plot.subject is result
-            traces = traces_of([result], confidence_level) if own else []
+            own = plot.subject is result or hasattr(plot.subject, "heights")
+            traces = (
+                traces_of([plot.subject], confidence_level) if own and plot.kind == "roc" else []
+            )
         for trace in traces:
             if trace.band is not None:
-                yield trace.name, trace.model, [closed(FPFS), *map(closed, trace.band)]
+                kind = trace.model + " mean" * (trace.readers is not None)
+                yield trace.name, kind, [closed(FPFS), *map(closed, trace.band)]
             if observed := trace.observed:
                 kind = trace.model if trace.band is None else "observed"
                 yield trace.name, kind, [observed.fpf, observed.tpf]

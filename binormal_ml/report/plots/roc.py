@@ -18,6 +18,7 @@ from binormal_ml.report.plots.style import (
     Colours,
     Labels,
     Style,
+    arm,
     caption,
     ink,
     labels,
@@ -32,11 +33,13 @@ from binormal_ml.report.plots.style import (
 )
 from binormal_ml.report.traces import FPFS, Trace, closed, traces_of
 from binormal_ml.results import Mark, Result
-from binormal_ml.text import capitalised, percent, series, titled
+from binormal_ml.text import capitalised, percent, series
 
 #: With more observed points than this, a line through them takes the place of markers.
 MAX_MARKERS = 25
 MAX_BANDS = 2
+#: More readers than this would hide their mean, so they are not drawn singly.
+MAX_THIN_LINES = 200
 #: Beyond this many optimal points or cutoffs, other details would hide them.
 _MAX_POINTS = 3
 _STEPS = 500  # finer than print can show
@@ -86,7 +89,7 @@ def plot_roc(
     if unknown := {mark.condition for mark in marks} - {trace.name for trace in traces}:
         raise DataError(f"There is a cutoff of {min(unknown)!r}, but no such curve. Give that too.")
     ax = roc_axes(ax, axes)
-    fitted = [trace for trace in traces if trace.band is not None]
+    fitted = [trace for trace in traces if trace.band is not None and trace.readers is None]
     roomy = len(chosen) * len(fitted) <= _MAX_POINTS
     band = roomy and len(fitted) <= MAX_BANDS if band is None else band
     points = roomy if points is None else points
@@ -102,7 +105,9 @@ def plot_roc(
     places = [earlier + leaders.index(partners.get(trace) or trace) for trace in traces]
     entries = labels([_label(trace, mixed) for trace in traces], label)
     for trace, pen, entry in zip(traces, styles(places, color), entries, strict=True):
-        if trace.band is None or trace.curve is None:
+        if trace.readers is not None:
+            draw_mean(ax, trace, pen, entry, False)
+        elif trace.band is None or trace.curve is None:
             _observed(ax, trace.observed, pen, axes, entry, trace not in leaders or not trace.curve)
             if band and trace.band is not None:
                 _band(ax, trace, pen)
@@ -118,8 +123,15 @@ def plot_roc(
         entry = f"Optimum at slope {slope:.3g}"
         ax.plot([], [], linestyle="", color=GREY, label=entry, **marker)
     areas = [float(curve.area()) for trace in traces if (curve := trace.curve or trace.observed)]
-    legend(ax, loc="upper left" if max(areas) < 0.5 else "lower right")
+    legend(ax, loc="upper left" if max(areas, default=1) < 0.5 else "lower right")
     models = series(dict.fromkeys(trace.model for trace in traces))
+    if traces[0].readers is not None:
+        own = (
+            "Small markers are the readers' own optimal points. A ring is their mean, which need "
+            "not lie on the mean curve."
+        )
+        caption(ax, mean_caption(traces, False), own * bool(marks))
+        return ax
     caption(
         ax,
         f"{capitalised(models)} ROC curve{'s' * (len(traces) > 1)}.",
@@ -135,6 +147,23 @@ def plot_roc(
         "The dotted diagonal is chance.",
     )
     return ax
+
+
+def draw_mean(ax: Axes, trace: Trace, pen: Style, label: str, readers: bool) -> None:
+    assert trace.band is not None and trace.readers is not None
+    ends = closed if ax.get_xscale() == "linear" else np.asarray
+    look: dict[str, Any] = {"color": pen.colour, "linestyle": pen.dashes}
+    for tpf in trace.readers if readers and 1 < len(trace.readers) <= MAX_THIN_LINES else ():
+        ax.plot(ends(FPFS), ends(tpf), linewidth=line_width(0.35), alpha=0.35, **look)
+    ax.plot(ends(FPFS), ends(trace.band[0]), lw=line_width(1.2), label=label, zorder=3, **look)
+
+
+def mean_caption(traces: Sequence[Trace], readers: bool) -> str:
+    thin = readers and any(1 < len(np.atleast_2d(t.readers)) <= MAX_THIN_LINES for t in traces)  # type: ignore[arg-type]
+    return (
+        f"The readers' {traces[0].model} ROC curves, averaged as the mean TPF at each FPF."
+        + " Thin lines are single readers." * thin
+    )
 
 
 def _marks_of(results: Sequence[Any]) -> list[Mark]:
@@ -154,6 +183,9 @@ def _draw_marks(ax: Axes, marks: Sequence[Mark], pen: Style, total: int) -> None
         "clip_on": ax.get_xscale() != "linear",
     }
     for _, fpf, tpf, rule, limits in marks:
+        if not rule:  # one reader's, among a panel's
+            ax.plot(fpf, tpf, marker=pen.marker, markersize=marker_size(0.5), alpha=0.7, **look)
+            continue
         ax.plot(
             fpf, tpf, marker="o", markersize=marker_size(1.9), markerfacecolor="none",
             markeredgewidth=line_width(0.8), **look,
@@ -183,7 +215,9 @@ def _same_ratings(first: Trace, second: Trace) -> bool:
 
 def _label(trace: Trace, with_model: bool) -> str:
     outcome = f"AUC {float(trace.curve.area()):.3f}" if trace.curve else "no fitted curve"
-    name = literal(titled(trace.name, "Condition"), 30)
+    name = literal(arm(trace.name), 30)
+    if trace.readers is not None:
+        return name
     return f"{name}, {trace.model} ({outcome})" if with_model else f"{name} ({outcome})"
 
 

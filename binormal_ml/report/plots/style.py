@@ -5,7 +5,7 @@ own colours, figure size and type apply only where the setting is still Matplotl
 """
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +19,7 @@ from scipy.special import ndtr, ndtri
 
 from binormal_ml.data import checks
 from binormal_ml.errors import DataError
-from binormal_ml.text import printable
+from binormal_ml.text import printable, titled
 
 #: What `color=` and `label=` take: one for all that is drawn, or one for each.
 Colours = ColorType | Sequence[ColorType] | None
@@ -71,16 +71,27 @@ def styles(places: Sequence[int], color: Colours = None) -> list[Style]:
     return [pen._replace(colour=colour) for pen, colour in zip(pens, colours, strict=True)]
 
 
-def labels(ours: Sequence[str], label: Labels = None) -> list[str]:
+def labels(entries: Iterable[str], label: Labels = None) -> list[str]:
     """Legend entries. The user's replace ours; a single one goes before each of several."""
+    ours = list(entries)
     if label is None:
-        return list(ours)
+        return ours
     if isinstance(label, str):
         hidden = not label or label.startswith("_")  # as in Matplotlib
         return [label if hidden or len(ours) == 1 else f"{label}: {entry}" for entry in ours]
     if not np.iterable(label) or len(label) != len(ours):
         raise DataError(f"label must be a string or a list of {len(ours)}, not {label!r}.")
     return [str(entry) for entry in label]
+
+
+def arm(name: str) -> str:
+    """A condition's name, as the tables have it."""
+    return titled(name.removeprefix("readers, "), "condition")
+
+
+def require(result: object, kind: Any, source: str) -> None:
+    if not isinstance(result, kind):
+        raise DataError(f"Expected the result of {source}, not {type(result).__name__}.")
 
 
 def line_width(weight: float = 1) -> float:
