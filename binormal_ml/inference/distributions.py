@@ -144,15 +144,16 @@ def wald_test(
 ) -> Test:
     """That the rows of (conditions, m) values are equal.
 
-    Each value's variance, in any contrast, is taken to be at least `least`.
+    Their variances, summed over orthogonal contrasts, are at least `least`: each has its share.
     """
     count, m = values.shape
     contrasts = np.kron(np.linalg.qr(np.ones((count, 1)), "complete")[0][:, 1:].T, np.eye(m))
-    differences, spread = contrasts @ values.ravel(), contrasts @ covariance @ contrasts.T
+    differences = contrasts @ (values - values[0]).ravel()
+    spread = contrasts @ covariance @ contrasts.T
     if not np.isfinite(spread).all():
         return Test(np.nan, len(contrasts), np.nan)
     variances, axes = np.linalg.eigh(spread)
     variances = without_rounding(variances, np.trace(covariance))
-    deviates = z_statistic(differences @ axes, np.sqrt(np.maximum(variances, least)))
+    deviates = z_statistic(differences @ axes, np.sqrt(np.maximum(variances, least / (count - 1))))
     df = int(np.count_nonzero((variances > 0) | (np.abs(deviates) > np.sqrt(NEGLIGIBLE))))
     return Test.chi_square(deviates @ deviates, df or len(contrasts), error_df)
