@@ -59,7 +59,7 @@ class Polyline(Curve):
         A column of slopes gives one row per slope.
         """
         slope = slope * (1 + _TILT)
-        if np.size(slope) <= _FEW_SLOPES:
+        if np.size(slope) <= _FEW_SLOPES or np.isnan(self.area()).all():
             return np.argmin(np.expand_dims(slope, -1) * self.fpf - self.tpf, axis=-1)
         from scipy.optimize import isotonic_regression  # slow to import
 
