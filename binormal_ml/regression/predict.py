@@ -21,7 +21,7 @@ from binormal_ml.errors import DataError
 from binormal_ml.fitting.curveset import LISTED_FPFS, GivenCurves
 from binormal_ml.fitting.models import BINORMAL
 from binormal_ml.fitting.regions import ModelledCutoffs, Region
-from binormal_ml.inference.corrections import least_variance
+from binormal_ml.inference import corrections
 from binormal_ml.inference.errors import Errors
 from binormal_ml.inference.estimate import Estimate
 from binormal_ml.regression.fit import LatentFit
@@ -89,7 +89,7 @@ class CovariateCurves(GivenCurves):
         return replace(
             super().estimate_of(index),
             method="binormal regression",
-            least_variance=least_variance(index, self.n_shared if self.small_sample else np.inf),
+            least_variance=corrections.least_variance(index, self.n_shared),
             records=self.records,
             notes=self.cautions,
         )
@@ -247,7 +247,7 @@ def curves_at(fit: LatentFit, table: Columns) -> CovariateCurves:
         extrapolated=np.any([np.zeros(count), *(beyond for beyond, _ in outside)], axis=0),
         cautions=(*fit.faults(), *(note for _, note in outside)),
         records=fit.methods,
-        n_shared=sample.pooled.units.sum() if paired and sample.unit is not None else np.inf,
+        n_shared=sample.pooled.units.sum() if paired and fit.df < np.inf else np.inf,
     )
 
 

@@ -206,12 +206,11 @@ def leave_one_out(
     """Each kind of case, or each cluster, and every condition's values without one of them."""
     units, count = Units.of(analysis.ratings.cases), len(analysis.ratings.conditions)
     if not analysis.jointly:
-        parts = [
-            without_each(analysis, i, units.cases, workers, stage(progress, i, count))
-            for i in range(count)
-        ]
-        if progress:
-            progress(1000 * count, 1000 * count)
+        parts = []
+        for i in range(count):
+            parts.append(without_each(analysis, i, units.cases, workers, stage(progress, i, count)))
+            if progress:
+                progress(1000 * (i + 1), 1000 * count)
         return units, Variants.side_by_side(parts)
     every = np.arange(len(units.stratum))
 
