@@ -192,7 +192,9 @@ def sandwich(truth, influences, cluster=None):
 def obuchowski(truth, scores, cluster):
     """The covariance of clustered areas: her S₁₀, S₀₁ and S₁₁ (Biometrics 1997;53:567)."""
     effects, names = np.hstack([area_influence(truth, score) for score in scores]), set(cluster)
-    x, y = (np.array([effects[(cluster == k) & (truth == g)].sum(0) for k in names]) for g in (1, 0))
+    x, y = (
+        np.array([effects[(cluster == k) & (truth == g)].sum(0) for k in names]) for g in (1, 0)
+    )
     with_x, with_y = (len(set(cluster[truth == g])) for g in (1, 0))
     across = len(names) / (len(names) - 1) * (x.T @ y + y.T @ x)
     return with_x / (with_x - 1) * x.T @ x + with_y / (with_y - 1) * y.T @ y + across

@@ -42,7 +42,7 @@ def test_readers_under_unknown_names_are_not_pooled():
     long = FRAME.assign(MRN=np.arange(12) * 7).melt(
         ["MRN", "truth"], list("ABC"), "Doctor", "rating"
     )
-    with pytest.raises(bml.DataError, match="read several times"):
+    with pytest.raises(bml.DataError, match="reader_column='Doctor'"):
         bml.read(long)
     assert bml.read(long, case="MRN", reader_column="Doctor").readers == ("A", "B", "C")
     assert bml.read(long, case="").ratings().n_negative == 18

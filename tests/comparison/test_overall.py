@@ -87,7 +87,8 @@ def test_curves_of_two_models_are_compared_by_an_index_only():
     fits = fit_counts(*BARNES), fit_counts([40, 30, 15, 8], [12, 13, 14, 36], model="proper")
     test, areas = bml.compare(*fits), [fit.estimate() for fit in fits]
     assert test.standard_error == approx(np.hypot(*(area.standard_error for area in areas)))
-    assert_allclose(test.confidence_interval(), naive.propagated_limits(*areas, 0), atol=1e-3)
+    limits = [area.confidence_interval() for area in areas]
+    assert_allclose(test.confidence_interval(), naive.mover(test.values, limits, 0))
     with pytest.raises(bml.DataError, match="one model"):
         bml.compare(*fits, index=WHOLE)
 

@@ -5,7 +5,6 @@ import pytest
 from numpy.testing import assert_allclose
 from pytest import approx
 from scipy import stats
-from scipy.special import ndtr
 
 import binormal_ml as bml
 from tests import naive, samples
@@ -99,17 +98,20 @@ def test_one_readers_study_is_that_readers_fit(study):
     assert bml.compare_oop(alone).to_frame().equals(bml.compare_oop(bml.fit(alone)).to_frame())
 
 
-def test_an_empirical_cost_is_that_of_the_chosen_cutoff_on_new_cases():
-    rng, truth, errors = np.random.default_rng(0), np.repeat([0, 1], [70, 40]), []
-    for _ in range(30):
-        scores = {name: rng.normal(size=110) + 1.2 * truth for name in "ABCDEFGH"}
-        curves = bml.empirical(truth, scores)
-        cutoffs = np.array([curves.cutpoints(name).best().cutoff[-1] for name in scores])
-        true = ndtr(-cutoffs) - ndtr(1.2 - cutoffs)
-        apparent = [bml.OptimalCost(1).value(curve) for curve in curves.curves]
-        errors.append([apparent - true, bml.compare_oop(curves, slopes=1).cost[0] - true])
-    apparent, ours = np.mean(errors, axis=(0, 2))
-    assert apparent < -0.06 and abs(ours) < 0.025
+def test_an_empirical_cost_is_the_least_one_less_efrons_optimism():
+    truth, scores = samples.simulated(0, (70, 40), cutoffs=None)
+    rng, expected = np.random.default_rng(0), []
+    for score in scores.values():
+        called = [score[truth == g, None] >= np.unique(score) for g in (0, 1)]
+        observed = called[0].mean(axis=0) - called[1].mean(axis=0)
+        fpf, tpf = (
+            rng.multinomial(len(c), [1 / len(c)] * len(c), 4000) @ c / len(c) for c in called
+        )
+        chosen = (fpf - tpf + 1e-9 * rng.random(fpf.shape)).argmin(axis=1)
+        expected.append(observed.min() + np.mean(observed[chosen] - (fpf - tpf).min(axis=1)))
+    curves = bml.empirical(truth, scores)
+    assert bml.compare_oop(curves, slopes=1).cost[0] == approx(expected, abs=0.005)
+    assert (curves.estimate(bml.OptimalCost(1)).values < np.array(expected) - 0.03).all()
 
 
 def test_a_cutoff_with_no_false_positive_is_not_taken_as_free_of_them():

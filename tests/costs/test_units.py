@@ -47,9 +47,6 @@ def test_patients_are_counted_for_each_test_and_for_calling_everyone_alike(both)
     assert_allclose([table["low"][:2], table["high"][:2]], 1000 * (1 + np.array([low, high])))
 
 
-
-
-
 def test_a_sweep_against_prevalence_is_each_prevalence_in_turn(both):
     prevalences, settings = [0.02, 0.1, 0.3], COSTS | {"study_cost_difference": 40}
     frame = bml.compare_oop(both, prevalence=prevalences, **settings).to_frame()

@@ -123,7 +123,13 @@ def test_a_users_own_index_works_everywhere():
         def value(self, curve):
             return curve.area_to(0.5) / 0.5
 
+    class WithItsRange(MeanHeight):
+        bounds = (0.0, 1.0)
+
     pair, twin = samples.simulated_pair(1), bml.PartialArea(fpf=(0, 0.5), scale="normalised")
     for result in (bml.fit(pair), bml.fit(pair, model="proper"), bml.empirical(pair)):
-        ours, theirs = (bml.compare(result, index=index) for index in (MeanHeight(), twin))
+        indices = (MeanHeight(), WithItsRange(), twin)
+        bare, ours, theirs = (bml.compare(result, index=index) for index in indices)
         assert ours.statistic == approx(theirs.statistic, rel=1e-6)
+        # Limits are interpolated on the scale of the index's range, where it has one.
+        assert bare.statistic == approx(theirs.statistic, abs=1e-5)

@@ -80,11 +80,12 @@ def test_with_no_standard_error_there_is_no_test():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-def test_an_interval_that_ends_at_zero_is_not_significant():
+def test_a_limit_that_rests_on_the_edge_of_the_model_is_not_significant():
     """No proper area is under a half. The first's limits all lie there; the second's reach it."""
     negative, positive = random_tables(3, 70, (4, 4))[:, 24]
     test = bml.compare(bml.fit(bml.PairedRatings.from_counts(negative, positive), model="proper"))
-    assert test.confidence_interval().high == 0
+    assert test.estimate.confidence_interval().low.tolist() == [0.5, 0.5]
+    assert test.confidence_interval().high >= 0
     assert test.pvalue > 0.05 and not test.significant
 
 

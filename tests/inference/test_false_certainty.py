@@ -1,7 +1,5 @@
 """Data on which a standard error alone would claim far more than they show."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 from pytest import approx
@@ -9,13 +7,10 @@ from scipy import stats
 
 import binormal_ml as bml
 from tests import samples
+from tests.inference.studies import STAKES, frame, read
 from tests.samples import INDICES, TRUTH, simulated, simulated_pair, twelve
 
 pytestmark = pytest.mark.filterwarnings("ignore::binormal_ml.DegenerateWarning")
-
-
-def read(name):
-    return bml.read(Path(__file__).parent / "inputs" / f"{name}.csv")
 
 
 def test_an_optimum_that_falls_on_a_corner_by_chance_shows_no_difference():
@@ -29,7 +24,9 @@ def test_an_optimum_that_falls_on_a_corner_by_chance_shows_no_difference():
 def test_nearly_perfect_proper_curves_are_as_uncertain_as_their_cases_are_few():
     fit = bml.fit(read("null_near_perfect"), model="proper")
     tests = [bml.compare(fit, index=bml.TPF(fpf / 10)) for fpf in range(1, 10)]
-    assert min(test.pvalue for test in tests) > 0.05
+    # At best, 30 of 30 positives against 26 of 30.
+    _, likelihood_ratio, *_ = stats.chi2_contingency([[30, 0], [26, 4]], False, lambda_=0)
+    assert min(test.pvalue for test in tests) == approx(likelihood_ratio, abs=0.005)
     assert fit.estimate(bml.TPF(0.1)).confidence_interval().low.max() < 0.97
 
 
@@ -47,6 +44,7 @@ def test_a_panel_of_perfect_readers_gets_an_exact_bound():
     assert -low == high > 1 / len(TRUTH)
 
 
+@pytest.mark.filterwarnings("ignore::binormal_ml.DirectionWarning")
 @pytest.mark.parametrize("small_sample", [True, False])
 def test_a_difference_stays_in_the_possible_range(small_sample):
     fit = bml.fit(read("ten_and_ten"), model="proper", small_sample=small_sample)
@@ -138,8 +136,13 @@ def test_an_empirical_area_that_rests_on_one_case_gets_a_wider_interval():
     truth, spread = np.repeat([0, 1], 50), np.r_[np.arange(50), np.arange(50) + 25]
     outlier = np.r_[np.arange(50), -1, np.arange(49) + 100]
     many, few = (bml.empirical(truth, score).estimate() for score in (spread, outlier))
-    assert many.confidence_interval() == approx(many.confidence_interval(method="probit"), abs=0.02)
-    assert few.confidence_interval().low < few.confidence_interval(method="probit").low - 0.1
+
+    def by_the_normal(area):
+        z = stats.norm.ppf(area.value)
+        return stats.norm.cdf(z + np.array([-1.96, 1.96]) * area.standard_error / stats.norm.pdf(z))
+
+    assert many.confidence_interval() == approx(by_the_normal(many), abs=0.02)
+    assert few.confidence_interval().low < by_the_normal(few)[0] - 0.1
 
 
 def test_the_interval_of_an_empirical_optimum_takes_in_its_optimism():
@@ -159,16 +162,77 @@ def test_the_interval_of_an_empirical_optimum_takes_in_its_optimism():
     assert extra == approx(np.mean(gaps), abs=0.012) and extra > 0.03
 
 
+@pytest.mark.parametrize("readers", [None, "random"])
+@pytest.mark.parametrize("name", ["rounding_variance", "one_error_each"])
+def test_readers_who_differ_alike_by_one_case_show_nothing_in_any_row_order(name, readers):
+    tables = [frame(name).sample(frac=1, random_state=seed) for seed in range(4)]
+    results = [bml.mrmc(table, readers=readers) for table in tables]
+    [test] = results[0].differences
+    low, high = test.confidence_interval()
+    assert low < 0 < high and test.pvalue > 0.05
+    assert [result.pvalue for result in results] == approx([test.pvalue] * 4)
 
 
+@pytest.mark.parametrize("model", ["binormal", "proper", "empirical"])
+def test_identical_ratings_show_neither_non_inferiority_nor_a_saving(model):
+    study = read("identical_ratings")
+    curves = bml.empirical(study) if model == "empirical" else bml.fit(study, model=model)
+    test = bml.compare(curves, margin=0.001)
+    assert test.verdict == "non-inferiority not shown"
+    assert test.confidence_interval().low < -1 / 20
+    costs = {"cost_false_positive": 100, "cost_false_negative": 1000, "study_costs": [0, 1]}
+    oop = bml.compare_oop(curves, prevalence=0.1, **costs)
+    low, high = oop.confidence_interval()
+    assert oop.difference == approx(-1) and low < 0 < high and oop.pvalue > 0.05
 
 
+@pytest.mark.parametrize(("name", "pvalue"), [("separated_but_one", 0.044), ("separated", 0.046)])
+def test_making_a_good_test_perfect_leaves_delongs_pvalue(name, pvalue):
+    assert bml.compare(bml.empirical(read(name))).pvalue == approx(pvalue, abs=5e-4)
 
 
-def test_a_joint_fit_places_an_optimum_no_more_narrowly_than_its_own_table_does():
-    weak = bml.Population(0.7, categories=5)
-    fit = bml.fit(bml.simulate(weak, weak, n_negative=50, n_positive=50, correlation=0.8, rng=0))
-    joint, alone = (bml.optimal_points(each, slopes=[0.5, 1, 2]) for each in (fit, fit[0]))
-    assert fit.method == "joint"
-    assert (joint.fpf_interval.low[:, 0] <= alone.fpf_interval.low[:, 0] + 1e-9).all()
-    assert (joint.fpf_interval.high[:, 0] >= alone.fpf_interval.high[:, 0] - 1e-9).all()
+def test_a_cutoff_that_missed_none_of_twenty_may_still_miss_a_sixth():
+    curve = bml.empirical(bml.Ratings.from_counts([450, 50], [0, 20]))
+    [row] = bml.operating_costs(curve, **STAKES).to_frame().itertuples()
+    assert row.expected_cost == approx(0.09) and row.high == approx(0.24, abs=0.005)
+
+
+def test_one_more_missed_lesion_in_each_of_twelve_patients_has_durkalskis_pvalue():
+    truth, lesion = np.repeat([1, 0], [120, 20]), np.arange(140)
+    calls = {"A": truth, "B": truth * ((lesion >= 48) | (lesion % 4 > 0))}
+    curves = bml.empirical(truth, calls, cluster=lesion // 4)
+    gains = np.repeat([1 / 4, 0], [12, 18])
+    expected = stats.chi2.sf(gains.sum() ** 2 / (gains**2).sum(), 1)
+    assert bml.compare(curves, index=bml.Sensitivity(1)).pvalue == approx(expected)
+
+
+def test_two_markers_with_one_sequence_of_truths_are_not_taken_as_independent():
+    truth, scores = simulated(3)
+    truth, *markers = np.random.default_rng(0).permutation([truth, *scores.values()], axis=1)
+    curves = [bml.empirical(truth, marker) for marker in markers]
+    with pytest.raises(bml.DataError, match=r"same sequence.*independent=True"):
+        bml.compare(*curves)
+    errors = [curve.estimate().standard_error for curve in curves]
+    assert bml.compare(*curves, independent=True).standard_error == approx(np.hypot(*errors))
+
+
+@pytest.mark.parametrize("index", [bml.Sensitivity(50), bml.Specificity(-1)])
+def test_a_threshold_off_the_scale_is_refused(example, index):
+    with pytest.raises(bml.DataError, match="off the scale"):
+        bml.mrmc(example("simulated_readers"), index=index, margin=0.1)
+    with pytest.raises(bml.DataError, match="off the scale"):
+        bml.compare(bml.empirical(example("paired")), index=index, margin=0.1)
+
+
+def test_a_decision_curve_acts_on_a_risk_at_the_threshold_itself():
+    oop = bml.compare_oop(read("risk_models"), prevalence=0.25, threshold_probability=0.2)
+    [row] = oop.to_frame().itertuples()
+    assert (row.net_benefit1, row.net_benefit2) == approx((0.0763, 0.1288), abs=6e-5)
+
+
+@pytest.mark.filterwarnings("ignore::binormal_ml.DirectionWarning")
+def test_a_reader_with_one_positive_case_is_kept_and_named():
+    result = bml.mrmc(read("one_positive_in_a_cell"))
+    assert result.means.values == approx([0.8728, 0.7812], abs=6e-5) and result.pvalue > 0.05
+    [note] = [note for note in result.notes if note.kind == "small_sample"]
+    assert "R2" in note.text and "one case" in note.text

@@ -223,9 +223,6 @@ def test_conditions_that_are_all_the_same_do_not_differ():
     assert (test.statistic, test.df, test.pvalue) == (0, 2, 1)
 
 
-
-
-
 class OddsOfWinning(bml.Index):
     label = "odds"
     bounds = (0, np.inf)

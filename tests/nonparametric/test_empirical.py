@@ -165,7 +165,7 @@ def area_correlation(within, area):
     z = stats.norm.ppf(area)
 
     def covariance(r):
-        return naive.rectangles(np.array([z]), np.array([z]), r / 2)[0, 0] - area**2
+        return naive.rectangles(np.array([-9, z]), np.array([-9, z]), r / 2)[0, 0] - area**2
 
     return covariance(within) / covariance(1)
 

@@ -155,9 +155,6 @@ def test_row_order_does_not_matter():
         assert results[0].pvalue == approx(results[1].pvalue)
 
 
-
-
-
 def test_memory_does_not_grow_as_the_square_of_the_readers():
     rows = product("XY", range(1000), range(8))
     frame = pd.DataFrame(rows, columns=["modality", "reader", "case"]).eval("truth = case > 3")

@@ -44,7 +44,9 @@ def test_each_endpoint_has_its_own_column_and_margin(aided):
         bml.Endpoint(bml.Sensitivity(), rating="Recall"),
         bml.Endpoint(bml.Specificity(), rating="Recall", margin=0.05),
     ]
-    area, sensitivity, specificity = result = bml.mrmc(aided, index=[bml.Area(), *recall], reference="Unaided")
+    area, sensitivity, specificity = result = bml.mrmc(
+        aided, index=[bml.Area(), *recall], reference="Unaided"
+    )
     assert area.pvalue == bml.mrmc(aided).pvalue
     frame = pd.read_excel(INPUTS / "simulated_ai_study.xlsx", engine="openpyxl")
     cancers = frame[frame["Ground truth"] == "Cancer"]

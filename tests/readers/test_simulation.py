@@ -1,10 +1,12 @@
 """The simulation of reader studies runs, knows its true values, and can fail."""
 
+from functools import partial
+
 import numpy as np
 from pytest import approx
 
 import binormal_ml as bml
-from validation.readers import study
+from validation import rates
 from validation.readers.populations import POPULATIONS, Sample
 from validation.readers.scenarios import SCENARIOS, Scenario
 
@@ -24,17 +26,14 @@ def test_the_true_values_are_those_of_a_very_large_study():
     )
 
 
-def test_every_scenario_runs():
+def test_every_scenario_gives_a_rate_that_is_judged():
     for scenario in SCENARIOS:
-        assert set(study.error_rates(scenario, POPULATIONS[0], 1).values()) <= {
-            0,
-            1 / 3,
-            1 / 2,
-            2 / 3,
-            1,
-        }
+        outcomes = dict(scenario.outcomes(POPULATIONS[0], np.random.default_rng(0)))
+        assert any(name.endswith(tuple(rates.TARGETS)) for name in outcomes)
+        assert all(0 <= np.mean(outcome) <= 1 for outcome in outcomes.values())
 
 
 def test_intervals_that_are_too_narrow_are_a_miss(capsys):
-    narrow = Scenario("narrow", (2, 3, 30), options={"confidence_level": 0.5}, share=0.3)
-    assert not study.run(quick=True, scenarios=[narrow]) and "MISS" in capsys.readouterr().out
+    narrow = Scenario("narrow", (2, 3, 30), options={"confidence_level": 0.5})
+    scenario = rates.Scenario("narrow", partial(narrow.outcomes, POPULATIONS[0]), 10)
+    assert not rates.run("Narrow", [scenario]) and "MISS" in capsys.readouterr().out

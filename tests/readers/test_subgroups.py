@@ -17,7 +17,7 @@ FRAME = crossed(1, readers="pqrstu", sizes=(36, 30)).assign(
     size=lambda rows: rows.case % 3,
     age=lambda rows: 30 + (7 * rows.case) % 41,
 )
-STUDY = bml.read(FRAME, rating="rating")
+STUDY = bml.read(FRAME, rating="rating", cluster="")
 
 
 @pytest.mark.parametrize("by", ["site", "grade"])
@@ -57,7 +57,7 @@ def test_between_readers_with_fixed_cases_it_is_welchs_test():
 def test_a_real_interaction_is_found():
     worse = (FRAME.modality == "Y") & (FRAME.site == "east") & (FRAME.truth == 1)
     frame = FRAME.assign(rating=np.where(worse, np.maximum(FRAME.rating - 2, 1), FRAME.rating))
-    result = bml.mrmc(bml.read(frame, rating="rating"), by="site")
+    result = bml.mrmc(bml.read(frame, rating="rating", cluster=""), by="site")
     assert result.pvalue < 0.01 and result.interactions[0].significant
 
 
@@ -70,16 +70,13 @@ def test_specificity_is_not_split_by_a_lesions_type():
 def test_a_subgroup_that_supports_no_analysis_is_named_and_the_others_go_on():
     frame = FRAME.assign(site=np.where(FRAME.case < 3, "north", FRAME.site))
     result = bml.mrmc(
-        bml.read(frame, rating="rating"), by="site", index=[bml.Area(), bml.Specificity(3)]
+        bml.read(frame, rating="rating", cluster=""), by="site", index=[bml.Area(), bml.Specificity(3)]
     )
     assert [test.subgroups for test in result.interactions] == [
         ("east", "west"),
         ("east", "north", "west"),
     ]
     assert any(n.kind == bml.NoteKind.DESIGN and "north" in n.text for n in result.notes)
-
-
-
 
 
 @pytest.mark.parametrize(("by", "message"), [("age", "a few bands"), ("colour", "no variable")])

@@ -67,7 +67,10 @@ def test_an_index_that_reads_the_points_themselves_still_works():
 def assert_near_the_exact_jackknife(truth, score, cluster, model, indices):
     units = np.arange(len(truth)) if cluster is None else cluster
     tables, strata = tables_without_each(truth, score, units)
-    fit, many = bml.fit(truth, score, cluster=cluster, model=model), bml.fit_many(*tables, model=model)
+    fit, many = (
+        bml.fit(truth, score, cluster=cluster, model=model),
+        bml.fit_many(*tables, model=model),
+    )
     tolerance = 0.05 if model == "proper" and cluster is not None else 0.02
     for index in indices:
         exact = error_of(many.estimate(index)[0], strata)

@@ -26,7 +26,10 @@ def curves():
 
 @LEVELS
 def test_the_bootstrap_expands_its_quantiles_as_hesterberg_gives(curves, level):
-    ours, expanded = bml.bootstrap(curves, rng=3), 2 * stats.norm.cdf(np.sqrt(20 / 19) * t_for(level)) - 1
+    ours, expanded = (
+        bml.bootstrap(curves, rng=3),
+        2 * stats.norm.cdf(np.sqrt(20 / 19) * t_for(level)) - 1,
+    )
     for i, score in enumerate(SCORES.values()):
         left_out = naive.leave_one_out(lambda k, s=score: naive.area(TRUTH[k], s[k]), np.arange(50))
         bca = naive.bca_limits(ours.value[i], ours.replicates[:, i], left_out, TRUTH, expanded)

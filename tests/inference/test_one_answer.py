@@ -1,0 +1,45 @@
+"""One question has one answer, whatever the function, the names or the order."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+
+import binormal_ml as bml
+from tests.inference.studies import frame, read
+
+pytestmark = pytest.mark.filterwarnings("ignore::binormal_ml.DegenerateWarning")
+MODELS = pytest.mark.parametrize("model", ["binormal", "proper", "empirical"])
+
+
+def figures(test, scenario=0):
+    found = (test.difference, test.standard_error, *test.confidence_interval(), test.pvalue)
+    return [np.ravel(figure)[scenario] for figure in found]
+
+
+@MODELS
+def test_a_panels_cost_is_the_same_by_mrmc_and_by_compare_oop(example, model):
+    for study in (example("simulated_readers"), read("perfect_vs_flat")):
+        [test] = bml.mrmc(study, index=bml.OptimalCost(1), model=model).differences
+        oop = bml.compare_oop(study, slopes=[1, 2], model=model)
+        assert_allclose(figures(oop), figures(test), atol=1e-12)
+
+
+@MODELS
+def test_one_readers_cost_is_the_same_by_compare_and_by_compare_oop(example, model):
+    study = example("paired")
+    curves = bml.empirical(study) if model == "empirical" else bml.fit(study, model=model)
+    oop = bml.compare_oop(study, slopes=[0.5, 1, 2], model=model)
+    assert_allclose(figures(oop, 1), figures(bml.compare(curves, index=bml.OptimalCost(1))))
+
+
+def test_an_empirical_cost_does_not_depend_on_names_or_order():
+    def costs(table, **options):
+        study = bml.read(table, rating="rating")
+        return figures(bml.compare_oop(study, slopes=1, model="empirical", **options))
+
+    table = frame("oop_empirical_rename")
+    difference, error, low, high, pvalue = expected = costs(table)
+    assert_allclose(costs(table.replace({"reader": {"R1": "Z"}})), expected)
+    swapped = [-difference, error, -high, -low, pvalue]
+    assert_allclose(costs(table.replace({"modality": {"A": "Z"}})), swapped)
+    assert_allclose(costs(table, conditions=["B", "A"]), swapped)
