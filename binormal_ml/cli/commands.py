@@ -137,9 +137,11 @@ def _files(document: Document, options: SimpleNamespace) -> dict[str, bytes]:
         files[options.plot], _ = figures.render(figures.plots_of(document), kind)
     if options.report:
         from binormal_ml.report import page
+        from binormal_ml.text import titled
 
         names = " and ".join(Path(path).name for path in options.files)
-        title = f"ROC analysis of {names}" if names else "ROC analysis"
+        chosen = [*(titled(name, "reader") for name in options.reader), *options.where]
+        title = ", ".join([f"ROC analysis of {names}" if names else "ROC analysis", *chosen])
         files[options.report] = page.to_html(document, title, options.full)
     return files
 

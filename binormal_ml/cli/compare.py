@@ -46,7 +46,7 @@ def run(options: Options) -> Outcome:
     if not (three_part or options.slope):
         inputs.refuse("without --slope", "rule")
     options.full |= bool(three_part and inputs.given("rule"))  # only that table has a use for it
-    three_part = three_part and bool(options.full or inputs.given(*shared.FILES, "json"))
+    three_part = three_part and bool(options.full or options.json or options.csv)
     indices = named or analyses.requested_by(study, options.model)
     ordered = options.condition or (study and study.conditions_chosen)
     for index in indices or [bml.Area()] * (not three_part):

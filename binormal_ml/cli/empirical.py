@@ -53,7 +53,7 @@ def run(options: Options) -> Outcome:
             )
             if len(table) <= MAX_LISTED_ROWS or options.full or options.csv:
                 yield Section(table, shown=Shown.DETAIL)
-            else:
+            elif options.json:
                 terminal.say(f"{name!r} has {len(table):,} cutoffs; --csv PATH writes them all.")
             yield Section(table.best(), shown=youden)
             yield from (Section(table.best(**criterion)) for criterion in criteria)

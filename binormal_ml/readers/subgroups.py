@@ -251,7 +251,8 @@ class MRMCSubgroups(Result, Generic[R]):
 
     def facts(self) -> dict[str, Any]:
         whole = ("overall", "groups") if self.kind == "mrmc_subgroups" else ("parts",)
-        return self.attributes("variable", "belongs_to", *whole, "interactions")
+        method = {"method": "covariances by resampling the cases"}
+        return self.attributes("variable", "belongs_to", *whole, "interactions") | method
 
     @property
     def confidence_level(self) -> float:

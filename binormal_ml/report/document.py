@@ -100,7 +100,12 @@ class Document:
             for s in self.sections
         ]
         inputs = [{"path": source.path, **source.facts} for source in self.sources]
-        return saved.to_json(results, self.command, self.options, inputs)
+        # These are a single value, or null, unless they were repeated.
+        options = dict(self.options)
+        for name in options.keys() & {"by", "positive", "against", "margin"}:
+            if isinstance(values := options[name], tuple) and len(values) < 2:
+                options[name] = next(iter(values), None)
+        return saved.to_json(results, self.command, options, inputs)
 
     def tables_csv(self) -> bytes:
         """Every table at full precision, each under its title and followed by an empty row."""

@@ -4,6 +4,7 @@ import html
 import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import zip_longest
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -15,7 +16,7 @@ from binormal_ml.results import Columns, NoteKind, Result, filled, stacked
 
 #: Longer tables are left to CSV and frames.
 MAX_LISTED_ROWS = 102
-_WIDEST = 160
+_WIDEST, _LONG_CELL = 140, 28
 _WRAPPER = textwrap.TextWrapper(width=100, break_on_hyphens=False)
 _WORDS = {word.lower(): word for word in ("FPF", "TPF", "TP", "FP", "TN", "FN", "PPV", "NPV")}
 _WORDS |= {"pvalue": "p", "area": "AUC", "auc": "AUC"}
@@ -68,31 +69,32 @@ class Table:
 
     def rows(self) -> tuple[list[tuple[str, ...]], list[bool]]:
         """The headings and then each row; and for each column, whether it reads from the left."""
-        columns = [[heading.rstrip(), *cells] for heading, cells in self.shown().items()]
+        columns = [
+            [text.printable(cell).replace("\n", " ") for cell in (heading.rstrip(), *cells)]
+            for heading, cells in self.shown().items()
+        ]
         journal = self.level is None and not any(map(_has_numbers, self.columns.values()))
         left = [journal or any(cell[:1].isalpha() for cell in column[1:]) for column in columns]
         return list(zip(*columns, strict=True)), left
 
     def __str__(self) -> str:
-        """A table too wide for a screen goes on below, with its first column again."""
+        """In a table too wide for a screen, long cells wrap. If that is not enough, a table of
+        numbers goes on below, with its first column again."""
         cells, left = self.rows()
-        columns = []
-        for column, side in zip(zip(*cells, strict=True), left, strict=True):
-            shown = [text.printable(cell).replace("\n", " ") for cell in column]
-            width = max(map(len, shown))
-            columns.append([cell.ljust(width) if side else cell.rjust(width) for cell in shown])
-        first, *others = columns
+        if sum(max(map(len, column)) + 2 for column in zip(*cells, strict=True)) > _WIDEST:
+            wrapped = ([textwrap.wrap(cell, _LONG_CELL) for cell in row] for row in cells)
+            cells = [line for row in wrapped for line in zip_longest(*row, fillvalue="")]
+        first, *others = (
+            [f"{cell:{'<' if side else '>'}{max(map(len, column))}}" for cell in column]
+            for column, side in zip(zip(*cells, strict=True), left, strict=True)
+        )
         parts = [[first]]
-        for padded in others:
-            if sum(len(each[0]) + 2 for each in parts[-1]) + len(padded[0]) > _WIDEST:
-                parts += [[first]] * (len(parts[-1]) > 1)
-            parts[-1].append(padded)
-        lines = [
-            "  ".join(row).rstrip()
-            for part in parts
-            for row in zip(*part, strict=True)
-            if "".join(row[1:]).strip() or len(parts) == 1
-        ]
+        for column in others:
+            width = sum(len(each[0]) + 2 for each in (*parts[-1], column))
+            if width > _WIDEST and len(parts[-1]) > 1 and not all(left):
+                parts.append([first])
+            parts[-1].append(column)
+        lines = ["  ".join(row).rstrip() for part in parts for row in zip(*part, strict=True)]
         footnote = _wrapped(" ".join(self.footnote))
         return "\n".join(filter(None, [_wrapped(self.title), *lines, footnote and f"\n{footnote}"]))
 
@@ -102,13 +104,14 @@ class Table:
 
         def row(tag: str, cells: Iterable[str], rule: str = "") -> str:
             parts = (
-                f'<{tag} style="text-align:{"left" if side else "right"};padding:2px 8px;{rule}">'
-                f"{html.escape(text.printable(cell)).replace('  ', '&emsp;')}</{tag}>"
+                f'<{tag} style="text-align:{"left" if side else "right"};padding:2px 8px;{rule}'
+                f'{"white-space:nowrap" * (len(cell) < _LONG_CELL - 2)}">'
+                f"{html.escape(cell).replace('  ', '&emsp;')}</{tag}>"
                 for cell, side in zip(cells, left, strict=True)
             )
             return f"<tr>{''.join(parts)}</tr>"
 
-        rule = "border-bottom:1px solid"
+        rule = "border-bottom:1px solid;"
         body = (row("td", rows[i], rule * (i == len(self))) for i in range(1, len(rows)))
         return (
             f'{_paragraph(self.title, "title")}<table style="border-collapse:collapse">'

@@ -54,12 +54,12 @@ def plot_oop(
         lines[0].set_label(f"Simultaneous {level} band")
     ax.axhline(0, color=style.ink(), linewidth=line_width(0.5))
     names = list(map(style.arm, oop.names))
-    quantity = f"Difference in {measure}, {' − '.join(names)}"
-    ax.set_ylabel(literal(quantity, style.letters_along(ax, "y")))
+    title = f"Difference in {measure}", " − ".join(names)
+    ax.set_ylabel("\n".join(map(literal, title)))
     low, high = ax.get_ylim()
     ax.set_ylim(low, high + 0.3 * (high - low))  # room for the legend
     style.legend(ax, loc="upper right")
-    style.caption(ax, f"{quantity}, {words}", f"Values below 0 favour {names[sign < 0]}.")
+    style.caption(ax, ", ".join([*title, words]), f"Values below 0 favour {names[sign < 0]}.")
     return ax
 
 

@@ -147,7 +147,9 @@ def plot_forest(
         literal(quantity + " (lower is better)" * lower, style.letters_along(ax) * 3 // 4)
     )
     short = sum(map(len, entries)) + 6 * margin <= style.letters_along(ax) // 2
-    style.legend(ax, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3 if short else 1)
+    style.legend(
+        ax, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3 if short else 1, handlelength=1
+    )
     style.caption(
         ax,
         f"{quantity}, {whose}. Bars are {percent(result.confidence_level)} CIs.",

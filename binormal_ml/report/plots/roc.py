@@ -132,12 +132,12 @@ def plot_roc(
         )
         caption(ax, mean_caption(traces, False), own * bool(marks))
         return ax
+    looks = {"open markers" if _few(t.observed) else "a thin line" for t in fitted if t.observed}
     caption(
         ax,
         f"{capitalised(models)} ROC curve{'s' * (len(traces) > 1)}.",
         f"Shading shows pointwise {percent(confidence_level)} CIs." * bool(band and fitted),
-        "Open markers, or a thin line, show the observed points."
-        * any(points and trace.ratings is not None for trace in fitted),
+        f"The observed points are shown by {' or '.join(sorted(looks))}." * bool(points and looks),
         "Where no curve could be fitted, the observed points are joined."
         * any(trace.curve is None for trace in traces),
         "Filled markers are the optimal points, each on its isocost line." * bool(len(chosen)),

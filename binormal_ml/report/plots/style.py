@@ -186,7 +186,7 @@ def legend(ax: Axes, share: float = 0.8, **placing: Any) -> None:
     }
     if "bbox_to_anchor" not in placing:
         placing["loc"] = setting("legend.loc", placing.get("loc"))
-    box = ax.legend(**look, **placing).get_window_extent()
+    box = ax.legend(**look | placing).get_window_extent()
     width, height = 72 * box.width / ax.figure.dpi, 72 * box.height / ax.figure.dpi
     room = _room(ax)
     if "bbox_to_anchor" not in placing and (width > share * room[0] or height > 0.45 * room[1]):
