@@ -21,6 +21,7 @@ from binormal_ml.errors import DataError
 from binormal_ml.fitting.batch import ManyFits
 from binormal_ml.fitting.curveset import CurveSet, GivenCurves
 from binormal_ml.fitting.fit import fit
+from binormal_ml.inference import words
 from binormal_ml.inference.contrasts import (
     Comparison,
     Hypothesis,
@@ -30,6 +31,7 @@ from binormal_ml.inference.contrasts import (
     adjusted,
     adjustment_method,
     family,
+    methods_for,
     pairs_of,
 )
 from binormal_ml.inference.distributions import Interval, Test, critical_value, wald_test
@@ -182,6 +184,9 @@ class CurveComparison(OverallTest):
         fields = self.attributes("difference", "standard_error", "adjusted_pvalue")
         return self.columns() | super().facts() | fields
 
+    def footnote(self) -> list[str]:
+        return words.samples(self.parts[0].estimate.sources) + super().footnote()
+
     def plots(self) -> list[Plot]:
         return self.parts[0].estimate.plots()
 
@@ -270,7 +275,6 @@ def _several(
         how = "Wald's chi-square" if np.isinf(test.error_df) else "an F test"
         overall = Method(f"Equality of all {len(places)} conditions was tested by {how}.")
         overall = _JOINT_TEST if estimate.intervals.tests_jointly else overall
-    methods = [method for each in pairwise for method in each.contrast.methods()]
     return MultipleComparison(
         label=estimate.index.label,
         names=tuple(estimate.names[i] for i in places),
@@ -280,8 +284,7 @@ def _several(
         methods=(
             *estimate.methods,
             overall,
-            *dict.fromkeys(methods),
-            hypothesis.method(estimate.index),
+            *methods_for(pairwise),
             adjustment_method(adjust, len(pairs)),
         ),
         notes=estimate.notes,
@@ -348,9 +351,12 @@ def _whole_curves(
     if not curves.small_sample:
         how = [Method("Whole curves were compared by Wald's chi-square [@metz_paired].")]
     elif curves.curve_model.regular:
-        how = [Method("Whole curves were compared by their height and their lean."), _JOINT_TEST]
+        how = [
+            Method("Whole curves were compared by a/√(1 + b²) and arctan b together."),
+            _JOINT_TEST,
+        ]
     else:
-        how = [Method("Whole curves were compared by their height and their lean, each tested "
+        how = [Method("Whole curves were compared by their AUC and their asymmetry, each tested "
                       "alone, with Bonferroni's correction.")]  # fmt: skip
     common: dict[str, Any] = {
         "label": WholeCurve.label,

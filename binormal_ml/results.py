@@ -66,6 +66,8 @@ class Method:
     text: str
     #: Whether the method has no published source. Its text then says what it does.
     ours: bool = False
+    #: The index, as the text names it. Records that differ only in that make one sentence.
+    about: str = ""
 
 
 class Mark(NamedTuple):
@@ -186,7 +188,7 @@ class Result(ABC):
 
     def brief_columns(self) -> dict[str, list[str]]:
         """Fewer of its rows, for a summary, where it can be long."""
-        return {}
+        return self.manuscript_columns()
 
     def footnote(self) -> list[str]:
         """The sample and the method, in a few short sentences under the main table."""

@@ -22,7 +22,8 @@ def figure(value: float, digits: int = 3) -> str:
     """As a journal prints it: "−1,234.5"."""
     if not math.isfinite(value):
         return "–" if math.isnan(value) else "∞" if value > 0 else "−∞"
-    return f"{value:z,.{digits}f}".replace("-", "−")
+    # A half is rounded up, even where binary arithmetic left it just short, as it does 42/480.
+    return f"{value * (1 + 1e-13):z,.{digits}f}".replace("-", "−")
 
 
 def decimals_for(size: float) -> int:
@@ -48,10 +49,9 @@ def interval(low: float, high: float, level: float = 0.95, digits: int = 3) -> s
     return "no CI" if math.isnan(low) else f"{percent(level)} CI {span(low, high, digits)}"
 
 
-def share(count: int, total: int, low: float = math.nan, high: float = math.nan) -> str:
-    """A percentage, any limits of the fraction, and its counts: "73.3 (60.3, 83.9) [44/60]"."""
-    value = count / total if total else math.nan
-    return f"{with_limits(100 * value, 100 * low, 100 * high, 1)} [{count:,}/{total:,}]"
+def share(count: int, total: int) -> str:
+    """A percentage and its counts: "73.3 [44/60]"."""
+    return f"{figure(100 * count / total, 1)} [{count:,}/{total:,}]"
 
 
 def p_value(pvalue: float) -> str:
@@ -81,7 +81,7 @@ def counted(count: int, noun: str) -> str:
 
 def series(words: Iterable[str]) -> str:
     """Such as "CT, MR and PET"."""
-    *others, last = words
+    *others, last = list(words) or [""]
     return f"{', '.join(others)} and {last}" if others else last
 
 

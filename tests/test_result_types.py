@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 
 import binormal_ml as bml
-from binormal_ml.costs.three_part import ThreePart
-from binormal_ml.readers.all_models import AllModels
+from binormal_ml.costs.analyses import ThreePart
+from binormal_ml.readers.results import AllModels
 from tests import samples
 from tests.samples import BARNES, fit_counts, simulated, simulated_pair
 

@@ -16,8 +16,8 @@ import binormal_ml as bml
 from binormal_ml.cli import options as shared
 from binormal_ml.cli import terminal
 from binormal_ml.data import checks
-from binormal_ml.data.paired import positions
 from binormal_ml.data.checks import spelled_as
+from binormal_ml.data.paired import positions
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.files import saved

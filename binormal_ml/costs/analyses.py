@@ -139,7 +139,8 @@ def optimal_points(  # type: ignore[misc]
         slopes, prevalence, cost_false_positive, cost_false_negative, threshold_probability
     )
     source = source_of(results, scenarios, conditions, model, rule, risks, None, "fixed", True)
-    return points_of(source, scenarios, confidence_level)
+    places = tuple(range(len(source.names)))
+    return points_of(source, scenarios, places, np.zeros(len(places)), confidence_level)
 
 
 def operating_costs(
@@ -182,7 +183,8 @@ def operating_costs(
     source = source_of(results, scenarios, conditions, "empirical", "minimum", False, *design)
     costs = _study_costs(source.names, study_costs, study_cost_difference)
     _require_units(costs, scenarios, lam)
-    return OperatingCosts(source, scenarios, cutoffs_of(source, at_rating), costs, confidence_level)
+    places, cutoffs = tuple(range(len(costs))), cutoffs_of(source, at_rating)
+    return OperatingCosts(source, scenarios, places, costs, confidence_level, cutoffs)
 
 
 def _study_costs(names: tuple[str, ...], given: StudyCosts, difference: float) -> Floats:

@@ -10,20 +10,22 @@ import numpy as np
 
 from binormal_ml.arrays import Booleans, Floats, Integers
 from binormal_ml.costs import words
-from binormal_ml.costs.scenarios import Scenarios
 from binormal_ml.costs.sources import CostAtCutoff, Source
+from binormal_ml.costs.units import InScenarios
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data import checks
 from binormal_ml.data.cases import Cases
 from binormal_ml.errors import DataError
-from binormal_ml.inference.distributions import Interval, critical_value, pvalue_of, root
+from binormal_ml.inference.contrasts import Comparison, key_to
+from binormal_ml.inference.distributions import Interval, critical_value, root
 from binormal_ml.inference.estimate import Estimate
+from binormal_ml.inference.words import Row, cell, name_of, stated
 from binormal_ml.readers.analysis import mean_estimate
 from binormal_ml.readers.covariance import of_statistic
 from binormal_ml.resampling.bootstrap import DEFAULT_RESAMPLES
 from binormal_ml.resampling.optimism import OPTIMISM
 from binormal_ml.resampling.variants import Variants, tally
-from binormal_ml.results import Columns, Method, Note, Result, stacked
+from binormal_ml.results import Columns, Method, Note, stacked
 
 
 def cutoffs_of(source: Source, at_rating: Any) -> list[Any]:
@@ -67,7 +69,7 @@ def cutoffs_of(source: Source, at_rating: Any) -> list[Any]:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class OperatingCosts(Result):
+class OperatingCosts(InScenarios):
     """Costs at the cutoffs that were really used, with no model.
 
     They are set against the cost, on new cases, of the cutoff that each set of readings would
@@ -76,16 +78,20 @@ class OperatingCosts(Result):
     """
 
     kind = "operating_costs"
-    source: Source
-    scenarios: Scenarios
     #: For each set of readings; see `cutoffs_of`.
     cutoffs: list[Any]
-    study_costs: Floats
-    confidence_level: float
 
     @property
-    def names(self) -> tuple[str, ...]:
-        return self.source.names
+    def _noun(self) -> str:
+        return f"{words.measure(self.scenarios)} as read"
+
+    @property
+    def _grid(self) -> Floats:
+        return self.slopes
+
+    @property
+    def _rows(self) -> Integers:
+        return np.arange(len(self.slopes))
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -120,13 +126,21 @@ class OperatingCosts(Result):
     def _points(self) -> Floats:
         return np.where(self._is_fixed, self.source.points_at(self._categories), self._on_new_cases)
 
-    def _cost(self, points: Floats) -> Floats:
+    def _cost_at(self, points: Floats) -> Floats:
         return self.scenarios.slopes[:, np.newaxis] * points[0] - points[1]
 
     @cached_property
-    def estimate(self) -> Estimate:
-        """Of slope·FPF − TPF as operated, before any units."""
-        return self.source.at_cutoffs(self.scenarios.slopes, self._categories, self._points)
+    def _cost(self) -> tuple[Estimate, list[int]]:
+        return self.source.at_cutoffs(self.slopes, self._categories, self._points), list(
+            self.places
+        )
+
+    @cached_property
+    def _tests(self) -> list[Comparison]:
+        return [self._test(*pair) for pair in combinations(self.places, 2)]
+
+    def _tests_in(self, scenario: int) -> list[Comparison]:
+        return self._tests
 
     @property
     def sensitivity(self) -> Floats:
@@ -138,7 +152,7 @@ class OperatingCosts(Result):
 
     @property
     def _savings(self) -> Floats:
-        return self._cost(self._points - self._on_new_cases)
+        return self._cost_at(self._points - self._on_new_cases)
 
     @property
     def saving(self) -> Floats:
@@ -180,47 +194,39 @@ class OperatingCosts(Result):
 
     @property
     def methods(self) -> tuple[Method, ...]:
-        pairs = combinations(range(len(self.names)), 2)
-        tests = [method for pair in pairs for method in self.estimate.contrast(*pair).methods()]
         counted = Method("Costs were counted at the cutoffs that were used, with no model.")
         saving = Method(
             "By the software's own method, the CI of a saving ran from the lower bootstrap limit "
             "of the saving on new cases to the upper limit of the saving on these.",
             ours=True,
         )
-        return tuple(dict.fromkeys((counted, *self.estimate.methods, *tests, OPTIMISM, saving)))
+        return (counted, *super().methods, OPTIMISM, saving)
 
     def columns(self) -> Columns:
         scenarios, parts = self.scenarios, []
-        costs = np.array(self.estimate.limits(self.confidence_level))
         for i, name in enumerate(self.names):
             sensitivity, specificity = self.sensitivity[:, i], self.specificity[:, i]
-            limits = np.sort(scenarios.measured(costs[..., i], self.study_costs[i]), axis=0)
             low, high = np.array(self.saving_interval)[..., i]
             parts.append(
                 {"condition": name, "positive_if": self.rules[i] or "its best"}
                 | scenarios.columns()
                 | {"sensitivity": sensitivity, "specificity": specificity}
                 | scenarios.outcomes(1 - specificity, sensitivity, self.study_costs[i])
-                | Interval(*limits)._asdict()
+                | self.limits_of(i)._asdict()
                 | {"saving": self.saving[:, i], "saving_low": low, "saving_high": high}
             )
         return stacked(parts)
 
     def difference_columns(self) -> Columns:
         """Each pair's difference in cost as operated, first minus second, and its own test."""
-        scale, parts = self.scenarios.scale, []
-        for i, j in combinations(range(len(self.names)), 2):
-            contrast, extra = (
-                self.estimate.contrast(i, j),
-                self.study_costs[i] - self.study_costs[j],
-            )
-            low, high = scale * contrast.limits(critical_value(self.confidence_level)) + extra
+        sign, parts = self.scenarios.sign, []
+        for test in self._tests:
+            low, high = sign * np.array(test.confidence_interval())[::sign]
             parts.append(
-                {"condition": self.names[i], "versus": self.names[j]}
+                {"condition": test.names[0], "versus": test.names[1]}
                 | self.scenarios.columns()
-                | {"difference": scale * contrast.value + extra, "low": low, "high": high}
-                | {"pvalue": pvalue_of(contrast.deviate(-extra / scale))}
+                | {"difference": sign * test.difference, "low": low, "high": high}
+                | {"pvalue": test.pvalue}
             )
         return stacked(parts)
 
@@ -247,17 +253,36 @@ class OperatingCosts(Result):
         own = self.scenarios.facts() | tables.pop(self.kind)
         return own | self.attributes("names", "confidence_level") | tables
 
+    def _saving_in(self, scenario: int) -> Floats:
+        return np.transpose([self.saving[scenario], *np.array(self.saving_interval)[:, scenario]])
+
     def headline(self) -> list[str]:
-        return list(words.operating_headline(self))
+        index, level = self.measured.index, self.confidence_level
+        each = zip(
+            self.names, self.rules, self.measured.figures[0], self._saving_in(0), strict=True
+        )
+        sentences = [test.sentence(0) for test in self._tests if len(self._tests) == 1] + [
+            f"With {name_of(name)} ({rule}) the {index.noun} was {stated(index, cost, level)}; the "
+            "gain in new patients from changing to the best cutoff was "
+            f"{stated(index, saving, level)}."
+            for name, rule, cost, saving in each
+            if rule
+        ]
+        return [] if self.scenarios.has_range else sentences
 
-    def manuscript_columns(self) -> dict[str, list[str]]:
-        return words.operating_table(self)
-
-    def brief_columns(self) -> dict[str, list[str]]:
-        return words.operating_table(self, brief=True)
+    def _details(self, scenario: int) -> list[Row]:
+        savings = zip(self._saving_in(scenario), self.rules, strict=True)
+        gains = (cell(self.measured.index, saving) if rule else "" for saving, rule in savings)
+        point = np.array([1 - self.specificity[scenario], self.sensitivity[scenario]])
+        return [
+            words.row("  Cutoff", self, (rule or "its best" for rule in self.rules)),
+            *words.point_rows(self, point),
+            words.row("  Gain from the best cutoff, in new patients", self, gains),
+        ]
 
     def footnote(self) -> list[str]:
-        return words.footnote(self)
+        unadjusted = ["No p is adjusted for the number of pairs."] * (len(self._tests) > 1)
+        return super().footnote() + key_to(self._tests) + unadjusted
 
     def titles(self) -> dict[str, str]:
         return words.TITLES | {"differences": "Differences in cost at the cutoffs that were used"}

@@ -8,8 +8,8 @@ import numpy as np
 
 from binormal_ml.arrays import Booleans, Floats, Integers
 from binormal_ml.costs import words
-from binormal_ml.costs.scenarios import Scenarios
 from binormal_ml.costs.sources import OptimalPoint, Source
+from binormal_ml.costs.units import InScenarios
 from binormal_ml.curves.binormal import BinormalCurve
 from binormal_ml.curves.geometry import ModelCurve
 from binormal_ml.curves.polyline import Polyline
@@ -19,8 +19,9 @@ from binormal_ml.fitting.models import Model
 from binormal_ml.fitting.regions import Thresholds
 from binormal_ml.fitting.results import Fit, fit_one
 from binormal_ml.inference.distributions import NEGLIGIBLE, Interval
+from binormal_ml.inference.words import Row
 from binormal_ml.readers.results import heights_of
-from binormal_ml.results import Columns, Mark, Method, Note, NoteKind, Plot, Result, stacked
+from binormal_ml.results import Columns, Mark, Method, Note, NoteKind, Plot, stacked
 
 
 @dataclass(frozen=True, eq=False)
@@ -115,27 +116,21 @@ def _points(ratings: Ratings, categories: Integers) -> Floats:
     return np.array([curve.fpf[-1 - categories], curve.tpf[-1 - categories]])
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class ReaderPoints(Result):
+_ADVICE = Method(
+    "By the software's own rule, the advised cutoff was the one of least estimated cost, among "
+    "those that on these cases did no worse than calling everyone alike.",
+    ours=True,
+)
+
+
+class ReaderPoints(InScenarios):
     """The optimum of each set of readings, and the cutoff that reaches it."""
 
     kind = "reader_points"
 
-    source: Source
-    scenarios: Scenarios
-    confidence_level: float
-
-    @property
-    def slopes(self) -> Floats:
-        return self.scenarios.slopes
-
     @property
     def rule(self) -> str:
         return self.source.rule
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return self.source.names
 
     @cached_property
     def coordinates(self) -> Floats:
@@ -196,15 +191,20 @@ class ReaderPoints(Result):
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        return (*self.source.notes(self.slopes), *self.advice_notes)
+        return (*self.source.notes(self._grid), *self.advice_notes)
+
+    @property
+    def how(self) -> list[Method]:
+        """How the curves, their points and the cutoffs were found."""
+        return [*self.estimate.records[:1], self.source.method, *[_ADVICE] * bool(self._advice)]
 
     @property
     def methods(self) -> tuple[Method, ...]:
-        return (*self.source.estimate(self.slopes)[0].records[:1], self.source.method)
+        return (*self.how, *super().methods)
 
     @cached_property
     def _tables(self) -> dict[str, Columns]:
-        parts: dict[str, list[Columns]] = {name: [] for name in self.names}
+        parts: dict[str, list[Columns]] = {name: [] for name in self.source.names}
         for i, (condition, reader, _) in enumerate(self.source.readings):
             fpf, tpf = self.coordinates[..., i]
             columns = {"reader": reader} | self.scenarios.columns() | {"fpf": fpf, "tpf": tpf}
@@ -212,7 +212,7 @@ class ReaderPoints(Result):
             if self.source.risks:
                 rules = [f"≥ {risk:g}" for risk in self.scenarios.positions]
                 columns |= {"positive_if": rules, "sensitivity": tpf, "specificity": 1 - fpf}
-            parts[self.names[condition]].append(columns | (self.cutoffs(i) or {}))
+            parts[self.source.names[condition]].append(columns | (self.cutoffs(i) or {}))
         return {name: stacked(tables) for name, tables in parts.items()}
 
     def by_condition(self) -> dict[str, Columns]:
@@ -226,22 +226,26 @@ class ReaderPoints(Result):
         return self.scenarios.facts() | settings | {"points": self.by_condition()}
 
     def headline(self) -> list[str]:
-        return list(words.advice(self, self))
+        return list(words.advice(self))
 
-    def manuscript_columns(self) -> dict[str, list[str]]:
-        return words.points_table(self)
-
-    def brief_columns(self) -> dict[str, list[str]]:
-        return words.points_table(self, brief=True)
-
-    def footnote(self) -> list[str]:
-        return words.footnote(self)
-
-    def titles(self) -> dict[str, str]:
-        return words.TITLES
+    def _details(self, scenario: int) -> list[Row]:
+        point = self.source.means(self.coordinates)[:, scenario, self.places]
+        swept, advised = self.scenarios.has_range, words.advice_rows(self, scenario)
+        cutoff = [row | {"": "  Advised cutoff"} for row in advised[:1]]
+        return words.point_rows(self, point, not swept) + (cutoff if swept else advised)
 
     def plots(self) -> list[Plot]:
-        return [words.curves_plot(self)]
+        """The curves, with the optimal points at up to three of the slopes."""
+        source, slopes = self.source, np.unique(self.slopes)
+        options = {"cutoffs": [self], "confidence_level": self.confidence_level}
+        if source.samples is None:
+            return [Plot("roc", self, options)]
+        if len(slopes) > 3:
+            usual = np.intersect1d(slopes, [0.5, 1, 2])
+            slopes = usual if len(usual) > 1 else slopes[[0, len(slopes) // 2, -1]]
+        crowded = source.risks or (len(slopes) > 1 and len(self.names) > 3)
+        options |= {"slopes": [] if crowded else slopes.tolist(), "rule": source.rule}
+        return [Plot("roc", list(source.samples.parts), options)]
 
     def marks(self) -> list[Mark]:
         """In one scenario: the advised cutoffs; or a panel's optimal points, and their means."""
@@ -259,7 +263,6 @@ class ReaderPoints(Result):
         return marks
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class OptimalPoints(ReaderPoints):
     """Of fitted or given curves. Arrays have one row per scenario and one column per condition."""
 
@@ -323,7 +326,7 @@ class OptimalPoints(ReaderPoints):
     @cached_property
     def _tables(self) -> dict[str, Columns]:
         tables = {}
-        for i, name in enumerate(self.names):
+        for i, name in enumerate(self.source.names):
             columns, point = self.scenarios.columns(), self.coordinates[..., i]
             for axis, values, limits in zip(("fpf", "tpf"), point, self._intervals, strict=True):
                 columns[axis] = values
@@ -333,5 +336,5 @@ class OptimalPoints(ReaderPoints):
         return tables
 
 
-def points_of(source: Source, scenarios: Scenarios, confidence_level: float) -> ReaderPoints:
-    return (OptimalPoints if source.curves else ReaderPoints)(source, scenarios, confidence_level)
+def points_of(source: Source, *fields: Any) -> ReaderPoints:
+    return (OptimalPoints if source.curves else ReaderPoints)(source, *fields)

@@ -1,27 +1,34 @@
 """Conditions compared by their costs, in the user's own scenarios and units."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
-from itertools import combinations, groupby
+from itertools import combinations
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from binormal_ml.arrays import Booleans, Floats, Integers, Values
 from binormal_ml.costs import words
 from binormal_ml.costs.points import ReaderPoints, points_of
-from binormal_ml.costs.scenarios import Scenarios
-from binormal_ml.costs.sources import AT_BEST_CUTOFFS, Source
+from binormal_ml.costs.sources import AT_BEST_CUTOFFS
+from binormal_ml.costs.units import InScenarios
 from binormal_ml.inference.bands import Tube
-from binormal_ml.inference.distributions import NEGLIGIBLE, Interval, critical_value, pvalue_of
-from binormal_ml.inference.estimate import Contrast, Estimate
-from binormal_ml.results import Columns, Mark, Method, Note, Plot, Result, stacked
-from binormal_ml.text import percent
+from binormal_ml.inference.contrasts import Comparison, key_to
+from binormal_ml.inference.distributions import NEGLIGIBLE, Interval, critical_value
+from binormal_ml.inference.estimate import Contrast
+from binormal_ml.inference.words import Row, name_of
+from binormal_ml.results import Columns, Mark, Method, Note, Plot, stacked
+from binormal_ml.text import capitalised, percent
 
 if TYPE_CHECKING:
     import pandas as pd
 
 EVERYONE_NEGATIVE, EVERYONE_POSITIVE = "(everyone negative)", "(everyone positive)"
+#: Slopes between two fine ones, to find where a range ends.
+_CLOSER = 30
+_BONFERRONI = Method("The CIs and p of differences allow for every pair, by Bonferroni's method.")
 
 
 class SlopeRange(NamedTuple):
@@ -32,64 +39,27 @@ class SlopeRange(NamedTuple):
     high: float
 
 
-def _crossing(slopes: Floats, gaps: Floats, place: int | np.integer) -> float:
-    """Where `gaps` passes 0, between a slope and the next."""
-    before, after = np.abs(gaps[place : place + 2])
-    share = before / (before + after) if before + after > 0 else 0.5
-    return float(slopes[place] * (slopes[place + 1] / slopes[place]) ** share)
+def _runs(holds: Booleans) -> Integers:
+    """Where each run starts, and the place after its end."""
+    return np.flatnonzero(np.diff(np.r_[0, holds, 0])).reshape(-1, 2)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Costs(Result):
+class Costs(InScenarios):
     """What every result of `compare_oop` has.
 
     `fpf`, `tpf` and the costs have one row per scenario and one column per condition. Over a panel
     they are means over the readers, each at their own optimum.
     """
 
-    source: Source
-    scenarios: Scenarios
-    #: Of its conditions among the source's.
-    places: tuple[int, ...]
-    #: Each test's own cost per patient.
-    study_costs: Floats
-    confidence_level: float
-
-    @property
-    def names(self) -> tuple[str, ...]:
-        return tuple(self.source.names[i] for i in self.places)
-
     @property
     def design(self) -> str:
         return self.source.design
-
-    @property
-    def slopes(self) -> Floats:
-        return self.scenarios.slopes
 
     @property
     def lam(self) -> Values:
         """λ: one number, unless it differs between the scenarios."""
         scale = self.scenarios.scale
         return scale if np.ptp(scale) else float(scale[0])
-
-    @cached_property
-    def _grid(self) -> Floats:
-        """The slopes of `estimate`. Resampling is done once, for the band as well."""
-        return np.unique(self.slopes) if self.source.curves else self.scenarios.fine_slopes
-
-    @cached_property
-    def _rows(self) -> Integers:
-        return self._grid.searchsorted(self.slopes)
-
-    @property
-    def estimate(self) -> Estimate:
-        """Of slope·FPF − TPF, before any units."""
-        return self.source.estimate(self._grid)[0]
-
-    @cached_property
-    def _columns(self) -> list[int]:
-        return [self.source.estimate(self._grid)[1][i] for i in self.places]
 
     @cached_property
     def _points(self) -> Floats:
@@ -107,7 +77,10 @@ class Costs(Result):
     def cost(self) -> Floats:
         """Halpern's λ(slope·FPF − TPF): the cost of a test's errors, less that of calling everyone
         negative. It leaves out the test's own cost."""
-        return self.scenarios.scale[:, None] * self.estimate.values[self._rows][:, self._columns]
+        estimate, columns = self._cost
+        return (
+            self.scenarios.scale[:, None] * estimate.values[self._rows][:, columns][:, self.places]
+        )
 
     @property
     def expected_cost(self) -> Floats:
@@ -117,7 +90,9 @@ class Costs(Result):
     @cached_property
     def points(self) -> ReaderPoints:
         """Each curve's own optimum, and the cutoff that reaches it."""
-        return points_of(self.source, self.scenarios, self.confidence_level)
+        return points_of(
+            self.source, self.scenarios, self.places, self.study_costs, self.confidence_level
+        )
 
     @cached_property
     def classical(self) -> Self:
@@ -144,57 +119,50 @@ class Costs(Result):
         """For one scenario: the same over a range around it."""
         return replace(self, scenarios=self.scenarios.neighbourhood())
 
+    def _ranges(self, gaps_of: Callable[[Self], Floats]) -> list[SlopeRange]:
+        """Where each condition's row of gaps is positive. Slopes where they are NaN are skipped."""
+        fine = self._fine
+        changes = np.flatnonzero(np.diff(gaps_of(fine) > 0).any(axis=0))
+        if self.source.curves and len(changes):  # curves are cheap to look at more closely
+            closer = np.geomspace(fine.slopes[changes], fine.slopes[changes + 1], _CLOSER)
+            fine = replace(self, scenarios=self.scenarios.at(np.union1d(fine.slopes, closer)))
+        ranges = []
+        for name, gaps in zip(self.names, gaps_of(fine), strict=True):
+            slopes, gaps = fine.slopes[known := ~np.isnan(gaps)], gaps[known]
+            with np.errstate(all="ignore"):  # only where a gap changes its sign is this used
+                inner = slopes[:-1] * (slopes[1:] / slopes[:-1]) ** (-gaps[:-1] / np.diff(gaps))
+            edges = np.r_[slopes[:1], inner, slopes[-1:]]
+            ranges += [SlopeRange(name, *edges[run].tolist()) for run in _runs(gaps > 0)]
+        return sorted(ranges, key=lambda stretch: stretch.low)
+
+    def _leads(self) -> Floats:
+        costs = self.expected_cost.T / self.scenarios.scale
+        least, next_least = np.sort(costs, axis=0)[:2]
+        leads = np.where(costs == least, next_least, least) - costs
+        return np.where(next_least > least + NEGLIGIBLE, leads, np.nan)
+
     @cached_property
     def cheapest_ranges(self) -> list[SlopeRange]:
         """Which condition has the least estimated cost along the slopes. A tie changes nothing."""
-        fine = self._fine
-        costs = np.nan_to_num(fine.expected_cost / fine.scenarios.scale[:, None], nan=np.inf)
-        least, next_least = np.sort(costs, axis=1).T[:2]
-        rows = np.flatnonzero(np.isfinite(next_least) & (next_least > least + NEGLIGIBLE))
-        slopes, costs, leaders = fine.slopes[rows], costs[rows], costs[rows].argmin(axis=1)
-        changes = np.flatnonzero(np.diff(leaders))
-        inner = [
-            _crossing(slopes, costs[:, leaders[k]] - costs[:, leaders[k + 1]], k) for k in changes
-        ]
-        edges = [*slopes[:1].tolist(), *inner, *slopes[-1:].tolist()]
-        firsts = leaders[np.r_[0, changes + 1]] if len(rows) else []
-        return [SlopeRange(self.names[i], *edges[k : k + 2]) for k, i in enumerate(firsts)]
+        return self._ranges(Costs._leads)
 
     def outcomes_of(self, condition: int) -> Columns:
         """At one condition's optimum: its cost, and given a prevalence its errors per 1,000."""
         fpf, tpf = self.fpf[:, condition], self.tpf[:, condition]
         return self.scenarios.outcomes(fpf, tpf, self.study_costs[condition])
 
-    def without_a_test(self) -> Columns:
-        """The expected cost, or the net benefit, of calling everyone alike."""
-        if self.scenarios.stakes is None:
-            return {}
-        measure, outcomes = self.scenarios.measure, self.scenarios.outcomes
-        return {"all_negative": outcomes(0, 0)[measure], "all_positive": outcomes(1, 1)[measure]}
-
-    @cached_property
-    def _limits(self) -> Floats:
-        return np.array(self.estimate.limits(self.confidence_level))[:, self._rows]
-
-    def limits_of(self, condition: int) -> Interval:
-        """Of one condition's expected cost, net benefit or cost: see `scenarios.measure`."""
-        cost = self._limits[..., self._columns[condition]]
-        return Interval(
-            *np.sort(self.scenarios.measured(cost, self.study_costs[condition]), axis=0)
-        )
-
     def outcome_columns(self) -> Columns:
         """One row per condition in each scenario, and for calling everyone alike."""
-        scenarios, parts = self.scenarios, []
-        for i, name in enumerate(self.names):
-            point: Columns = {"sensitivity": self.tpf[:, i], "specificity": 1 - self.fpf[:, i]}
-            figures = point | self.outcomes_of(i) | self.limits_of(i)._asdict()
-            parts.append({"condition": name} | scenarios.columns() | figures)
-        for name, called in ((EVERYONE_NEGATIVE, 0.0), (EVERYONE_POSITIVE, 1.0)):
-            point = {"sensitivity": called, "specificity": 1 - called}
-            figures = point | scenarios.outcomes(called, called)
-            parts.append({"condition": name} | scenarios.columns() | figures)
-        return stacked(parts)
+
+        def row(name: str, fpf: Values, tpf: Values, own: float = 0.0) -> Columns:
+            point = {"sensitivity": tpf, "specificity": 1 - fpf} | self.scenarios.outcomes(
+                fpf, tpf, own
+            )
+            return {"condition": name} | self.scenarios.columns() | point
+
+        tests = map(row, self.names, self.fpf.T, self.tpf.T, self.study_costs)
+        rows = [test | self.limits_of(i)._asdict() for i, test in enumerate(tests)]
+        return stacked([*rows, row(EVERYONE_NEGATIVE, 0.0, 0.0), row(EVERYONE_POSITIVE, 1.0, 1.0)])
 
     def table_columns(self) -> dict[str, Columns]:
         tables = {"differences": self.columns(), "outcomes": self.outcome_columns()}
@@ -213,17 +181,21 @@ class Costs(Result):
             "points": self.points.by_condition(),
         }
 
-    def manuscript_columns(self) -> dict[str, list[str]]:
-        return words.costs_table(self)
+    def _details(self, scenario: int) -> list[Row]:
+        if self.scenarios.has_range:
+            return []
+        return words.point_rows(self, self._points[:, 0], True) + words.advice_rows(self.points, 0)
 
-    def brief_columns(self) -> dict[str, list[str]]:
-        return words.costs_table(self, brief=True)
+    def _advice(self) -> list[str]:
+        sign, alike = self.scenarios.sign, list(self.without_a_test().values())
+        best = np.min(sign * self.measured.values) + 1e-9 * self.scenarios.scale[0]
+        useless = alike and not self.scenarios.has_range and best >= np.min(sign * np.array(alike))
+        none = ["No test did better than giving everyone the same result."] * bool(useless)
+        return self.points.headline() + none
 
-    def footnote(self) -> list[str]:
-        return words.footnote(self)
-
-    def titles(self) -> dict[str, str]:
-        return words.TITLES
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        return (*self.points.how, *super().methods)
 
     def plots(self) -> list[Plot]:
         """Decision curves come first, where there are threshold probabilities."""
@@ -235,7 +207,6 @@ class Costs(Result):
         return self.points.marks()
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class OOPComparison(Costs):
     """The difference in cost, first minus second, in each scenario and along all of them.
 
@@ -250,33 +221,21 @@ class OOPComparison(Costs):
         return float(self.study_costs[0] - self.study_costs[1])
 
     @cached_property
+    def _pair(self) -> Comparison:
+        return self._test(0, 1)
+
+    @property
     def contrast(self) -> Contrast:
         """The difference in `estimate`."""
-        return self.estimate.contrast(self._columns[0], self._columns[1])
+        return self._pair.contrast.cost  # type: ignore[attr-defined]
 
-    @property
-    def _null(self) -> Floats:
-        """The difference in slope·FPF − TPF at which the two tests are equally good."""
-        return -self.study_cost_difference / self.scenarios.at(self._grid).scale
-
-    def _tested(self, statistic: Floats) -> Floats:
-        # The delta method gives a corner's cost no variance, so two corners have no Z.
-        no_z = self.source.curves is not None and self.contrast.is_wald
-        return np.where(
-            no_z & (self.contrast.standard_error == 0) & self._at_corners, np.nan, statistic
-        )[self._rows]
-
-    @property
-    def _at_corners(self) -> Booleans:
-        return (self.estimate.values[:, self._columns] == self.estimate.index.ceiling).all(axis=1)
-
-    @cached_property
-    def _deviate(self) -> Floats:
-        return self._tested(self.contrast.deviate(self._null))
+    def _as_cost(self, values: ArrayLike) -> Floats:
+        """In each scenario. A gain in net benefit is a fall in cost."""
+        return self.scenarios.sign * np.asarray(values)[..., self._rows] + 0.0
 
     @property
     def difference(self) -> Floats:
-        return self.scenarios.scale * self.contrast.value[self._rows] + self.study_cost_difference
+        return self._as_cost(self._pair.difference)
 
     @property
     def standard_error(self) -> Floats:
@@ -286,30 +245,25 @@ class OOPComparison(Costs):
     @property
     def statistic(self) -> Floats:
         """A normal deviate, or Student's t where `df` is finite."""
-        return (
-            self._tested(self.contrast.statistic(self._null))
-            if self.contrast.is_wald
-            else self._deviate
-        )
+        return self._as_cost(self._pair.statistic)
 
     @property
     def df(self) -> Values:
-        df = self.contrast.df
+        df = self._pair.df
         return df[self._rows] if np.ndim(df) else df
 
     @property
     def pvalue(self) -> Floats:
         """Two-sided, for each scenario alone."""
-        return pvalue_of(self._deviate)
+        return self._pair.pvalue[self._rows]
 
-    def _difference_limits(self, deviate: float) -> Interval:
-        limits = np.array(self.contrast.limits(deviate))[:, self._rows]
-        return Interval(*(self.scenarios.scale * limits + self.study_cost_difference))
+    def _limits(self, deviate: float) -> Interval:
+        return Interval(*self._as_cost(self._pair.contrast.limits(deviate))[:: self.scenarios.sign])
 
     def confidence_interval(self, confidence_level: float | None = None) -> Interval:
         """For the difference in each scenario alone."""
         level = self.confidence_level if confidence_level is None else confidence_level
-        return self._difference_limits(critical_value(level))
+        return self._limits(critical_value(level))
 
     @cached_property
     def _tube(self) -> Tube:
@@ -323,7 +277,11 @@ class OOPComparison(Costs):
     @property
     def simultaneous_band(self) -> Interval:
         """Holds the difference at every slope from the least to the greatest at once."""
-        return self._difference_limits(self.simultaneous_critical_value)
+        return self._limits(self.simultaneous_critical_value)
+
+    @property
+    def _deviate(self) -> Floats:
+        return self._as_cost(self._pair.deviate)
 
     @property
     def simultaneous_pvalue(self) -> Floats:
@@ -337,36 +295,22 @@ class OOPComparison(Costs):
         """
         pointwise = critical_value(self.confidence_level)
         critical = self.simultaneous_critical_value if simultaneous else pointwise
+        return self._ranges(lambda fine: np.outer([-1, 1], np.nan_to_num(fine._deviate)) - critical)
 
-        slopes, deviates, ranges = self._fine.slopes, np.nan_to_num(self._fine._deviate), []
-        for name, gaps in zip(self.names, (-deviates - critical, deviates - critical), strict=True):
-            edges = [_crossing(slopes, gaps, k) for k in np.flatnonzero(np.diff(gaps > 0))]
-            edges = (
-                [float(slopes[0])] * int(gaps[0] > 0)
-                + edges
-                + [float(slopes[-1])] * int(gaps[-1] > 0)
-            )
-            ranges += [
-                SlopeRange(name, *ends) for ends in zip(edges[::2], edges[1::2], strict=True)
-            ]
-        return sorted(ranges, key=lambda stretch: stretch.low)
+    def _tests_in(self, scenario: int) -> list[Comparison]:
+        return [self._pair]
+
+    def footnote(self) -> list[str]:
+        return super().footnote() + key_to([self._pair])
 
     @property
     def methods(self) -> tuple[Method, ...]:
-        methods = [
-            *self.estimate.records[:1],
-            self.source.method,
-            *self.estimate.methods,
-            *self.contrast.methods(),
-        ]
-        if self.scenarios.has_range:
-            text = (
-                f"The simultaneous {percent(self.confidence_level)} band used Naiman's bound "
-                f"[@naiman], which gave a critical normal deviate of "
-                f"{self.simultaneous_critical_value:.3f}."
-            )
-            methods.append(Method(text))
-        return tuple(dict.fromkeys(methods))
+        band = Method(
+            f"The simultaneous {percent(self.confidence_level)} band used Naiman's bound "
+            f"[@naiman], which gave a critical normal deviate of "
+            f"{self.simultaneous_critical_value:.3f}."
+        )
+        return super().methods + (band,) * self.scenarios.has_range
 
     @property
     def crossings(self) -> Floats:
@@ -374,19 +318,19 @@ class OOPComparison(Costs):
         return np.array([stretch.low for stretch in self.cheapest_ranges[1:]])
 
     def columns(self) -> Columns:
-        columns: Columns = {"condition": self.names[0], "versus": self.names[1]}
-        columns |= {
-            "index": [f"{self.estimate.index.label} at slope {slope:g}" for slope in self.slopes]
-        }
+        labels = [f"{self.estimate.index.label} at slope {slope:g}" for slope in self.slopes]
+        columns: Columns = {"condition": self.names[0], "versus": self.names[1], "index": labels}
         columns |= self.scenarios.columns()
         for i in range(2):
             figures = {"fpf": self.fpf[:, i], "tpf": self.tpf[:, i], "cost": self.cost[:, i]}
             figures |= self.outcomes_of(i) if self.scenarios.stakes else {}
             columns |= {f"{name}{i + 1}": values for name, values in figures.items()}
-        columns |= self.without_a_test()
-        columns |= {"difference": self.difference, "standard_error": self.standard_error}
-        columns |= self.confidence_interval()._asdict()
-        return columns | {"statistic": self.statistic, "df": self.df, "pvalue": self.pvalue}
+        columns |= self.without_a_test() | self.attributes("difference", "standard_error")
+        return (
+            columns
+            | self.confidence_interval()._asdict()
+            | self.attributes("statistic", "df", "pvalue")
+        )
 
     def band_columns(self) -> Columns:
         low, high = self.simultaneous_band
@@ -416,7 +360,24 @@ class OOPComparison(Costs):
         return tables
 
     def headline(self) -> list[str]:
-        return words.comparison_headline(self)
+        scenarios, better = self.scenarios, "lower" if self.scenarios.sign > 0 else "higher"
+        if not scenarios.has_range:
+            return [self._pair.sentence(0), *self._advice()]
+        ranges, alone = self.significant_ranges(), self.significant_ranges(False)
+        pair = "between {} and {}".format(*map(name_of, self.names))
+        found = f"did not differ significantly {pair}"
+        if ranges:
+            found = f"differed {pair}: it was {better} {words.stretches(scenarios, ranges)}"
+        whole = words.stretch(scenarios, self.slopes.min(), self.slopes.max())
+        band = f"simultaneous {percent(self.confidence_level)} band {whole}"
+        sentences = [f"{capitalised(self.measured.index.noun)} {found} ({band})."]
+        if alone != ranges:
+            found = f"significantly {better} {words.stretches(scenarios, alone)}"
+            sentences.append(f"Taking each {words.axis(scenarios)} alone, it was {found}.")
+        if len(self.crossings):
+            found = words.stretches(scenarios, self.cheapest_ranges)
+            sentences.append(f"The estimates cross: they were {better} {found}.")
+        return sentences
 
     def facts(self) -> dict[str, Any]:
         return {
@@ -428,7 +389,6 @@ class OOPComparison(Costs):
         }
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class OOPRanking(Costs):
     """Conditions ranked by cost in each scenario.
 
@@ -481,7 +441,7 @@ class OOPRanking(Costs):
     @property
     def costs_more(self) -> Booleans:
         """Whether each condition is shown to cost more than the cheapest, in each scenario."""
-        return self._against_cheapest[1] > 0
+        return self._against_cheapest[3] < 1 - self.confidence_level
 
     @property
     def contenders(self) -> list[tuple[str, ...]]:
@@ -495,13 +455,11 @@ class OOPRanking(Costs):
         """For each condition, the first and last slope of each run of scenarios in which it is
         shown to cost more than the cheapest."""
         order = np.argsort(self.slopes)
-        ranges: dict[str, list[tuple[float, float]]] = {name: [] for name in self.names}
-        for name, shown in zip(self.names, self.costs_more.T, strict=True):
-            for is_shown, rows in groupby(order, shown.__getitem__):
-                if is_shown:
-                    slopes = self.slopes[list(rows)]
-                    ranges[name].append((float(slopes[0]), float(slopes[-1])))
-        return ranges
+        slopes = self.slopes[order].tolist()
+        return {
+            name: [(slopes[start], slopes[end - 1]) for start, end in _runs(shown)]
+            for name, shown in zip(self.names, self.costs_more[order].T, strict=True)
+        }
 
     def columns(self) -> Columns:
         """One row per condition in each scenario, set against the cheapest there."""
@@ -519,17 +477,31 @@ class OOPRanking(Costs):
             )
         return stacked(parts)
 
+    @cached_property
+    def _tests(self) -> list[Comparison]:
+        tests = [pair._pair for pair in self.adjusted_pairwise]
+        return [replace(t, adjusted_pvalue=np.minimum(t.pvalue * len(tests), 1)) for t in tests]
+
+    def _tests_in(self, scenario: int) -> list[Comparison]:
+        return [test for test in self._tests if self.cheapest[scenario] in test.names]
+
+    def footnote(self) -> list[str]:
+        return [*super().footnote(), _BONFERRONI.text]
+
     @property
     def methods(self) -> tuple[Method, ...]:
-        text = (
-            f"CIs and p-values allowed for all {len(self.pairwise)} pairs by Bonferroni's method."
-        )
-        methods = (method for pair in self.pairwise for method in pair.contrast.methods())
-        first = (*self.estimate.records[:1], self.source.method, *self.estimate.methods)
-        return tuple(dict.fromkeys((*first, *methods, Method(text))))
+        return (*super().methods, _BONFERRONI)
 
     def headline(self) -> list[str]:
-        return words.ranking_headline(self)
+        scenarios, best = self.scenarios, "lowest" if self.scenarios.sign > 0 else "highest"
+        found = words.stretches(scenarios, self.cheapest_ranges) or "with two or more tests alike"
+        dearer = [(name, *ends) for name, each in self.dearer_ranges().items() for ends in each]
+        worse = words.stretches(scenarios, dearer) or "with no other test"
+        answer = (
+            f"{capitalised(self.measured.index.noun)} was {best} {found}. Allowing for all "
+            f"{len(self.pairwise)} pairs, it was significantly worse {worse}."
+        )
+        return [answer, *self._advice()]
 
     def facts(self) -> dict[str, Any]:
         return super().facts() | {

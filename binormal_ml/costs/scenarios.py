@@ -90,7 +90,7 @@ class Scenarios:
     def facts(self) -> Columns:
         return {"axis": self.axis} | (vars(self.stakes) if self.stakes else {})
 
-    def measured(self, cost: Values, study_cost: float = 0.0) -> Floats:
+    def measured(self, cost: Values, study_cost: Values = 0.0) -> Floats:
         """From Halpern's cost, slope·FPF − TPF, to the `measure`."""
         return self.sign * (self.scale * (cost + (self.axis == "prevalence")) + study_cost)
 

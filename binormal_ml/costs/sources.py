@@ -114,6 +114,10 @@ class Source:
             parts = [study.ratings(None, name) for name in study.conditions] if apart else [study]
         elif standalone is not None:
             raise DataError("standalone= is for one study, from bml.read.")
+        if readers == "random":
+            raise DataError(
+                "One reader cannot stand for others. Leave out readers= (--random-readers)."
+            )
 
         def curves_of(part: Input) -> CurveSet | Empirical:
             if not isinstance(part, Study | Ratings | PairedRatings):

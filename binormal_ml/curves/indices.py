@@ -316,6 +316,13 @@ class RatingIndex(Fraction):
     def classes(self) -> tuple[int, ...]:
         return (self.group,)
 
+    @property
+    def noun(self) -> str:
+        if not isinstance(self.at_rating, Mapping):
+            return self.label
+        each = (f"{name} at {checks.label_text(rating)}" for name, rating in self.at_rating.items())
+        return f"{self.label.removesuffix(self.threshold_text)} ({', '.join(each)})"
+
     def require_on_scale(self, conditions: Sequence[Ratings]) -> None:
         require_on_scale(self.at_rating, conditions)
 

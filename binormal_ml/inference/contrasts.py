@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from binormal_ml import text
-from binormal_ml.arrays import Values
+from binormal_ml.arrays import Floats, Values
 from binormal_ml.curves.indices import Index
 from binormal_ml.data import checks
 from binormal_ml.errors import DataError
@@ -82,7 +82,8 @@ class Hypothesis:
         if self.margin is None:
             sides = "one-sided" if self.open_ended else "two-sided"
             return Method(
-                f"Tests of {index.noun} were {sides}, at the {percent(self.alpha)} level."
+                f"Tests of {index.noun} were {sides}, at the {percent(self.alpha)} level.",
+                about=index.noun,
             )
         return Method(
             f"Non-inferiority in {index.noun}, with a margin of {self.margin:g}, was judged by the "
@@ -145,11 +146,7 @@ class Comparison(Result):
 
     @property
     def methods(self) -> tuple[Method, ...]:
-        return (
-            *self.estimate.methods,
-            *self.contrast.methods(),
-            self.hypothesis.method(self.index),
-        )
+        return (*self.estimate.methods, *methods_for(self.directions))
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -177,14 +174,15 @@ class Comparison(Result):
         return plainly(self.contrast.standard_error)
 
     @cached_property
-    def _deviate(self) -> Values:
+    def deviate(self) -> Values:
+        """The normal deviate that has the test's p-value."""
         return self.contrast.deviate(self.hypothesis.null_value)
 
     @property
     def statistic(self) -> Values:
         """A normal deviate, or Student's t where `df` is finite."""
         contrast, null = self.contrast, self.hypothesis.null_value
-        return plainly(contrast.statistic(null) if contrast.is_wald else self._deviate)
+        return plainly(contrast.statistic(null) if contrast.is_wald else self.deviate)
 
     @property
     def df(self) -> Values:
@@ -194,7 +192,7 @@ class Comparison(Result):
     @property
     def pvalue(self) -> Values:
         """One-sided if there is a margin or a one-sided alternative."""
-        return plainly(pvalue_of(self._deviate, self.hypothesis.alternative))
+        return plainly(pvalue_of(self.deviate, self.hypothesis.alternative))
 
     @property
     def significant(self) -> Values:
@@ -253,19 +251,20 @@ class Comparison(Result):
             facts["reverse"] = self.reverse.columns()
         return facts | {"classical": None if self.classical is self else self.classical}
 
-    def _finding(self) -> str:
+    def _finding(self, at: words.At) -> str:
         first, second = map(words.name_of, self.names)
+        deviate, significant = self._figures[at][-2], self._figures[at][-1] < self.hypothesis.alpha
         if not self.tested:
             return f"with {first} and {second} was not tested, as an earlier endpoint failed"
-        if np.isnan(self.pvalue):
+        if np.isnan(deviate):
             return f"could not be compared between {first} and {second}"
-        verb = "was" if self.significant else "was not shown to be"
+        verb = "was" if significant else "was not shown to be"
         if self.hypothesis.margin is not None:
             return f"with {first} {verb} non-inferior to that with {second} ({self._margin()})"
         if self.hypothesis.open_ended:
             higher = self.hypothesis.alternative == "greater"
-        elif self.significant:
-            higher = self.statistic > 0
+        elif significant:
+            higher = deviate > 0
         else:
             return f"did not differ significantly between {first} and {second}"
         return f"{verb} {'higher' if higher else 'lower'} with {first} than with {second}"
@@ -275,28 +274,33 @@ class Comparison(Result):
         points = words.is_percentage(self.index)
         return f"margin {100 * margin:g} points" if points else f"margin {margin:g}"
 
-    def _scaled(self) -> tuple[Any, ...]:
-        null = self.hypothesis.null_value
-        return words.scaled(self.index, self.difference, *self.confidence_interval(), null)
+    @cached_property
+    def _figures(self) -> Floats:
+        figures = [self.difference, *self.confidence_interval(), self.deviate, self._shown_pvalue]
+        return np.stack(figures, axis=-1)
+
+    def _scaled(self, at: words.At) -> tuple[float, float, float, int]:
+        return words.scaled(self.index, self._figures[at][:3], self.hypothesis.null_value)
 
     @property
     def _shown_pvalue(self) -> Values:
         return self.pvalue if self.adjusted_pvalue is None else self.adjusted_pvalue
 
-    def sentence(self) -> str:
+    def sentence(self, at: words.At = ()) -> str:
         """The finding, the two values, their difference, its CI and p."""
-        value, low, high, digits = self._scaled()
-        figures = " vs ".join(words.amount(self.index, each) for each in self.values)
+        value, low, high, digits = self._scaled(at)
+        values, pvalue = self.estimate.values[at][list(self.pair)], self._figures[at][-1]
+        figures = " vs ".join(words.amount(self.index, each) for each in values)
         figures += ", difference " + (
             "not estimable" if np.isnan(value) else text.figure(value, digits)
         )
         figures += " percentage points" * words.is_percentage(self.index)
         figures += f" ({text.interval(low, high, self.hypothesis.confidence_level, digits)}"
-        if self.tested and not np.isnan(self.pvalue):
+        if self.tested and not np.isnan(pvalue):
             figures += "; " + "one-sided " * (self.hypothesis.alternative != "two-sided")
             figures += "adjusted " * (self.adjusted_pvalue is not None)
-            figures += text.p_text(self._shown_pvalue)
-        return f"{capitalised(self.index.noun)} {self._finding()}: {figures})."
+            figures += text.p_text(pvalue)
+        return f"{capitalised(self.index.noun)} {self._finding(at)}: {figures})."
 
     def headline(self) -> list[str]:
         if np.ndim(self.pvalue):
@@ -305,12 +309,12 @@ class Comparison(Result):
             return [f"The difference in {self.index.noun} was {shown} in {tally}."]
         return [test.sentence() for test in self.directions]
 
-    def cells(self) -> words.Row:
+    def cells(self, at: words.At = ()) -> words.Row:
         """The difference and p, for a manuscript table."""
-        pvalue = text.p_value(self._shown_pvalue) if self.tested else "not tested"
+        pvalue = text.p_value(self._figures[at][-1]) if self.tested else "not tested"
         if self.tested and self.hypothesis.margin is not None:
             pvalue += f", {self.verdict} ({self._margin()})"
-        return {words.DIFFERENCE: text.with_limits(*self._scaled()), words.P: pvalue}
+        return {words.DIFFERENCE: text.with_limits(*self._scaled(at)), words.P: pvalue}
 
     def manuscript_columns(self) -> dict[str, list[str]]:
         if np.ndim(self.pvalue):
@@ -329,11 +333,32 @@ class Comparison(Result):
         return self.estimate.plots()
 
 
-def with_tests(row: words.Row, tests: Sequence[Comparison]) -> list[words.Row]:
+def methods_for(tests: Sequence[Comparison], at: words.At = ()) -> list[Method]:
+    """How one index's differences were tested; if they are few, with each one's statistic."""
+    methods = [method for test in tests for method in test.contrast.methods()]
+    methods += [test.hypothesis.method(test.index) for test in tests]
+    for test in tests if len(tests) <= 3 else ():
+        statistic, df = np.broadcast_arrays(
+            test.statistic, test.estimate.errors.reference_df(test.df)
+        )
+        if (
+            test.tested
+            and test.contrast.is_wald
+            and not statistic[at].ndim
+            and np.isfinite(statistic[at])
+        ):
+            value = text.figure(statistic[at], 2)
+            value = f"z = {value}" if np.isinf(df[at]) else f"t = {value} on {df[at]:.1f} df"
+            about = f"{value} for {test.index.noun} ({less(test)})"
+            methods.append(Method(f"The tests gave {about}.", about=about))
+    return list(dict.fromkeys(methods))
+
+
+def with_tests(row: words.Row, tests: Sequence[Comparison], at: words.At = ()) -> list[words.Row]:
     """A lone difference shares the row of its values. Several have a row each, under it."""
     if len(tests) == 1 and words.P not in row:
-        return [row | tests[0].cells()]
-    return [row, *({"": f"  {less(test)}"} | test.cells() for test in tests)]
+        return [row | tests[0].cells(at)]
+    return [row, *({"": f"  {less(test)}"} | test.cells(at) for test in tests)]
 
 
 def less(test: "Comparison | OverallTest") -> str:
@@ -342,13 +367,14 @@ def less(test: "Comparison | OverallTest") -> str:
 
 def key_to(tests: Sequence[Comparison]) -> list[str]:
     """What the differences and p-values of a manuscript table are."""
+    pairs = set(map(less, tests))
+    adjusted = dict.fromkeys(less(test) for test in tests if test.adjusted_pvalue is not None)
+    which = f" in {text.series(adjusted)}" * (len(adjusted) < len(pairs))
     keys = {
-        f"The difference is {' and '.join(map(less, tests))}.": len(tests) == 1,
+        f"The difference is {''.join(pairs)}.": len(pairs) == 1,
         "With a margin, p is one-sided.": any(test.hypothesis.margin for test in tests),
         "p is one-sided.": any(test.hypothesis.open_ended for test in tests),
-        "p, but not the CI, is adjusted for multiple comparisons.": any(
-            test.adjusted_pvalue is not None for test in tests
-        ),
+        f"p, but not the CI, is adjusted for multiple comparisons{which}.": adjusted,
     }
     return [key for key, holds in keys.items() if holds]
 
@@ -528,7 +554,7 @@ def adjustment_method(adjust: str, count: int, whose: str = "the") -> Method:
     if adjust == "none":
         return Method(f"{capitalised(whose)} {count} pairwise p-values were not adjusted.")
     name = ADJUSTMENTS[adjust]
-    which = f"{capitalised(whose)} {count} pairwise p-values, but not their CIs,"
+    which = f"{capitalised(whose)} {count} pairwise p-values, but no CI,"
     return Method(f"{which} were adjusted by {name}'s method.")
 
 

@@ -46,10 +46,13 @@ class IntervalMethod:
 
     def methods(self, estimate: "Estimate") -> list[Method]:
         scale = "on the probit scale" if estimate.is_bounded else "about the estimate"
+        normal = np.isinf(estimate.errors.reference_df(estimate.errors.own.df))
         spread = (
-            "the normal distribution" if np.isinf(estimate.errors.own.df).all() else "Student's t"
+            "Student's t"
+            + " or, with many degrees of freedom, the normal distribution" * bool(normal.any())
         )
-        return [Method(f"The CI of each {estimate.index.noun} was symmetric {scale}, by {spread}.")]
+        spread, noun = "the normal distribution" if normal.all() else spread, estimate.index.noun
+        return [Method(f"CIs of {noun} were symmetric {scale}, by {spread}.", about=noun)]
 
     @property
     def classical(self) -> "IntervalMethod":
@@ -216,25 +219,32 @@ class Estimate(Result):
         fields = self.attributes("names", "method", "confidence_level", "covariance")
         return self.columns() | fields | {"interval_method": self.intervals.name}
 
+    @cached_property
+    def figures(self) -> Floats:
+        """Each value with its low and its high limit, along a last axis."""
+        return np.stack([self.values, *self.limits()], axis=-1)
+
     def headline(self) -> list[str]:
         if self.values.ndim > 1:
             return []
         parts = [
-            words.stated(self.index, *figures, self.confidence_level)
+            words.stated(self.index, figures, self.confidence_level)
             + f" with {words.name_of(name)}" * (name != "ratings")
-            for name, *figures in zip(self.names, self.values, *self.limits(), strict=True)
+            for name, figures in zip(self.names, self.figures, strict=True)
         ]
         return [f"{capitalised(self.index.noun)} was {series(parts)}."]
 
-    def manuscript_row(self, places: Sequence[int] = (), counts: Sequence[Any] = ()) -> words.Row:
+    def manuscript_row(
+        self, places: Sequence[int] = (), counts: Sequence[Sequence[int]] = (), at: words.At = ()
+    ) -> words.Row:
         """The conditions in these places, or all; with the `counts` behind each percentage."""
         ratings = self.identity and self.identity.ratings
         if ratings and words.is_percentage(self.index):
             sizes = [int(each.class_sizes[self.index.classes[0]]) for each in ratings.conditions]
             counts = [(round(value * n), n) for value, n in zip(self.values, sizes, strict=True)]
-        row, (low, high) = {"": words.row_name(self.index)}, self.limits()
+        row = {"": words.row_name(self.index)}
         for i in places or range(len(self.names)):
-            cell = words.cell(self.index, self.values[i], low[i], high[i], counts and counts[i])
+            cell = words.cell(self.index, self.figures[at][i], counts[i] if counts else ())
             row[words.heading(self.names[i])] = cell
         return row
 
@@ -242,8 +252,7 @@ class Estimate(Result):
         return words.table([self.manuscript_row()]) if self.values.ndim == 1 else {}
 
     def footnote(self) -> list[str]:
-        ratings = self.identity and self.identity.ratings
-        sample = [f"{ratings.describe()}."] if ratings else []
+        sample = words.samples(self.sources or [self.identity])
         how = f"{capitalised(self.index.noun)}: {self.method}."
         if self.intervals.tests_jointly:  # the likelihood serves every index alike
             how = f"Method: {self.method}, {self.intervals.name}."
@@ -350,8 +359,12 @@ class Contrast:
         return self.estimate.errors.loadings(self.weights)
 
     def method(self) -> Method:
-        test = "a z test" if np.isinf(self.df).all() else "a t test"
-        return Method(f"Differences in {self.estimate.index.noun} had {test} and a symmetric CI.")
+        normal, noun = (
+            np.isinf(self.estimate.errors.reference_df(self.df)).all(),
+            self.estimate.index.noun,
+        )
+        test = "a z test" if normal else "a t test"
+        return Method(f"Differences in {noun} had {test} and a symmetric CI.", about=noun)
 
     def methods(self) -> list[Method]:
         """With the rule for the least variance only where it had a part."""

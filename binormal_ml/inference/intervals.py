@@ -15,6 +15,12 @@ from binormal_ml.inference.errors import Errors
 from binormal_ml.inference.estimate import Contrast, Estimate, IntervalMethod
 from binormal_ml.results import Method
 
+_APPARENT = Method(
+    "Each condition's own value was that observed at its best cutoff, with no correction; by the "
+    "software's own rule, its CI was extended by the optimism.",
+    ours=True,
+)
+
 
 @dataclass(frozen=True, eq=False)
 class OverCases(IntervalMethod):
@@ -28,9 +34,11 @@ class OverCases(IntervalMethod):
     units: Values
 
     def methods(self, estimate: Estimate) -> list[Method]:
-        plain, widened = self.from_spread(estimate, 1.96), self.limits(estimate, 1.96)
+        apparent = replace(estimate, optimism=None)
+        plain, widened = self.from_spread(apparent, 1.96), self.limits(apparent, 1.96)
         used = not np.allclose(plain, widened, equal_nan=True)
-        return super().methods(estimate) + [corrections.RULE_OF_THREE] * used
+        own = [corrections.RULE_OF_THREE] * used + [_APPARENT] * (estimate.optimism is not None)
+        return super().methods(estimate) + own
 
     def from_spread(self, estimate: Estimate, deviate: Values) -> Interval:
         return super().limits(estimate, deviate)

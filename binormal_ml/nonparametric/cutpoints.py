@@ -1,6 +1,5 @@
 """The table of cutpoints: a case is called positive at the cutpoint or beyond it."""
 
-import re
 from bisect import bisect_left
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -50,6 +49,8 @@ class Cutpoints(Result):
     categories: Integers  # the first that each cutpoint calls positive
     prevalence: float | None = None
     confidence_level: float = 0.95
+    #: A lone cutpoint as it was given, which no case need have.
+    given: str | None = field(default=None, kw_only=True)
 
     def __post_init__(self) -> None:
         checks.fraction(self.confidence_level, "confidence_level")
@@ -155,7 +156,12 @@ class Cutpoints(Result):
     def at(self, cutpoint: Any) -> "Cutpoints":
         """The row for any cutpoint, whether or not a case has that value."""
         categories = np.array([self.ratings.scale.first_positive(cutpoint)])
-        return Cutpoints(self.ratings, categories, self.prevalence, self.confidence_level)
+        given = (
+            f"{'≥' if self.ratings.scale.higher_is_positive else '≤'} {checks.label_text(cutpoint)}"
+        )
+        return Cutpoints(
+            self.ratings, categories, self.prevalence, self.confidence_level, given=given
+        )
 
     def two_by_two(self, cutpoint: Any) -> "TwoByTwo":
         """The 2 × 2 table at any cutpoint."""
@@ -231,10 +237,13 @@ class Cutpoints(Result):
         limits = "CIs of sensitivity and specificity were Clopper and Pearson's [@clopper]"
         if self.ratings.clustered:
             limits += ", on the effective number of cases [@korn_graubard]"
-        ratios = "Those of likelihood ratios were recovered from them [@donner_zou]."
+        ratios = "Those of likelihood ratios were recovered from them [@donner_zou], and those of "
+        ratios += "predictive values " + (
+            "followed by Bayes's rule." if self.prevalence else "were again Clopper and Pearson's."
+        )
         return Method(f"{limits}."), Method(ratios)
 
-    def cells(self, counted: bool = True) -> dict[str, list[str]]:
+    def _cells(self) -> dict[str, list[str]]:
         """Each measure at each cutpoint, with its limits, and with any counts that it is from."""
         columns, cells = self.columns(), {}
         counts = {"sensitivity": (self.tp, self.fn), "specificity": (self.tn, self.fp)}
@@ -243,8 +252,8 @@ class Cutpoints(Result):
         for name, heading in _MEASURES.items():
             figures = np.transpose([columns[name + end] for end in ("", "_low", "_high")])
             factor, digits = (100, 1) if heading.endswith("%") else (1, 2)
-            cells[heading] = [text.with_limits(*factor * row, digits=digits) for row in figures]
-            if counted and name in counts:
+            cells[heading] = [text.with_limits(a, b, c, digits) for a, b, c in factor * figures]
+            if name in counts and not self.criterion:
                 for i, (right, wrong) in enumerate(zip(*counts[name], strict=True)):
                     cells[heading][i] += f" [{right:,}/{right + wrong:,}]"
         return cells
@@ -252,7 +261,7 @@ class Cutpoints(Result):
     def accuracy(self, row: int = 0) -> str:
         """Such as "sensitivity was 80.0% (95% CI 56.3 to 94.3) and specificity …"."""
         sensitivity, specificity = (
-            words.stated(Sensitivity(), values[row], low[row], high[row], self.confidence_level)
+            words.stated(Sensitivity(), (values[row], low[row], high[row]), self.confidence_level)
             for values, (low, high) in (
                 (self.sensitivity, self.sensitivity_interval),
                 (self.specificity, self.specificity_interval),
@@ -261,18 +270,16 @@ class Cutpoints(Result):
         return f"sensitivity was {sensitivity} and specificity {specificity}"
 
     def headline(self) -> list[str]:
-        name = words.name_of(self.ratings.name)
-        return [f"With {name} {self.rules[0]} as positive, {self.accuracy()}."] * (len(self) == 1)
+        rule = f"{words.name_of(self.ratings.name)} {self.given or self.rules[0]}"
+        return [f"With {rule} as positive, {self.accuracy()}."] * (len(self) == 1)
 
     def manuscript_columns(self) -> dict[str, list[str]]:
         if len(self) > 1:
-            return {"Cutoff": self.rules} | self.cells()
-        return self._as_an_arm({"Cutoff": self.rules[0]}, self.cells(), 0)
+            return {"Cutoff": self.rules} | self._cells()
+        return self._as_an_arm({"Cutoff": self.given or self.rules[0]}, 0)
 
-    def _as_an_arm(
-        self, first: dict[str, str], cells: dict[str, list[str]], row: int
-    ) -> dict[str, list[str]]:
-        rows = first | {f"  {name}": values[row] for name, values in cells.items()}
+    def _as_an_arm(self, first: dict[str, str], row: int) -> dict[str, list[str]]:
+        rows = first | {f"  {name}": values[row] for name, values in self._cells().items()}
         return {"": list(rows), words.heading(self.ratings.name): list(rows.values())}
 
     def footnote(self) -> list[str]:
@@ -417,14 +424,19 @@ class ChosenCutpoints(Cutpoints):
                 "in the percentile interval of the resamples' choices, and those that a one-sided "
                 "likelihood-ratio test did not show to cost more"
             )
-        chosen = Method(f"The cutoff was chosen by {self.criterion}.")
+        chosen = Method(f"The cutoff was chosen by {self._criterion_text}.")
         own = Method(
             f"By the software's own method, the cutoff's CI held the cutoffs {held}.", True
         )
-        return chosen, OPTIMISM, *super().methods, own
+        corrected = Method("The corrected counts then stood for the observed ones.")
+        return chosen, OPTIMISM, corrected, *super().methods, own
 
     def facts(self) -> dict[str, Any]:
         return super().facts() | (vars(self.stakes) if self.stakes else {})
+
+    @property
+    def _criterion_text(self) -> str:
+        return self.criterion + (f" ({self.stakes.describe()})" if self.stakes else "")
 
     def _cutoff_text(self, row: int) -> str:
         low, high = (
@@ -437,7 +449,7 @@ class ChosenCutpoints(Cutpoints):
 
     def headline(self) -> list[str]:
         name, stakes, row = words.name_of(self.ratings.name), self.stakes, self.advised.argmax()
-        opening = f"By {self.criterion}{f' ({stakes.describe()})' if stakes else ''}"
+        opening = f"By {self._criterion_text}"
         if not self.advised.any():
             return [
                 f"{opening}, no cutoff of {name} is advised: in new patients, the best is not "
@@ -460,13 +472,12 @@ class ChosenCutpoints(Cutpoints):
     def manuscript_columns(self) -> dict[str, list[str]]:
         row, first = int(self.advised.argmax()), f"Cutoff by {self.criterion}"
         cutoff = self._cutoff_text(row) if self.advised.any() else f"{self.rules[row]}, not advised"
-        observed = list(self.observed.cells().items())[:2]
-        cells = {f"Observed {name.lower()}": values for name, values in observed}
-        # The limits of what was observed would not allow for the choice.
-        cells = {
-            name: [re.sub(r" \(.*\)", "", v) for v in values] for name, values in cells.items()
+        rows = {
+            first: cutoff,
+            "  Observed sensitivity, %": text.share(self.tp[row], self.ratings.n_positive),
+            "  Observed specificity, %": text.share(self.tn[row], self.ratings.n_negative),
         }
-        return self._as_an_arm({first: cutoff}, cells | self.cells(counted=False), row)
+        return self._as_an_arm(rows, row)
 
     def footnote(self) -> list[str]:
         key = "At a chosen cutoff, figures other than those observed are corrected for optimism."
@@ -499,17 +510,11 @@ class TwoByTwo(Result):
     def confidence_level(self) -> float:
         return self.row.confidence_level
 
-    @property
-    def rule(self) -> str:
-        """The cutpoint as it was given, which no case need have."""
-        return f"{'≥' if self.row.ratings.scale.higher_is_positive else '≤'} {self.cutpoint}"
-
     def headline(self) -> list[str]:
-        name = words.name_of(self.row.ratings.name)
-        return [f"With {name} {self.rule} as positive, {self.row.accuracy()}."]
+        return self.row.headline()
 
     def manuscript_columns(self) -> dict[str, list[str]]:
-        return self.row._as_an_arm({"Cutoff": self.rule}, self.row.cells(), 0)
+        return self.row.manuscript_columns()
 
     def footnote(self) -> list[str]:
         return self.row.footnote()
@@ -519,7 +524,9 @@ class TwoByTwo(Result):
 
     def titles(self) -> dict[str, str]:
         name = words.name_of(self.row.ratings.name)
-        return self.row.titles() | {self.kind: f"2 × 2 table, with {name} {self.rule} as positive"}
+        return self.row.titles() | {
+            self.kind: f"2 × 2 table, with {name} {self.row.given} as positive"
+        }
 
     def plots(self) -> list[Plot]:
         return self.row.plots()

@@ -165,7 +165,7 @@ class Empirical(Result):
             method=f"empirical, {how}",
             records=(
                 EMPIRICAL_CURVES,
-                Method(f"The variance of the {index.noun} came from {source}."),
+                Method(f"Variances of {index.noun} came from {source}.", about=index.noun),
             ),
             notes=tuple(notes),
             identity=self.identity,

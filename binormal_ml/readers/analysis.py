@@ -238,7 +238,7 @@ def _covariance_method(
     if measured.method == "bootstrap":
         exact = len(panel.classes) == 1
         how += ", in its exact limit" if exact else f", with {settings.n_resamples:,} resamples"
-    return [Method(f"Covariances of the {index.noun} over {units} came from {how}.")]
+    return [Method(f"Covariances of {index.noun} over {units} came from {how}.", about=index.noun)]
 
 
 def _effective_units(panel: Panel, errors: ReaderErrors, settings: Settings) -> Values:

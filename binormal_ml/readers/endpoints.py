@@ -3,11 +3,12 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from functools import cache, cached_property, partial
+from itertools import groupby
 from typing import Any, ClassVar, Self
 
 import numpy as np
 
-from binormal_ml.arrays import Floats, Values
+from binormal_ml.arrays import Floats
 from binormal_ml.curves import indices
 from binormal_ml.curves.geometry import Curve
 from binormal_ml.curves.indices import Area, Index, RatingIndex
@@ -17,11 +18,12 @@ from binormal_ml.data.cases import Cases
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.inference.contrasts import Hypothesis, Pair, pairs_of
+from binormal_ml.inference.words import Reported
 from binormal_ml.readers.decisions import decided, lacks_a_threshold
 from binormal_ml.readers.panel import Cell, Panel
 from binormal_ml.readers.standalone import algorithm_of, assembled
 from binormal_ml.resampling.variants import Variants, tally
-from binormal_ml.results import Method, Note, NoteKind
+from binormal_ml.results import Note, NoteKind
 
 _YES_NO_AREA = (
     "The AUC of one yes/no point is only the mean of its sensitivity and specificity. It is less "
@@ -51,55 +53,28 @@ class Endpoint:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "index", indices.checked(self.index))
+        if self.order is not None and self.rating is None:
+            raise DataError("order= is for the labels of the column that rating= names. Give both.")
 
     @property
     def named_index(self) -> Index:
         """The index, under a label that tells it from the same index of another column."""
-        return self.index if self.rating is None else _OfColumn(self.index, self.rating)
-
-
-@dataclass(frozen=True)
-class _OfColumn(Index):
-    index: Index
-    column: str
-
-    @property
-    def label(self) -> str:
-        return f"{self.index.label} ({self.column})"
-
-    @property
-    def higher_is_better(self) -> bool:  # type: ignore[override]
-        return self.index.higher_is_better
-
-    @property
-    def bounds(self) -> tuple[Values, Values]:
-        return self.index.bounds
-
-    @property
-    def classes(self) -> tuple[int, ...]:
-        return self.index.classes
-
-    @property
-    def ceiling(self) -> Values:
-        return self.index.ceiling
-
-    def value(self, curve: Curve) -> Floats:
-        return self.index.value(curve)
+        index = self.index
+        if self.rating is None:
+            return index
+        label, noun = (f"{name} ({self.rating})" for name in (index.label, index.noun))
+        traits = (index.higher_is_better, index.classes, index.bounds, index.ceiling)
+        return Reported(index, label, noun.replace(") (", "; "), *traits)
 
 
 class MatchedIndex(RatingIndex):
     """An algorithm's curve, read off where each reader operates. `at_rating` is the readers'."""
 
-    names: ClassVar[tuple[str, str]] = ("specificity", "sensitivity")
-
-    @property
-    def held(self) -> str:
-        """What the algorithm is made to share with the reader."""
-        return self.names[1 - self.group]
+    name: ClassVar[str]
 
     @property
     def label(self) -> str:
-        return f"{self.names[self.group]} at matched {self.held}{self.threshold_text}"
+        return self.name + self.threshold_text
 
     def value(self, curve: Curve) -> Floats:
         raise DataError(f"The {self.label} is for bml.mrmc, with standalone=.")
@@ -121,12 +96,14 @@ class MatchedSensitivity(MatchedIndex):
     """A standalone algorithm's sensitivity at each reader's specificity, against the reader's."""
 
     group = 1
+    name = "sensitivity at matched specificity"
 
 
 class MatchedSpecificity(MatchedIndex):
     """A standalone algorithm's specificity at each reader's sensitivity, against the reader's."""
 
     group = 0
+    name = "specificity at matched sensitivity"
 
 
 def beside_each_reader(panel: Panel) -> Panel:
@@ -148,12 +125,16 @@ def beside_each_reader(panel: Panel) -> Panel:
             replace(scores, modality=place, reader=cell.reader),
             replace(cell, modality=place + 1),
         ]
-    names: list[str] = []
+    names, conditions = list[str](), list[str]()
     for modality, condition in zip(panel.modalities[1:], panel.conditions[1:], strict=True):
-        several = len(panel.modalities) > 2
-        names += [f"{panel.standalone} at {condition}" if several else panel.standalone, modality]
-    return Panel(
-        tuple(names), panel.readers, tuple(cells), panel.truth, tuple(names), None, panel.notes
+        names += [panel.standalone + f" at {condition}" * (len(panel.modalities) > 2), modality]
+        conditions += [panel.standalone, modality]
+    return replace(
+        panel,
+        modalities=tuple(names),
+        cells=tuple(cells),
+        conditions=tuple(conditions),
+        standalone=None,
     )
 
 
@@ -179,42 +160,45 @@ class Question:
         """In a subgroup."""
         panel = replace(select(self.panel), notes=()).usable(self.panel.classes)
         ratings, decisions = select(self.ratings), self.decisions and select(self.decisions)
-        part = replace(self, ratings=ratings, decisions=decisions, panel=panel, notes=panel.notes)
-        return replace(part, algorithm=ratings.cells[0] if ratings.standalone else None)
+        algorithm = ratings.cells[0] if ratings.standalone else None
+        return replace(
+            self,
+            ratings=ratings,
+            decisions=decisions,
+            panel=panel,
+            notes=panel.notes,
+            algorithm=algorithm,
+        )
+
+    @property
+    def matched(self) -> bool:
+        return isinstance(self.endpoint.index, MatchedIndex)
 
     @cached_property
     def pairs(self) -> list[Pair]:
         count, names = len(self.panel.modalities), self.ratings.conditions
-        if isinstance(self.endpoint.index, MatchedIndex):
-            step = -1 if self.reference == names[0] else 1
-            return [(i, i + 1)[::step] for i in range(0, count, 2)]  # type: ignore[misc]
+        if self.matched:
+            return [
+                (i + 1, i) if self.reference == names[0] else (i, i + 1) for i in range(0, count, 2)
+            ]
         return pairs_of(
             range(count), names.index(self.reference) if self.reference in names else None
         )
 
     def has_algorithm(self, pair: Pair) -> bool:
-        matched = isinstance(self.endpoint.index, MatchedIndex)
-        return matched or bool(self.panel.is_algorithm[list(pair)].any())
+        return self.matched or bool(self.panel.is_algorithm[list(pair)].any())
 
     @property
-    def families(self) -> list[tuple[list[Pair], bool]]:
-        """The readers' own pairs, and the algorithm's, each with whether it has a direction."""
-        return [
-            (pairs, self.directed or algorithm)
-            for algorithm in (False, True)
-            if (pairs := [pair for pair in self.pairs if self.has_algorithm(pair) == algorithm])
-        ]
+    def families(self) -> dict[bool, list[Pair]]:
+        """The readers' own pairs, under False, and then the algorithm's."""
+        by_algorithm = groupby(sorted(self.pairs, key=self.has_algorithm), self.has_algorithm)
+        return {algorithm: list(pairs) for algorithm, pairs in by_algorithm}
 
     @property
-    def methods(self) -> list[Method]:
-        if not isinstance(index := self.endpoint.index, MatchedIndex):
-            return []
-        text = (
-            "By the software's own construction, the algorithm's empirical curve, on the cases "
-            f"that a reader read, was cut at that reader's {index.held}, and the point was found "
-            "again in each resample."
-        )
-        return [Method(text, ours=True)]
+    def main_pair(self) -> Pair | None:
+        """The one pair of the first family, if it has only one."""
+        pairs = next(iter(self.families.values()), [])
+        return pairs[0] if len(pairs) == 1 else None
 
 
 def default_endpoint(panel: Panel) -> Endpoint:
@@ -278,9 +262,7 @@ def questions_of(
         else:
             panel = usable(ratings, (0, 1))
             texts += [_YES_NO_AREA] * _mixes_yes_no(ratings)
-        notes = (
-            index.cautions([cell.tallied for cell in ratings.cells]) if decisions is None else []
-        )
+        notes = [] if decisions else index.cautions([cell.tallied for cell in ratings.cells])
         tables = [cell.tallied for cell in decisions.cells] if decisions else []
         if alike := [
             t.name for t in tables if t.class_sizes.all() and t.counts.any(axis=0).sum() == 1

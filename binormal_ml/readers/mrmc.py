@@ -120,6 +120,8 @@ def mrmc(  # type: ignore[misc]
     questions = questions_of(
         study, panel, standalone, endpoints, alternative, margin, confidence_level, reference
     )
+    if in_sequence and not questions[0].pairs:
+        raise DataError("There is one modality, so no test to put in sequence. Leave that out.")
     results = analyse(questions, settings)
     warn_of([note for result in results for note in result.notes])
     whole: Any = results[0]

@@ -349,7 +349,9 @@ class ObuchowskiRockette(ReaderErrors):
         return []
 
     def methods(self, index: Index) -> list[Method]:
-        text = f"The {index.noun} was analysed by the method of Obuchowski and Rockette"
+        if len(self.panel.readers) == 1:  # there are only the covariances
+            return []
+        text = f"The analysis of {index.noun} was by the method of Obuchowski and Rockette"
         text += " [@obuchowski_rockette]"
         if self.groups is not None:
             text += " in its marginal-mean form, with the groups fixed [@hillis_designs]"
@@ -357,19 +359,14 @@ class ObuchowskiRockette(ReaderErrors):
             text += " in its form for readers within modalities [@hillis_designs]"
         text += f", with {self.readers} readers and {self.cases} cases"
         text += " and Hillis's degrees of freedom [@hillis]" * (self.readers == self.cases)
-        methods = [Method(text + ", and one error term for all the pairs" * self.pooled + ".")]
+        text += ", and one error term for all the pairs" * self.pooled
+        methods = [Method(f"{text}.", about=index.noun)]
         if self.readers == "random" and not (self.readers_nested or self.present.all()):
             text = (
                 "Where readers lacked a modality, the software's own extension of that method "
                 "estimated each reader's share of a contrast from all who read the same "
                 "modalities, and combined the shares by Satterthwaite's degrees of freedom before "
                 "Hillis's factor."
-            )
-            methods.append(Method(text, ours=True))
-        if len(self.sizes) > 2 and not self.can_pool:
-            text = (
-                "The overall test, which is the software's own, set the pairs' summed squared "
-                "differences against their summed variances, with Box's degrees of freedom [@box]."
             )
             methods.append(Method(text, ours=True))
         return methods

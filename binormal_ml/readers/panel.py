@@ -250,6 +250,14 @@ class Panel:
     def cells_of(self, modality: int) -> list[Cell]:
         return [cell for cell in self.cells if cell.modality == modality]
 
+    def tally(self, cells: Sequence[Cell]) -> list[int]:
+        """Readings of each class; or for one class, those that were right and all of them."""
+        sizes = np.sum([cell.tallied.class_sizes for cell in cells], axis=0).astype(int).tolist()
+        if len(self.classes) > 1:
+            return sizes
+        [group] = self.classes
+        return [sum(int(cell.tallied.counts[group, group]) for cell in cells), sizes[group]]
+
     def operating_points(self) -> Floats:
         """The (modalities, readers, 2) FPF and TPF of cells that hold decisions; otherwise NaN."""
         points = np.full((2, len(self.cells)), np.nan)

@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
-from typing import Any, Self
+from itertools import chain
+from typing import Any, Self, cast
 
 import numpy as np
 
-from binormal_ml.arrays import Floats
-from binormal_ml.curves.indices import Index, RatingIndex
+from binormal_ml.arrays import Floats, Integers
+from binormal_ml.curves.indices import Area, Index, RatingIndex
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data.design import Design
 from binormal_ml.data.paired import PairedRatings
@@ -16,10 +17,18 @@ from binormal_ml.errors import DataError
 from binormal_ml.fitting.models import CURVE_MODELS, EMPIRICAL, CurveModel, Model
 from binormal_ml.fitting.results import Fit, fit_one
 from binormal_ml.inference import corrections
-from binormal_ml.inference.contrasts import Comparison, Hypothesis, Pair, adjustment_method, family
+from binormal_ml.inference.contrasts import (
+    Comparison,
+    Hypothesis,
+    Pair,
+    adjustment_method,
+    family,
+    methods_for,
+)
 from binormal_ml.inference.distributions import Interval, Test, root
 from binormal_ml.inference.errors import Errors, ErrorTerm
 from binormal_ml.inference.estimate import Estimate
+from binormal_ml.inference.words import rows_of, table
 from binormal_ml.readers import words
 from binormal_ml.readers.analysis import (
     OBUCHOWSKI_ROCKETTE,
@@ -30,35 +39,78 @@ from binormal_ml.readers.analysis import (
     unbiased_table,
 )
 from binormal_ml.readers.decisions import where_yes_or_no
-from binormal_ml.readers.endpoints import Endpoint, MatchedIndex, Question
+from binormal_ml.readers.endpoints import Endpoint, Question
 from binormal_ml.readers.obuchowski_rockette import Components, ObuchowskiRockette, ReaderErrors
 from binormal_ml.readers.panel import Cell, Panel
 from binormal_ml.results import Columns, Method, Note, NoteKind, Plot, Result, stacked
 from binormal_ml.text import series
 
+#: Beyond this many sentences, the table speaks for all but the first endpoint.
+_MAX_FINDINGS = 6
+_EACH_READER = Method("Each reader's own CIs allowed for the cases alone.")
+_MATCHING = Method(
+    "By the software's own construction, the algorithm's empirical curve, on the cases that a "
+    "reader read, was cut at that reader's operating point, which was found again in each "
+    "resample.",
+    ours=True,
+)
+
 
 class _Endpoints(Result):
     """One endpoint and several are put into words alike."""
 
-    in_sequence = False
+    @cached_property
+    def _own_auc(self) -> list[Estimate]:
+        """An algorithm's, unless an endpoint gives it."""
+        results = analyses_of(self)
+        if any(result.index == Area() and result.readings.standalone for result in results):
+            return []
+        return words.own_auc(results[0].question.algorithm, results[0].confidence_level)
 
     def headline(self) -> list[str]:
-        return words.headline(analyses_of(self))
+        findings = list(map(words.findings, analyses_of(self)))
+        kept = findings if sum(map(len, findings)) <= _MAX_FINDINGS else findings[:1]
+        return [*chain(*kept), *(auc.conclusion for auc in self._own_auc)]
 
-    def manuscript_columns(self) -> dict[str, list[str]]:
-        return words.table(analyses_of(self))
+    def manuscript_columns(self, readers: bool = True) -> dict[str, list[str]]:
+        rows = []
+        for result in analyses_of(self):
+            rows += words.mean_rows(result) + (words.reader_rows(result) if readers else [])
+        return table(rows + [auc.manuscript_row() for auc in self._own_auc])
 
     def brief_columns(self) -> dict[str, list[str]]:
-        return words.table(analyses_of(self), readers=False)
+        return self.manuscript_columns(readers=False)
 
     def footnote(self) -> list[str]:
-        return words.footnote(analyses_of(self), self.in_sequence)
+        return words.footnote(analyses_of(self))
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        own = [*map(MRMC._methods, analyses_of(self)), *(auc.methods for auc in self._own_auc)]
+        return tuple(dict.fromkeys(chain(*own)))
+
+    def table_columns(self) -> dict[str, Columns]:
+        parts = [result._tables() for result in analyses_of(self)]
+        tables = {name: stacked(filter(None, (part[name] for part in parts))) for name in parts[0]}
+        return tables | {"algorithm": stacked(auc.columns() for auc in self._own_auc)}
 
     def titles(self) -> dict[str, str]:
         return words.TITLES
 
     def plots(self) -> list[Plot]:
-        return words.plots(self, analyses_of(self))
+        first, *others = results = analyses_of(self)
+        rated = [each.readings for each in results if each.decisions is None] or [first.readings]
+        wanted = [
+            (Plot("readers", self), len(rated[0].classes) > 1 and not rated[0].yes_or_no.any()),
+            (
+                Plot("operating_points", self),
+                any(np.isfinite(r.operating_points()).any() for r in results),
+            ),
+            (Plot("forest", first), True),
+            (Plot("forest", first, {"differences": True}), first.differences),
+            (Plot("forest", self, {"differences": bool(first.differences)}), others),
+        ]
+        return [plot for plot, holds in wanted if holds]
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -91,8 +143,10 @@ class MRMC(_Endpoints):
         means = means.at_level(hypothesis.confidence_level)
         tests = [
             test
-            for pairs, directed in question.families
-            for test in family(means, pairs, hypothesis, settings.adjust, directed)
+            for algorithm, pairs in question.families.items()
+            for test in family(
+                means, pairs, hypothesis, settings.adjust, question.directed or algorithm
+            )
         ]
         place = {pair: i for i, pair in enumerate(question.pairs)}
         tests.sort(key=lambda test: place.get(test.pair, len(place)))
@@ -225,7 +279,7 @@ class MRMC(_Endpoints):
         means, count = self.means, len(self.means.names)
         if count < 2:
             return Test(np.nan, 0, np.nan, np.nan)
-        if not isinstance(self.index, MatchedIndex):
+        if not self.question.matched:
             return means.intervals.equality_test(means, range(count))
         # That no pair differs. However the pairs are correlated, one numerator df is safe.
         contrasts = [test.contrast for test in self.differences]
@@ -250,7 +304,7 @@ class MRMC(_Endpoints):
     def pvalue(self) -> float:
         return self.overall.pvalue
 
-    def _over_cases(self, places: Any, covariance: Floats, names: Sequence[str]) -> Estimate:
+    def _over_cases(self, places: Integers, covariance: Floats, names: Sequence[str]) -> Estimate:
         """Some sets of readings, allowing for cases alone."""
         units, cases = self.panel.cell_sizes[:, places]
         return replace(
@@ -263,13 +317,14 @@ class MRMC(_Endpoints):
         )
 
     @cached_property
+    def _each_reader(self) -> Estimate:
+        variances = self.errors.cell_variances[:, None, None]
+        return self._over_cases(np.arange(len(variances))[:, None], variances, [""])
+
+    @cached_property
     def column_limits(self) -> Interval:
         """For each of `column_values`, allowing for cases alone."""
-        variances = self.errors.cell_variances[:, np.newaxis, np.newaxis]
-        low, high = self._over_cases(
-            np.arange(len(variances))[:, np.newaxis], variances, [""]
-        ).limits()
-        return Interval(low[:, 0], high[:, 0])
+        return Interval(*np.array(self._each_reader.limits())[..., 0])
 
     def reader_differences(self, first: int, second: int) -> dict[str, Comparison]:
         """The difference of each reader who read both modalities, allowing for cases alone."""
@@ -307,28 +362,24 @@ class MRMC(_Endpoints):
             *self.errors.notes(self.question.pairs, self.means.index.noun),
         )
 
-    @property
-    def methods(self) -> tuple[Method, ...]:
-        methods = [*self.question.methods, *self.means.methods]
-        methods += [method for test in self.differences for method in test.contrast.methods()]
-        if self.differences:
-            methods.append(self.hypothesis.method(self.means.index))
-        for pairs, _ in self.question.families:
-            if len(pairs) > 1:
-                whose = (
-                    "the algorithm's" if self.question.has_algorithm(pairs[0]) else "the readers'"
-                )
-                methods.append(adjustment_method(self.settings.adjust, len(pairs), whose))
-        return tuple(dict.fromkeys(methods))
+    def _methods(self) -> list[Method]:
+        question = self.question
+        methods = [*[_MATCHING] * question.matched, *self.means.methods]
+        methods += methods_for(self.differences)
+        methods += chain(*(test.methods for test in words.overall(self)))
+        for algorithm, pairs in question.families.items():
+            whose = "the algorithm's" if algorithm else "the readers'"
+            methods += [adjustment_method(self.settings.adjust, len(pairs), whose)] * (
+                len(pairs) > 1
+            )
+        own = self.reader_differences(*question.main_pair).values() if question.main_pair else ()
+        rules = chain(self._each_reader.methods, *(test.contrast.methods() for test in own))
+        return [*methods, _EACH_READER, *(rule for rule in rules if rule.ours)]
 
-    def counts_of(self, cells: Sequence[Cell]) -> dict[str, int]:
-        """Readings of each class; for a sensitivity or a specificity, those that were right."""
-        counts = np.sum([cell.tallied.class_sizes for cell in cells], axis=0).astype(int).tolist()
-        if len(self.panel.classes) > 1:
-            return {"n_negative": counts[0], "n_positive": counts[1]}
-        [group] = self.panel.classes
-        correct = sum(int(cell.tallied.counts[group, group]) for cell in cells)
-        return {"n_correct": correct, "n_readings": counts[group]}
+    def _counts(self, cells: Sequence[Cell]) -> dict[str, int]:
+        both = len(self.panel.classes) > 1
+        names = ("n_negative", "n_positive") if both else ("n_correct", "n_readings")
+        return dict(zip(names, self.panel.tally(cells), strict=True))
 
     def reader_columns(self) -> Columns:
         """One row per reader in each modality. An algorithm has one, with no reader."""
@@ -340,7 +391,7 @@ class MRMC(_Endpoints):
             "estimate": self.column_values,
             "standard_error": root(self.errors.cell_variances),
             **self.column_limits._asdict(),
-            **stacked(self.counts_of([cell]) for cell in panel.cells),
+            **stacked(self._counts([cell]) for cell in panel.cells),
         }
         if self.fits:
             columns["status"] = [fit.status for fit in self.fits]
@@ -349,11 +400,8 @@ class MRMC(_Endpoints):
 
     def mean_columns(self) -> Columns:
         """One row per modality's mean, with its readings counted over all its readers."""
-        counts = (self.counts_of(self.panel.cells_of(i)) for i in range(len(self.means.names)))
+        counts = (self._counts(self.panel.cells_of(i)) for i in range(len(self.means.names)))
         return self.means.columns() | {"df": self.mean_errors.df} | stacked(counts)
-
-    def difference_columns(self) -> Columns:
-        return stacked(test.columns() for test in self.differences)
 
     def component_columns(self) -> Columns:
         parts, derived = self.components, ("reader_variance", "interaction_variance", "truncated")
@@ -361,15 +409,17 @@ class MRMC(_Endpoints):
 
     def columns(self) -> Columns:
         """One row per reader in each modality, per modality's mean, and per difference."""
-        differences = [test.columns() for test in self.differences]
+        differences = map(Comparison.columns, self.differences)
         return stacked([self.reader_columns(), self.mean_columns(), *differences])
 
-    def table_columns(self) -> dict[str, Columns]:
+    def _tables(self) -> dict[str, Columns]:
         overall = self.attributes("statistic", "numerator_df", "df", "pvalue")
         return {
             "means": self.mean_columns(),
-            "differences": self.difference_columns(),
-            "overall": {"index": self.label} | overall if self.differences else {},
+            "differences": stacked(map(Comparison.columns, self.differences)),
+            "overall": {"index": self.label} | overall
+            if words.overall(self) or len(self.pairs) == 1
+            else {},
             "readers": self.reader_columns(),
             "reader_differences": stacked(
                 {"reader": reader} | test.columns()
@@ -391,15 +441,16 @@ class MRMC(_Endpoints):
             "modalities": self.panel.modalities,
             "reader_names": self.panel.readers,
             "standalone": self.design.standalone,
-            **self.attributes("model", "covariance_method", "readers", "cases", "values"),
-            **self.attributes("standard_errors", "statistic", "numerator_df", "df", "pvalue"),
-            **self.attributes("conclusion", "means", "differences"),
+            **self.attributes(
+                "model", "covariance_method", "readers", "cases", "values", "standard_errors",
+                "statistic", "numerator_df", "df", "pvalue", "conclusion", "means", "differences",
+            ),
             "mean_df": self.mean_errors.df,
             "statuses": statuses[places] if self.fits else None,
             "readings": self.reader_columns(),
             "covariance": None if covariance is None else covariance[np.ix_(read, read)],
             "components": self.component_columns(),
-        }
+        }  # fmt: skip
 
 
 def heights_of(panel: Panel, fits: Sequence[Fit], fpf: Floats) -> list[Floats]:
@@ -480,37 +531,40 @@ class MRMCSweep(_Endpoints):
         return tuple(dict.fromkeys(note for note in notes if note.kind != NoteKind.REMARK))
 
     @property
-    def methods(self) -> tuple[Method, ...]:
-        text = "Each endpoint was tested alone, with no adjustment for the others."
-        if self.in_sequence:
-            order = ", then ".join(result.means.index.noun for result in self.results)
-            text = f"Endpoints were tested in a fixed sequence ({order}), up to the first failure."
-        return (
-            *dict.fromkeys(method for each in self.results for method in each.methods),
-            Method(text),
+    def _multiplicity(self) -> list[str]:
+        how = (
+            "in the order listed, up to the first failure"
+            if self.in_sequence
+            else "each alone, with no adjustment"
         )
+        return [f"Endpoints were tested {how}."] * bool(self[0].differences and len(self) > 1)
+
+    def footnote(self) -> list[str]:
+        return super().footnote() + self._multiplicity
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        endpoints = Method(f"The endpoints were {series(each.means.index.noun for each in self)}.")
+        return (endpoints, *map(Method, self._multiplicity), *super().methods)
 
     def columns(self) -> Columns:
         """One row per difference in each index; with one modality, per mean."""
-        rows = []
-        for result in self.results:
-            more = {"overall_pvalue": result.pvalue} if len(result.question.pairs) > 1 else {}
-            for test in result.differences:
-                rows.append(
-                    test.columns() | more | ({"verdict": test.verdict} if self.in_sequence else {})
-                )
-        return stacked(rows or [result.mean_columns() for result in self.results])
-
-    def table_columns(self) -> dict[str, Columns]:
-        tables = [result.table_columns() for result in self.results]
-        return {name: stacked(filter(None, (each[name] for each in tables))) for name in tables[0]}
+        return stacked(row for result in self for row in _rows(result, self.in_sequence))
 
     def facts(self) -> dict[str, Any]:
         return self.attributes("results", "in_sequence")
 
 
-def analyses_of(result: Any) -> tuple[MRMC, ...]:
-    return result.results if isinstance(result, MRMCSweep) else (result,)
+def _rows(result: MRMC, verdicts: bool) -> list[Columns]:
+    more = {"overall_pvalue": result.pvalue} if len(result.question.pairs) > 1 else {}
+    return [
+        test.columns() | more | test.attributes(*["verdict"] * verdicts)
+        for test in result.differences
+    ] or [result.mean_columns()]
+
+
+def analyses_of(result: Result) -> tuple[MRMC, ...]:
+    return (result,) if isinstance(result, MRMC) else cast(MRMCSweep, result).results
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -561,10 +615,9 @@ class AllModels(Result):
 
     def columns(self) -> Columns:
         return stacked(
-            result.attributes("model", "covariance_method")
-            | MRMCSweep((result,)).columns()
-            | stacked({"verdict": test.verdict} for test in result.differences)
+            result.attributes("model", "covariance_method") | row
             for result in self.results
+            for row in _rows(result, True)
         )
 
     def facts(self) -> dict[str, Any]:
@@ -575,7 +628,13 @@ class AllModels(Result):
         return self.results[0].confidence_level
 
     def manuscript_columns(self) -> dict[str, list[str]]:
-        return words.model_table(self.results)
+        return table(
+            [
+                row
+                for r in self.results
+                for row in rows_of(r.brief_columns(), f"{r.model.capitalize()} model")
+            ]
+        )
 
     def footnote(self) -> list[str]:
         return ["The rows for each model check the one chosen beforehand; do not choose by them."]

@@ -14,7 +14,7 @@ from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.inference.contrasts import OverallTest
 from binormal_ml.inference.errors import pair_weights, variance_of
-from binormal_ml.inference.words import name_of
+from binormal_ml.inference.words import name_of, rows_of, table
 from binormal_ml.readers import words
 from binormal_ml.readers.analysis import MARGINAL_MEAN, OBUCHOWSKI_ROCKETTE, estimates
 from binormal_ml.readers.obuchowski_rockette import ObuchowskiRockette, ReaderErrors
@@ -149,7 +149,7 @@ class Heterogeneity(OverallTest):
     @property
     def whose(self) -> str:
         names = filter(None, [self.condition, self.versus])
-        return " − ".join(name_of(name.removeprefix("readers, ")) for name in names)
+        return " − ".join(map(name_of, names))
 
     def headline(self) -> list[str]:
         what = f"The difference in {term(self.label)} ({self.whose})"
@@ -160,7 +160,7 @@ class Heterogeneity(OverallTest):
         return [f"{what} {verb} with {self.variable} ({self.test.describe()})."]
 
     def manuscript_columns(self) -> dict[str, list[str]]:
-        name = f"{self.subject}, {self.whose}, by {self.variable}"
+        name = f"{self.subject}, {self.whose}"
         return {"": [name], "p": [p_value(self.pvalue)]}
 
 
@@ -266,7 +266,11 @@ class MRMCSubgroups(Result, Generic[R]):
         return [*self.overall.headline(), *(shown or none)]
 
     def manuscript_columns(self) -> dict[str, list[str]]:
-        return words.subgroup_table(self)
+        rows = rows_of(self.overall.brief_columns())
+        for level, result in self.groups.items():
+            rows += rows_of(result.brief_columns(), f"{self.variable} = {level}")
+        tests = stacked(test.manuscript_columns() for test in self.interactions)
+        return table(rows + (rows_of(tests, "Between subgroups") if tests else []))
 
     def footnote(self) -> list[str]:
         caution = (
@@ -365,7 +369,9 @@ def panel_subgroups(study: Study, by: str, overall: Any) -> MRMCSubgroups[Any]:
                 refusals.append((level, f"It has no {whole.means.index.noun}: {error}"))
         if not done:
             raise DataError(" ".join(text for name, text in refusals if name == level))
-        return MRMCSweep(tuple(done)) if isinstance(overall, MRMCSweep) else done[0]
+        if not isinstance(overall, MRMCSweep):
+            return done[0]
+        return MRMCSweep.in_order(done) if overall.in_sequence else MRMCSweep(tuple(done))
 
     result = in_subgroups(grouping, overall, in_level, wanted)
     texts = [

@@ -155,11 +155,11 @@ class UStatistics(ReaderErrors):
 
     def methods(self, index: Index) -> list[Method]:
         text = (
-            f"The {index.noun} was analysed by U-statistics [@gallas], with random readers and "
+            f"The analysis of {index.noun} was by U-statistics [@gallas], with random readers and "
             "cases, and the degrees of freedom of Obuchowski, Gallas and Hillis "
             "[@obuchowski_split_plot], rounded down."
         )
-        return [Method(text)]
+        return [Method(text, about=index.noun)]
 
     def reference_df(self, df: Values) -> Values:
         return np.where(df < _NORMAL_DF, np.floor(df), np.inf)[()]

@@ -1,26 +1,22 @@
-"""A reader study in sentences, in a journal's table and in figures.
+"""A reader study in sentences and in a journal's table, from those of its means and differences."""
 
-These functions arrange what an `MRMC` holds, and take one for each endpoint.
-"""
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from binormal_ml import text
-from binormal_ml.curves.indices import Area
 from binormal_ml.inference import contrasts, words
-from binormal_ml.inference.contrasts import Comparison
+from binormal_ml.inference.contrasts import Comparison, OverallTest
 from binormal_ml.inference.estimate import Estimate
 from binormal_ml.nonparametric.empirical import Empirical
-from binormal_ml.readers.endpoints import MatchedIndex
-from binormal_ml.readers.panel import Cell, Panel
-from binormal_ml.results import Plot
+from binormal_ml.readers.panel import ALGORITHM, Cell, Panel
+from binormal_ml.results import Method
 
-#: Beyond this many sentences, the table speaks for all but the first endpoint.
-_MAX_FINDINGS = 6
+if TYPE_CHECKING:
+    from binormal_ml.readers.results import MRMC
+
 TITLES = {
     "manuscript": "Diagnostic accuracy in the reader study",
     "means": "Means over readers",
@@ -28,203 +24,114 @@ TITLES = {
     "readers": "Each reader, with CIs that allow for cases alone",
     "reader_differences": "Each reader's difference, allowing for cases alone",
     "components": "Variance components",
+    "algorithm": "The algorithm's own AUC",
     "interactions": "Tests between subgroups",
     "all_models": "The conclusion under each model",
 }
+_OVERALL = Method(
+    "The overall test, which is the software's own, set the pairs' summed squared differences "
+    "against their summed variances, with Box's degrees of freedom [@box].",
+    ours=True,
+)
 
 
-def arm_names(panel: Panel) -> tuple[str, ...]:
-    """Beside an algorithm, several modalities go by their own names, and one is "readers"."""
-    return panel.conditions if len(panel.modalities) > 2 else panel.modalities
+def _tests(result: "MRMC") -> list[Comparison]:
+    """The readers' own come first. An algorithm keeps its name wherever it is matched."""
+    if result.question.matched:
+        means = replace(result.means, names=result.panel.conditions)
+        return [replace(test, estimate=means) for test in result.differences]
+    return sorted(result.differences, key=lambda test: result.question.has_algorithm(test.pair))
 
 
-def shown(result: Any) -> tuple[Estimate, list[Comparison]]:
-    """The means and the differences under those names, with the readers' own differences first."""
-    names = arm_names(result.readings)
-    if isinstance(result.index, MatchedIndex):
-        names = tuple(each for name in names[1:] for each in (names[0], name))
-    means = replace(result.means, names=names)
-    tests = [replace(test, estimate=means) for test in result.differences]
-    return means, sorted(tests, key=lambda test: result.question.has_algorithm(test.pair))
-
-
-def _is_overall_wanted(result: Any) -> bool:
+def overall(result: "MRMC") -> list[OverallTest]:
     """Equality of three or more modalities is no question of a margin, or about an algorithm."""
     apart = result.hypothesis.margin or result.readings.standalone
-    return len(result.means.names) > 2 and not apart and result.differences[0].tested
+    if len(result.means.names) < 3 or apart or not result.differences[0].tested:
+        return []
+    test = OverallTest(
+        label=result.label, names=result.means.names, test=result.overall, method=result.method,
+        confidence_level=result.confidence_level,
+        methods=() if getattr(result.errors, "can_pool", False) else (_OVERALL,),
+    )  # fmt: skip
+    return [test]
 
 
-def _findings(result: Any) -> list[str]:
-    means, tests = shown(result)
-    findings = contrasts.findings_among(tests)
-    if _is_overall_wanted(result):
-        differ = result.pvalue < 1 - result.confidence_level
-        subject = text.capitalised(means.index.noun)
-        findings.insert(0, contrasts.overall_finding(subject, means.names, result.overall, differ))
-    return findings or means.headline()
+def findings(result: "MRMC") -> list[str]:
+    tests = [test.conclusion for test in overall(result)] + contrasts.findings_among(_tests(result))
+    return tests or result.means.headline()
 
 
 def own_auc(algorithm: Cell | None, level: float) -> list[Estimate]:
     """An algorithm's, if it has scores of both classes."""
-    if algorithm is None or not algorithm.tallied.class_sizes.all():
-        return []
-    return [Empirical(algorithm.ratings).estimate().at_level(level)]
+    if algorithm and algorithm.tallied.class_sizes.all():
+        return [Empirical(algorithm.ratings).estimate().at_level(level)]
+    return []
 
 
-def _algorithm_alone(results: Sequence[Any]) -> list[Estimate]:
-    if any(result.index == Area() and result.readings.standalone for result in results):
-        return []
-    return own_auc(results[0].question.algorithm, results[0].confidence_level)
-
-
-def headline(results: Sequence[Any]) -> list[str]:
-    findings = list(map(_findings, results))
-    kept = findings if sum(map(len, findings)) <= _MAX_FINDINGS else findings[:1]
-    kept += [estimate.headline() for estimate in _algorithm_alone(results)]
-    return [sentence for group in kept for sentence in group]
-
-
-def _counts(result: Any, cells: Sequence[Cell]) -> list[int]:
-    """Right and all, for a sensitivity or a specificity that was counted."""
-    return list(result.counts_of(cells).values()) if len(result.panel.classes) == 1 else []
-
-
-def mean_rows(result: Any) -> list[words.Row]:
-    (means, tests), panel = shown(result), result.panel
-    if isinstance(result.index, MatchedIndex) and len(tests) > 1:
+def mean_rows(result: "MRMC") -> list[words.Row]:
+    means, panel, tests = result.means, result.panel, _tests(result)
+    if result.question.matched and len(tests) > 1:  # the algorithm has a value for each pair
         return [{"": words.row_name(means.index)}] + [
-            means.manuscript_row(test.pair) | test.cells() | {"": f"  {contrasts.less(test)}"}
+            test.estimate.manuscript_row(test.pair)
+            | test.cells()
+            | {"": f"  {contrasts.less(test)}"}
             for test in tests
         ]
-    counts = [_counts(result, panel.cells_of(i)) for i in range(len(means.names))]
-    row = means.manuscript_row(np.argsort(panel.is_algorithm, kind="stable").tolist(), counts)
-    if _is_overall_wanted(result):
-        row[words.P] = f"{text.p_value(result.pvalue)}, overall"
+    # The reference comes first and an algorithm last.
+    order = np.lexsort(
+        [np.array(panel.conditions) != result.question.reference, panel.is_algorithm]
+    )
+    counts = [panel.tally(panel.cells_of(i)) for i in range(len(order))]
+    row = means.manuscript_row(order.tolist(), counts * (len(panel.classes) == 1))
+    for test in overall(result):
+        row[words.P] = f"{text.p_value(test.pvalue)}, overall"
     return contrasts.with_tests(row, tests)
 
 
-def _reader_pair(result: Any) -> tuple[int, int] | None:
-    """The one difference that each reader's row has, if there is only one to choose."""
-    pairs = [pairs for pairs, _ in result.question.families]
-    return pairs[0][0] if pairs and len(pairs[0]) == 1 else None
-
-
-def _reader_rows(result: Any) -> Iterator[words.Row]:
-    means, panel, pair = shown(result)[0], result.panel, _reader_pair(result)
+def reader_rows(result: "MRMC") -> list[words.Row]:
+    panel, pair = result.panel, result.question.main_pair
     tests = result.reader_differences(*pair) if pair else {}
-    figures = np.transpose([result.column_values, *result.column_limits])
-    for reader, places in zip(panel.readers, panel.places.T, strict=True):
-        row = {"": f"  {text.titled(reader, 'Reader')}"}
-        for name, place in zip(means.names, places, strict=True):
-            # An algorithm has a reader's row only where it is matched to that one reader's point.
-            own = place >= 0 and panel.reader_of(panel.cells[place])
-            if own and means.names.count(name) == 1:
-                counts = _counts(result, [panel.cells[place]])
-                row[words.heading(name)] = words.cell(means.index, *figures[place], counts)
-        if reader in tests:
-            row[words.DIFFERENCE] = tests[reader].cells()[words.DIFFERENCE]
-        yield row
-
-
-def table(results: Sequence[Any], readers: bool = True) -> dict[str, list[str]]:
-    rows: list[words.Row] = []
-    for result in results:
-        each = readers and len(result.panel.readers) > 1
-        rows += [*mean_rows(result), *(_reader_rows(result) if each else ())]
-    return words.table(rows + [each.manuscript_row() for each in _algorithm_alone(results)])
+    rows = {reader: {"": f"  {text.titled(reader, 'Reader')}"} for reader in panel.readers}
+    names = panel.conditions if result.question.matched else panel.modalities
+    limits = np.transpose([result.column_values, *result.column_limits])
+    for cell, figures in zip(panel.cells, limits, strict=True):
+        if (reader := panel.reader_of(cell)) and names.count(name := names[cell.modality]) == 1:
+            counts = panel.tally([cell]) * (len(panel.classes) == 1)
+            rows[reader][words.heading(name)] = words.cell(result.means.index, figures, counts)
+    for reader, test in tests.items():
+        rows[reader][words.DIFFERENCE] = test.cells()[words.DIFFERENCE]
+    return list(rows.values()) * (len(rows) > 1)
 
 
 def sample(panel: Panel) -> str:
     """Such as "8 readers and 150 cases (60 positive), fully crossed."."""
-    design, cases = (
-        panel.design,
-        panel.without_algorithm().cases if panel.standalone else panel.cases,
-    )
+    design, cases = panel.design, (panel.without_algorithm() if panel.standalone else panel).cases
     details = [f"{np.count_nonzero(panel.truth[cases]):,} positive"]
     details += [f"{len(panel.units):,} clusters"] * panel.clustered
-    details += [f"{design.n_missing_readings:,} readings missing"] * bool(design.n_missing_readings)
-    groups = f" in {len(design.reader_groups)} groups" * (design.kind == "split-plot")
+    sizes = [len(cell.cases) for cell in panel.cells if cell.reader != ALGORITHM]
+    each = " to ".join(f"{size:,}" for size in sorted({min(sizes), max(sizes)}))
+    each = f", with {each} cases per reader and modality" * (min(sizes) < len(cases))
     return (
         f"{text.counted(design.n_readers, 'reader')} and {text.counted(len(cases), 'case')} "
-        f"({', '.join(details)}), {design}{groups}."
+        f"({', '.join(details)}), {design}{each}."
     )
 
 
-def footnote(results: Sequence[Any], in_sequence: bool = False) -> list[str]:
-    first = results[0]
+def footnote(results: Sequence["MRMC"]) -> list[str]:
+    first, tests = results[0], [test for result in results for test in _tests(result)]
     method = first.settings.method.capitalize().replace("-rock", "-Rock")
+    cases = f"{first.cases} " * (first.cases != first.readers)
     sentences = [
         sample(first.readings),
-        f"{method} analysis of the means, {first.readers} readers and {first.cases} cases.",
+        f"{method} analysis, {first.readers} readers and {cases}cases.",
     ]
     for result in results:
         if result.decisions is None:
             sentences.append(f"{result.model.capitalize()} curves.")
-        elif len(result.panel.classes) == 1:
-            sentences.append("Brackets count the readings of all readers together.")
-    sentences.append(words.limits_key(first.confidence_level))
-    for result in results:
-        sentences += contrasts.key_to(shown(result)[1])
-        if (pair := _reader_pair(result)) and len(result.differences) > 1:
-            names = (words.name_of(shown(result)[0].names[i]) for i in pair)
-            sentences.append(f"A reader's difference is {' − '.join(names)}.")
-    if len(results) > 1 and first.differences:
-        alone = "each alone, with no adjustment"
-        sentences.append(f"Endpoints were tested {'in sequence' if in_sequence else alone}.")
-    if _algorithm_alone(results):
-        sentences.append("The algorithm's own AUC is empirical, with DeLong's variance.")
+        elif not result.question.matched:
+            sentences.append("Percentages are means over readers; brackets count all readings.")
+        if (pair := result.question.main_pair) and len({test.names for test in tests}) > 1:
+            less = contrasts.less(result.differences[result.pairs.index(pair)])
+            sentences.append(f"Where no pair is named, the difference is {less}.")
+    sentences += [words.limits_key(first.confidence_level), *contrasts.key_to(tests)]
     return list(dict.fromkeys(sentences))
-
-
-def with_curves(results: Sequence[Any]) -> Any:
-    return next((result for result in results if result.decisions is None), results[0])
-
-
-def with_decisions(results: Sequence[Any]) -> Any:
-    return next((result for result in results if result.decisions is not None), results[0])
-
-
-def plots(whole: Any, results: Sequence[Any]) -> list[Plot]:
-    curves, points = with_curves(results), with_decisions(results)
-    both_classes = any(cell.tallied.class_sizes.all() for cell in curves.readings.cells)
-    wanted = [
-        (Plot("readers", curves), both_classes and not curves.readings.yes_or_no.any()),
-        (Plot("operating_points", points), not np.isnan(points.operating_points()).all()),
-        (Plot("forest", results[0]), True),
-        (Plot("forest", results[0], {"differences": True}), results[0].differences),
-        (Plot("forest", whole, {"differences": bool(curves.differences)}), len(results) > 1),
-    ]
-    return [plot for plot, holds in wanted if holds]
-
-
-def model_table(results: Sequence[Any]) -> dict[str, list[str]]:
-    rows: list[words.Row] = []
-    for result in results:
-        first, *others = mean_rows(result)
-        rows += [first | {"": f"{first['']}, {result.model} model"}, *others]
-    return words.table(rows)
-
-
-def endpoint_rows(result: Any) -> dict[str, list[words.Row]]:
-    """Of any analysis, by the name of each of its indices."""
-    groups = {}
-    for each in getattr(result, "results", [result]):
-        rows = mean_rows(each) if each.kind == "mrmc" else words.rows_of(each.manuscript_columns())
-        groups[rows[0][""]] = rows
-    return groups
-
-
-def subgroup_table(result: Any) -> dict[str, list[str]]:
-    rows: list[words.Row] = []
-    parts = {level: endpoint_rows(group) for level, group in result.groups.items()}
-    for name, whole in endpoint_rows(result.overall).items():
-        rows += whole
-        for level, part in parts.items():
-            for i, row in enumerate(part.get(name, ())):
-                rows.append(row | {"": f"  {row[''] if i else f'{result.variable} = {level}'}"})
-        label = name.removesuffix(", %")
-        tests = [test for test in result.interactions if test.subject == label]
-        for test in tests:
-            whose = f", {test.whose}" * (len(tests) > 1)
-            rows.append({"": f"  Between subgroups{whose}", words.P: text.p_value(test.pvalue)})
-    return words.table(rows)

@@ -5,11 +5,18 @@ from collections.abc import Sequence
 
 from binormal_ml import __version__
 from binormal_ml.results import Result
+from binormal_ml.text import series
 
 
 def methods_of(results: Sequence[Result]) -> tuple[str, list[str]]:
     """The paragraph, and its references in the order of their numbers."""
-    sentences = dict.fromkeys(method.text for result in results for method in result.methods)
+    subjects: dict[tuple[str, str], dict[str, None]] = {}
+    for method in (method for result in results for method in result.methods):
+        before, about, after = method.text.partition(method.about or method.text)
+        subjects.setdefault((before, after) if method.about else (about, ""), {})[method.about] = (
+            None
+        )
+    sentences = [before + series(about) + after for (before, after), about in subjects.items()]
     cited: dict[str, int] = {}
 
     def number(match: re.Match[str]) -> str:
@@ -23,14 +30,14 @@ def methods_of(results: Sequence[Result]) -> tuple[str, list[str]]:
 REFERENCES = {
     "box": "Box GEP. Some theorems on quadratic forms applied in the study of analysis of variance "
     "problems, II. Ann Math Stat 1954;25:484–498.",
-    "clopper": "Clopper CJ, Pearson ES. The use of confidence or fiducial limits illustrated in the "
-    "case of the binomial. Biometrika 1934;26:404–413.",
-    "durkalski": "Durkalski VL, Palesch YY, Lipsitz SR, Rust PF. Analysis of clustered matched-pair "
-    "data. Stat Med 2003;22:2417–2428.",
+    "clopper": "Clopper CJ, Pearson ES. The use of confidence or fiducial limits illustrated in "
+    "the case of the binomial. Biometrika 1934;26:404–413.",
+    "durkalski": "Durkalski VL, Palesch YY, Lipsitz SR, Rust PF. Analysis of clustered "
+    "matched-pair data. Stat Med 2003;22:2417–2428.",
     "hesterberg": "Hesterberg TC. What teachers should know about the bootstrap: resampling in the "
     "undergraduate statistics curriculum. Am Stat 2015;69:371–386.",
-    "wilson": "Wilson EB. Probable inference, the law of succession, and statistical inference. J Am "
-    "Stat Assoc 1927;22:209–212.",
+    "wilson": "Wilson EB. Probable inference, the law of succession, and statistical inference. "
+    "J Am Stat Assoc 1927;22:209–212.",
     "zou_donner": "Zou GY, Donner A. Construction of confidence limits about effect measures: a "
     "general approach. Stat Med 2008;27:1693–1702.",
     "delong": "DeLong ER, DeLong DM, Clarke-Pearson DL. Comparing the areas under two or more "

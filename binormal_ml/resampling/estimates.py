@@ -18,7 +18,7 @@ from binormal_ml.errors import DataError
 from binormal_ml.fitting import threads
 from binormal_ml.fitting.models import CurveModel
 from binormal_ml.fitting.results import Fit, Fitted, GoodnessOfFit
-from binormal_ml.inference import corrections
+from binormal_ml.inference import corrections, words
 from binormal_ml.inference.distributions import NEGLIGIBLE, Interval, as_t, critical_value
 from binormal_ml.inference.errors import Errors
 from binormal_ml.inference.estimate import Contrast, Estimate
@@ -30,6 +30,7 @@ from binormal_ml.resampling.bootstrap import (
     bootstrap_indices,
 )
 from binormal_ml.resampling.jackknife import jackknife_deviations, leave_one_out
+from binormal_ml.resampling.optimism import OPTIMISM
 from binormal_ml.resampling.variants import (
     DEGENERATE_RULE,
     Analysis,
@@ -180,6 +181,15 @@ class Resampled(Estimate):
             rows.append(names | figures | self.difference_interval(i, j)._asdict())
         return stacked(rows)
 
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        rows, by = [self.manuscript_row()], self.intervals
+        how = (by.named or "expanded percentile") if isinstance(by, _Quantiles) else "symmetric"
+        for i, j in combinations(range(len(self.names)), 2):
+            name = f"  {words.name_of(self.names[i])} − {words.name_of(self.names[j])} ({how} CI)"
+            figures = [self.values[i] - self.values[j], *self.difference_interval(i, j)]
+            rows.append({"": name, words.DIFFERENCE: words.cell(self.index, figures)})
+        return words.table(rows)
+
     def table_columns(self) -> dict[str, Columns]:
         pairs = {"differences": self.difference_columns()} if len(self.names) > 1 else {}
         return super().table_columns() | pairs
@@ -236,7 +246,12 @@ def _resampled(
         least_variance=least,
         optimism=estimate.optimism,
         method=f"{analysis.model.name}, {how.removeprefix('the ')}",
-        records=(*estimate.records[:1], resampling, *[DEGENERATE_RULE] * bool(degenerate)),
+        records=(
+            *estimate.records[:1],
+            resampling,
+            *[OPTIMISM] * (estimate.optimism is not None),
+            *[DEGENERATE_RULE] * bool(degenerate),
+        ),
         notes=(*estimate.notes, *replicate_notes(degenerate, unusable, int(weight.sum()))),
         identity=estimate.identity,
         sources=estimate.sources,
