@@ -38,10 +38,10 @@ from .fitting.curveset import from_parameters as from_parameters
 from .fitting.fit import fit as fit
 from .fitting.fit import log_likelihood as log_likelihood
 from .fitting.fit import log_likelihood_gradient as log_likelihood_gradient
+from .fitting.goodness import GoodnessOfFit as GoodnessOfFit
+from .fitting.paired import JointFit as JointFit
+from .fitting.paired import PairedFit as PairedFit
 from .fitting.results import Fit as Fit
-from .fitting.results import GoodnessOfFit as GoodnessOfFit
-from .fitting.results import JointFit as JointFit
-from .fitting.results import PairedFit as PairedFit
 from .inference.contrasts import Comparison as Comparison
 from .inference.contrasts import MultipleComparison as MultipleComparison
 from .inference.distributions import Interval as Interval

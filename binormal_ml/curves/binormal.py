@@ -73,9 +73,10 @@ class BinormalCurve(ModelCurve):
         cutoff = self.tangent(slope)
         keep = np.isfinite(cutoff)
         if rule == "minimum":
-            # Each corner is compared from its own tails, which keeps tiny gains.
-            y = self.b * cutoff - self.a
-            keep &= (slope * ndtr(-cutoff) < ndtr(-y)) & (ndtr(y) < slope * ndtr(cutoff))
+            # The cheaper corner is compared from its own tails, which keeps tiny gains.
+            side = np.where(slope < 1, 1, -1)
+            tails = slope * ndtr(side * cutoff) - ndtr(side * (self.b * cutoff - self.a))
+            keep &= side * tails > 0
         corner = np.where(slope < 1, -np.inf, np.inf) + 0 * self.a
         return np.where(keep, cutoff, corner)
 

@@ -3,6 +3,7 @@
 import warnings
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,37 +15,42 @@ from binormal_ml.curves.geometry import ModelCurve
 from binormal_ml.data import checks
 from binormal_ml.errors import DataError, DegenerateWarning
 from binormal_ml.fitting import joint, threads
-from binormal_ml.fitting.intervals import estimate_from, propagated
+from binormal_ml.fitting.curveset import ModelCurves
+from binormal_ml.fitting.intervals import estimate_from
 from binormal_ml.fitting.models import INFORMATIONS, Model, fitted_model
-from binormal_ml.fitting.regions import MAX_CUTOFFS, Region, block_of
+from binormal_ml.fitting.regions import Regions, block_of, padded
 from binormal_ml.inference.distributions import Interval
 from binormal_ml.inference.estimate import Estimate
 from binormal_ml.kernels.rows import STATUSES, PairFits, TableFits
-from binormal_ml.results import Columns, Method, Result
+from binormal_ml.results import Columns, Method
 
 # Pairs come in more sizes, and each size needs enough of them to keep its packs full.
 _PAIRED_CHUNKS = 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class ManyFits(Result):
+class ManyFits(ModelCurves):
     """Arrays with one row per table. For pairs, `a` and `b` have one column per condition.
 
     `compare` takes a batch of pairs, and gives the default test of each.
     """
 
     kind = "many_fits"
-    curve_model: Model
     _fits: TableFits | PairFits
     #: Chunk by chunk, (2, n, …) counts in the smallest type that holds them.
     _counts: list[np.ndarray]
 
+    if TYPE_CHECKING:
+
+        @property
+        def auc(self) -> Floats: ...
+        @property
+        def a(self) -> Floats: ...
+        @property
+        def b(self) -> Floats: ...
+
     def __len__(self) -> int:
         return len(self._fits)
-
-    @property
-    def model(self) -> str:
-        return self.curve_model.name
 
     @property
     def paired(self) -> bool:
@@ -60,37 +66,10 @@ class ManyFits(Result):
         return self._fits.statuses
 
     @cached_property
-    def _curves(self) -> ModelCurve:
+    def curves(self) -> ModelCurve:
         """Always with an axis of conditions."""
         count = len(self.names)
         return self.curve_model.curves_of(self._fits.params[:, : 2 * count].reshape(-1, count, 2))
-
-    @property
-    def curves(self) -> ModelCurve:
-        return self._curves if self.paired else self._curves[:, 0]
-
-    @property
-    def auc(self) -> Floats:
-        """The area under each curve."""
-        return self.curves.area()
-
-    @property
-    def a(self) -> Floats:
-        """The intercepts; NaN for degenerate tables."""
-        return self.curves.a
-
-    @property
-    def b(self) -> Floats:
-        """The slopes."""
-        return self.curves.b
-
-    @property
-    def d_a(self) -> Floats:
-        return self.curves.d_a
-
-    @property
-    def c(self) -> Floats:
-        return self.curves.c
 
     @property
     def correlations(self) -> Floats:
@@ -109,47 +88,32 @@ class ManyFits(Result):
         """Of the model's own parameters, (a, b) or (d_a, c)."""
         return self._fits.covariance
 
-    @property
-    def V(self) -> Floats:
-        """The covariance of (a, b), or of (a₁, b₁, a₂, b₂)."""
-        if self.curve_model.regular:
-            return self.curve_covariance
-        return propagated(self._curves.jacobian("normals"), self.curve_covariance)
-
     @cached_property
-    def _regions(self) -> list[Region]:
-        model, counts = self.curve_model, np.concatenate(self._counts, axis=1)
-        margins = [counts.sum(axis=3), counts.sum(axis=2)] if self.paired else [counts]
-        sizes = [np.count_nonzero(each.any(axis=0), axis=1) for each in margins]
+    def _regions(self) -> Regions:
+        model, counts, count = self.curve_model, np.concatenate(self._counts, 1), len(self.names)
+        margins = padded([counts.sum(axis=3), counts.sum(axis=2)] if self.paired else [counts], 0.0)
+        tables = margins.transpose(1, 2, 0, 3).reshape(2, -1, margins.shape[3])
+        own = model.fit_tables(tables, batch=True)
+        cutoffs, sizes = own.params[:, 2:], own.categories.reshape(-1, count).T
         jointly = self.paired & self._fits.has_curve & joint.is_possible(model, *sizes)
-        regions, first = [], joint.FIRST_CUTOFF
-        for i, (table, size) in enumerate(zip(margins, sizes, strict=True)):
-            places = np.arange(table.shape[2] - 1)
-            if self.paired:
-                kept = np.minimum(np.c_[first + 0 * size] + places, self._fits.params.shape[1] - 1)
-                cutoffs = np.take_along_axis(self._fits.params, kept, axis=1)
-                cutoffs[places >= size[:, np.newaxis] - 1], first = np.nan, first + size - 1
-            elif len(places) > MAX_CUTOFFS:
-                cutoffs = model.fit_tables(table.astype(np.float64), batch=True).params[:, 2:]
-            else:
-                cutoffs = np.empty((len(self), 0))
-            curve, block = self._curves[:, i], block_of(self.curve_covariance, i)
-            regions.append(Region(model, curve, block, joint=jointly, stack=(table, cutoffs)))
-        return regions
+        moved, jointly = self._fits.params[jointly, joint.FIRST_CUTOFF :], jointly.repeat(count)
+        cutoffs[np.isfinite(cutoffs) & jointly[:, np.newaxis]] = moved[np.isfinite(moved)]
+        blocks = np.stack([block_of(self.curve_covariance, i) for i in range(count)], axis=1)
+        return Regions(
+            model, tables, self.curves.flattened(), blocks.reshape(-1, 2, 2), cutoffs, jointly,
+            cluster_size=np.zeros(len(own)), df=np.full(len(own), np.inf),
+        )  # fmt: skip
 
-    def estimate_of(self, index: indices.Index) -> Estimate:
+    def estimate_of(self, index: indices.Index, small_sample: bool = True) -> Estimate:
         """With a leading axis of tables. The index is unchecked, and may be a column of them."""
         return estimate_from(
-            index, self._curves, self.curve_covariance, self._regions,
+            index, self.curves, self.curve_covariance, self._regions if small_sample else None,
             names=self.names, method=f"{self.model} model", records=self.methods,
         )  # fmt: skip
 
     def estimate(self, index: indices.Index | None = None) -> tuple[Floats, Floats]:
         """An index's values and standard errors, shaped as `a`."""
-        estimate = estimate_from(
-            indices.checked(index), self._curves, self.curve_covariance, (),
-            names=self.names, method="",
-        )  # fmt: skip
+        estimate = self.estimate_of(indices.checked(index), small_sample=False)
         return estimate.value, estimate.standard_error
 
     def confidence_interval(
@@ -163,8 +127,7 @@ class ManyFits(Result):
 
     @property
     def methods(self) -> tuple[Method, ...]:
-        phrase = self.curve_model.phrase
-        return (Method(f"ROC curves were fitted by maximum likelihood under {phrase}."),)
+        return (self.curve_model.method,)
 
     def headline(self) -> list[str]:
         tables = text.counted(len(self), "paired table" if self.paired else "table")

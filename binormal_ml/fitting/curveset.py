@@ -20,9 +20,9 @@ from binormal_ml.data.paired import Identity, condition_names
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.intervals import estimate_from, propagated
 from binormal_ml.fitting.models import BINORMAL, Model
-from binormal_ml.fitting.regions import Region, Thresholds, block_of
+from binormal_ml.fitting.regions import Region, Regions, Thresholds, block_of
 from binormal_ml.inference.distributions import block_diagonal, errors_of
-from binormal_ml.inference.estimate import Estimate
+from binormal_ml.inference.estimate import Estimate, plainly
 from binormal_ml.results import (
     Columns,
     Method,
@@ -65,23 +65,10 @@ class _Heights(TPF):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class CurveSet(Result):
-    """One or more named curves of one model, with the covariance of their parameters.
-
-    Attributes
-    ----------
-    names
-        The conditions.
-    curves
-        An array of curves, one per condition.
-    curve_covariance
-        Of the model's own two parameters, (a, b) or (d_a, c), condition by condition.
-    small_sample
-        Whether intervals and tests come from the likelihood, or are the classical ones from V.
-    """
+class ModelCurves(Result):
+    """What one fit and a batch have in common. A batch has a first axis of tables."""
 
     curve_model: Model
-    small_sample: bool
 
     if TYPE_CHECKING:  # each kind has these as fields or as properties
 
@@ -91,50 +78,14 @@ class CurveSet(Result):
         def curves(self) -> ModelCurve: ...
         @property
         def curve_covariance(self) -> Floats: ...
-        @property
-        def covariance_method(self) -> CovarianceMethod: ...
-        @property
-        def regions(self) -> tuple[Region, ...]: ...
-        @property
-        def identity(self) -> Identity | None: ...
-        @property
-        def records(self) -> tuple[Method, ...]: ...
-        @property
-        def misfits(self) -> tuple[Note, ...]: ...
-
-    @abstractmethod
-    def faults(self) -> list[Note]:
-        """Why any of the curves does not exist."""
 
     @property
     def model(self) -> str:
         """ "binormal" or "proper"."""
         return self.curve_model.name
 
-    @property
-    def complete(self) -> bool:
-        return not self.faults()
-
-    @property
-    def classical(self) -> Self:
-        """The same curves, with the classical large-sample intervals and tests."""
-        return replace(self, small_sample=False) if self.small_sample else self
-
-    @property
-    def df(self) -> float:
-        """With clusters, of the t whose square the deviance is referred to; otherwise infinite."""
-        return min(region.df for region in self.regions) if self.small_sample else np.inf
-
-    def thresholds(self, condition: int = 0) -> Thresholds | None:
-        """None where there are no data behind the curve."""
-        return self.regions[condition].thresholds
-
-    def require_curves(self) -> None:
-        if faults := self.faults():
-            raise DataError(joined(faults))
-
     def _per_condition(self, values: Floats) -> float | Floats:
-        return float(values[0]) if len(self.names) == 1 else values
+        return plainly(values[..., 0]) if len(self.names) == 1 else values
 
     @property
     def auc(self) -> float | Floats:
@@ -164,6 +115,8 @@ class CurveSet(Result):
     @property
     def V(self) -> Floats:
         """The covariance of (a₁, b₁, a₂, b₂, …)."""
+        if self.curve_model.regular:
+            return self.curve_covariance
         return self.propagate_pairs(self.curves.jacobian("normals"))
 
     def propagate(self, gradient: Floats) -> Floats:
@@ -174,13 +127,75 @@ class CurveSet(Result):
         """The same for two functions of each curve, from their (conditions, 2, 2) Jacobian."""
         return propagated(jacobian, self.curve_covariance)
 
+
+@dataclass(frozen=True, eq=False, repr=False)
+class CurveSet(ModelCurves):
+    """One or more named curves of one model, with the covariance of their parameters.
+
+    Attributes
+    ----------
+    names
+        The conditions.
+    curves
+        An array of curves, one per condition.
+    curve_covariance
+        Of the model's own two parameters, (a, b) or (d_a, c), condition by condition.
+    small_sample
+        Whether intervals and tests come from the likelihood, or are the classical ones from V.
+    """
+
+    small_sample: bool
+
+    if TYPE_CHECKING:
+
+        @property
+        def covariance_method(self) -> CovarianceMethod: ...
+        @property
+        def regions(self) -> tuple[Region, ...]: ...
+        @property
+        def identity(self) -> Identity | None: ...
+        @property
+        def records(self) -> tuple[Method, ...]: ...
+        @property
+        def misfits(self) -> tuple[Note, ...]: ...
+
+    @abstractmethod
+    def faults(self) -> list[Note]:
+        """Why any of the curves does not exist."""
+
+    @property
+    def complete(self) -> bool:
+        return not self.faults()
+
+    @property
+    def classical(self) -> Self:
+        """The same curves, with the classical large-sample intervals and tests."""
+        return replace(self, small_sample=False) if self.small_sample else self
+
+    @property
+    def df(self) -> float:
+        """With clusters, of the t whose square the deviance is referred to; otherwise infinite."""
+        return min(region.df for region in self.regions) if self.small_sample else np.inf
+
+    def thresholds(self, condition: int = 0) -> Thresholds | None:
+        """None where there are no data behind the curve."""
+        return self.regions[condition].thresholds
+
+    def require_curves(self) -> None:
+        if faults := self.faults():
+            raise DataError(joined(faults))
+
+    @cached_property
+    def _stacked_regions(self) -> Regions:
+        return Regions.of(self.regions, self.curves)
+
     def estimate_of(self, index: Index) -> Estimate:
         """Unchecked, so that the index may be a column of them, such as the cost at many slopes."""
         return estimate_from(
             index,
             self.curves,
             self.curve_covariance,
-            self.regions if self.small_sample else (),
+            self._stacked_regions if self.small_sample else None,
             names=self.names,
             method=f"{self.model} model",
             records=self.records,
@@ -345,7 +360,7 @@ class GivenCurves(CurveSet):
         return [
             Note(NoteKind.DEGENERATE, f"{name!r} has no fitted curve: its data are degenerate.")
             for name, region in zip(self.names, self.regions, strict=True)
-            if not region.has_curve
+            if np.isnan(region.curve.a)
         ]
 
 

@@ -16,10 +16,12 @@ from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError, DegenerateWarning, DirectionWarning
 from binormal_ml.fitting import joint
 from binormal_ml.fitting.models import INFORMATIONS, Model, fitted_model, merged_categories
-from binormal_ml.fitting.results import Fit, JointFit, PairedFit, fit_one
+from binormal_ml.fitting.paired import JointFit, PairedFit
+from binormal_ml.fitting.results import Fit, fit_one
 from binormal_ml.results import joined
 
 
+# The overloads give only the type of the result; the options are spelled out once, below.
 @overload
 def fit(ratings: Ratings, **options: Any) -> Fit: ...
 @overload
@@ -30,7 +32,7 @@ def fit(ratings: Study, **options: Any) -> Fit | PairedFit: ...
 def fit(ratings: ArrayLike, score: Mapping[str, ArrayLike], **options: Any) -> PairedFit: ...
 @overload
 def fit(ratings: ArrayLike, score: ArrayLike, **options: Any) -> Fit: ...
-def fit(
+def fit(  # type: ignore[misc]
     ratings: Data | ArrayLike,
     score: Scores | None = None,
     *,

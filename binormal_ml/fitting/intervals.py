@@ -11,15 +11,17 @@ from binormal_ml.arrays import Floats, Values
 from binormal_ml.curves.binormal import BinormalCurve
 from binormal_ml.curves.geometry import ModelCurve, density
 from binormal_ml.curves.indices import Index, Parameter, ProbitIndex
+from binormal_ml.fitting import threads
 from binormal_ml.fitting.models import kernel
-from binormal_ml.fitting.regions import EDGE, LEVELS, Profile, Region
+from binormal_ml.fitting.profiles import Profile
+from binormal_ml.fitting.regions import LEVELS, Regions
 from binormal_ml.inference import corrections
 from binormal_ml.inference.distributions import (
     LARGEST_DEVIATE,
     Interval,
     Test,
+    correlation_of,
     critical_value,
-    root,
     square_root_of,
 )
 from binormal_ml.inference.errors import Errors
@@ -27,8 +29,8 @@ from binormal_ml.inference.estimate import Contrast, Estimate, IntervalMethod
 from binormal_ml.inference.intervals import Mover, joint_test
 from binormal_ml.results import Method
 
-#: Many curves of a regression may rest on few coefficients, and differ otherwise only by curvature.
-_MODELLED_RESOLUTION = 0.02
+#: A long stack is surveyed in parts, so that it takes little memory.
+_TABLES_AT_ONCE = 128
 
 
 def propagated(jacobian: Floats, covariance: Floats) -> Floats:
@@ -110,37 +112,30 @@ class _OnDeviates(Mover):
 class _ProfileLikelihood(IntervalMethod):
     """An index of one or more curves, by its range over each one's region."""
 
-    index: Index
+    profile: Profile
     shape: tuple[int, ...]
     curves: ModelCurve
     curve_covariance: Floats
-    regions: Sequence[Region]
     tests_jointly = True
 
     @property
     def name(self) -> str:  # type: ignore[override]
-        return "ellipse" if all(each.is_ellipse for each in self.regions) else "profile likelihood"
+        return "ellipse" if self.profile.regions.is_ellipse.all() else "profile likelihood"
 
     @property
     def classical(self) -> IntervalMethod:
         return _Classical(self.curves)
 
-    @cached_property
-    def _profiles(self) -> list[Profile]:
-        return [Profile(region, self.index) for region in self.regions]
-
-    def _gathered(self, function: Callable[[Profile], Floats]) -> Floats:
-        """A row of figures for each value of the index, from those of each condition's tables."""
-        rows = [
-            np.concatenate([function(Profile(part, self.index)) for part in region.parts()], -2)
-            if (region := profile.region).stack
-            else function(profile)
-            for profile in self._profiles
-        ]
-        return np.stack(rows, axis=-2).reshape(*self.shape, -1)
+    def _gathered(self, function: Callable[[Profile], Floats], width: int) -> Floats:
+        """A row of figures for each value of the index."""
+        regions, index = self.profile.regions, self.profile.index
+        chunks = threads.slices(len(regions.df), _TABLES_AT_ONCE)
+        parts = (self.profile if len(chunks) == 1 else Profile(regions[c], index) for c in chunks)
+        rows = [function(part) for part in parts] or [np.zeros((0, width))]
+        return np.concatenate(rows, axis=-2).reshape(*self.shape, width)
 
     def limits(self, estimate: Estimate, deviate: float) -> Interval:
-        limits, values = self._gathered(lambda profile: profile.limits(deviate)), estimate.values
+        limits, values = self._gathered(lambda part: part.limits(deviate), 2), estimate.values
         low, high = limits[..., 0], limits[..., 1]
         return estimate.in_range(
             [np.where(values < low, values, low), np.where(values > high, values, high)]
@@ -148,63 +143,57 @@ class _ProfileLikelihood(IntervalMethod):
 
     @cached_property
     def for_differences(self) -> tuple[Floats, Floats]:
-        """Each condition's `Profile.knots`, and the correlations of the conditions' deviates."""
-        found = self._gathered(_knots_and_direction)
-        slope, scatter, knots = found[..., :2], found[..., 2:6], found[..., 6:]
-        covariance = propagated(slope[..., np.newaxis, :], self._coordinate_covariance(scatter))
-        errors = root(np.diagonal(covariance, axis1=-2, axis2=-1)) + 1e-150
-        correlation = covariance / errors[..., np.newaxis] / errors[..., np.newaxis, :]
-        return knots.reshape(*self.shape, 2, 2, len(LEVELS)), correlation
+        """Each condition's knots, and the correlations of the conditions' deviates.
 
-    def _coordinate_covariance(self, scatter: Floats) -> Floats:
-        """A curve with no V is taken as unrelated to the others, with the spread of its region."""
-        covariance = propagated(self.curves.jacobian("coordinates"), self.curve_covariance)
-        if np.isfinite(covariance).all():
-            return covariance
-        scatter = scatter.reshape(-1, *self.curves.a.shape, 2, 2)[0]
-        alone = np.einsum("...ipq,ij->...ipjq", np.nan_to_num(scatter), np.eye(len(self.regions)))
-        return np.where(np.isfinite(covariance), covariance, alone.reshape(covariance.shape))
+        A curve with no V, or an index that is level over its region, is unrelated to the others.
+        """
+        found = self._gathered(Profile.knots, 2 + 4 * len(LEVELS))
+        correlation = correlation_of(propagated(found[..., np.newaxis, :2], self.curve_covariance))
+        return found[..., 2:], np.where(np.isfinite(correlation), correlation, 0)
 
     @cached_property
     def loadings(self) -> Floats:
-        """Each condition's error as weights on independent normal deviates, along a last axis."""
-        found, usual = self._gathered(_direction), critical_value(0.95)
-        spread = square_root_of(self._coordinate_covariance(found[..., 2:]))
-        spread = spread.reshape(*self.curves.a.shape, 2, -1)
-        loadings = np.einsum("...m,...mn->...n", found[..., :2], spread)
-        width = np.diff(self._gathered(lambda profile: profile.limits(usual)))
+        """Each condition's error as weights on independent normal deviates, along a last axis.
+
+        A curve with no V has the spread of its region.
+        """
+        regions, usual = self.profile.regions, critical_value(0.95)
+        covariance = propagated(regions.jacobian, self.curve_covariance)
+        alone = np.nan_to_num(np.einsum("ipq,ij->ipjq", regions.spread[1], np.eye(len(regions.df))))
+        covariance = np.where(np.isfinite(covariance), covariance, alone.reshape(covariance.shape))
+        spread = square_root_of(covariance).reshape(len(alone), 2, -1)
+        loadings = np.einsum("...m,...mn->...n", self.profile.slope, spread)
         lengths = np.linalg.norm(loadings, axis=-1, keepdims=True) + 1e-150
-        return np.nan_to_num(loadings / lengths * width / (2 * usual))
+        return np.nan_to_num(loadings / lengths * np.diff(self.profile.limits(usual)) / (2 * usual))
 
     def contrast(self, estimate: Estimate, first: int, second: int, margin: bool) -> Contrast:
         return _Propagated(estimate, first, second, self)
 
     def equality_test(self, estimate: Estimate, places: Sequence[int]) -> Test:
-        modelled = any(region.modelled for region in self.regions)
-        return joint_test([estimate], places, _MODELLED_RESOLUTION * modelled)
+        return joint_test([estimate], places)
 
     def methods(self, estimate: Estimate) -> list[Method]:
-        tabled = [region for region in self.regions if not region.is_ellipse]
+        regions = self.profile.regions
         used = {
-            _ELLIPSE: len(tabled) < len(self.regions),
-            _PROFILE: tabled,
-            corrections.LITTLE_OVERLAP: tabled,
-            _JOINT: any(np.any(region.joint) for region in tabled),
-            _LONG: any(region.is_long.any() for region in tabled),
-            _CLUSTERS: any(region.cluster_size for region in tabled),
+            _ELLIPSE: regions.is_ellipse,
+            _PROFILE: ~regions.is_ellipse,
+            corrections.LITTLE_OVERLAP: ~regions.is_ellipse,
+            _JOINT: regions.joint,
+            _LONG: regions.is_long,
+            _CLUSTERS: regions.cluster_size,
         }
-        return [method for method, ran in used.items() if ran]
+        return [method for method, ran in used.items() if ran.any()]
 
 
 def estimate_from(
-    index: Index, curves: ModelCurve, covariance: Floats, regions: Sequence[Region], **about: Any
+    index: Index, curves: ModelCurve, covariance: Floats, regions: Regions | None, **about: Any
 ) -> Estimate:
     """An index of some curves: from their regions or, with none, by the classical formulas."""
     values, least = index.value(curves), 0.0
     intervals: IntervalMethod = _Classical(curves)
     if regions:
-        intervals = _ProfileLikelihood(index, values.shape, curves, covariance, regions)
-        least = corrections.least_variance(index, np.array([each.cases for each in regions]).T)
+        intervals = _ProfileLikelihood(Profile(regions, index), values.shape, curves, covariance)
+        least = corrections.least_variance(index, regions.cases.reshape(curves.a.shape))
     errors = _DeltaMethod(index, curves, covariance)
     return Estimate(
         index=index,
@@ -216,16 +205,6 @@ def estimate_from(
     )
 
 
-def _direction(profile: Profile) -> Floats:
-    scatter = profile.region.spread[1].reshape(-1, 4)
-    return np.concatenate([profile.slope, scatter + 0 * profile.slope[..., :1]], axis=-1)
-
-
-def _knots_and_direction(profile: Profile) -> Floats:
-    direction = _direction(profile)
-    return np.concatenate([direction, profile.knots().reshape(*direction.shape[:-1], -1)], axis=-1)
-
-
 @dataclass(frozen=True, eq=False)
 class _Propagated(Contrast):
     """From each condition's own limits and their correlation; see `kernels.propagation`."""
@@ -234,17 +213,15 @@ class _Propagated(Contrast):
 
     def _propagate(self, deviate: float, null: Values = 0.0) -> Floats:
         (knots, correlation), index = self.profiles.for_differences, self.estimate.index
-        pair, propagation = knots[..., [self.first, self.second], :, :, :], kernel("propagation")
-        terms = np.empty((*knots.shape[:-4], 5))
+        pair, propagation = knots.take([self.first, self.second], axis=-2), kernel("propagation")
+        terms, found = np.empty((*pair.shape[:-2], 4)), np.empty(pair.shape[:-1])
         terms[..., :1], terms[..., 1:2] = index.bounds[0], index.ceiling
-        terms[..., 2] = EDGE * np.isfinite(terms[..., :2]).all()
-        terms[..., 3], terms[..., 4] = correlation[..., self.first, self.second], null
-        found = np.empty((*terms.shape[:-1], 2))
+        terms[..., 2], terms[..., 3] = correlation[..., self.first, self.second], null
         propagation.propagate(
-            np.ascontiguousarray(pair).reshape(-1, *pair.shape[-4:]), terms.reshape(-1, 5),
-            float(deviate), found.reshape(-1, 2), propagation.workspace(len(LEVELS)),
+            pair.reshape(-1, 2, 2, 2, len(LEVELS)), terms.reshape(-1, 4), float(deviate),
+            found.reshape(-1, 2), propagation.workspace(len(LEVELS)),
         )  # fmt: skip
-        return found + 0 * (pair.sum(axis=(-4, -3, -2, -1)) + terms[..., 3])[..., np.newaxis]
+        return found + 0 * pair.sum(axis=(-2, -1))[..., np.newaxis]
 
     def own_limits(self, deviate: float) -> Interval:
         limits = self._propagate(abs(deviate))[..., :: -1 if deviate < 0 else 1]
@@ -266,8 +243,8 @@ _PROFILE = Method(
     "chi-square quantile on 1 df [@venzon]."
 )
 _ELLIPSE = Method(
-    "By the software's own method, each CI of a curve that had no table of its own was the range of "
-    "the index over a confidence ellipse in the normal deviate of the AUC and ln b.",
+    "By the software's own method, each CI of a curve that had no table of its own was the range "
+    "of the index over a confidence ellipse in the normal deviate of the AUC and ln b.",
     ours=True,
 )
 _JOINT = Method(
@@ -286,9 +263,9 @@ _CLUSTERS = Method(
     "had fewer."
 )
 _PROPAGATION = Method(
-    "By the software's own method, which adds a correlation to Newcombe's propagation of imprecision "
-    "[@newcombe], each curve's limits were taken as a function of a normal deviate, and the CI of a "
-    "difference was its range over the confidence ellipse of the two correlated deviates; p was the "
-    "level at which that CI reached the null value.",
+    "By the software's own method, which adds a correlation to Newcombe's propagation of "
+    "imprecision [@newcombe], each curve's limits were taken as a function of a normal deviate, "
+    "and the CI of a difference was its range over the confidence ellipse of the two correlated "
+    "deviates; p was the level at which that CI reached the null value.",
     ours=True,
 )

@@ -91,7 +91,7 @@ def _side_by_side(first: TableFits, second: TableFits, rows: int, columns: int) 
     params[:, :2], params[:, 2:4] = first.params[:, :2], second.params[:, :2]
     params[:, FIRST_CUTOFF : FIRST_CUTOFF + rows - 1] = first.params[:, 2:]
     places = FIRST_CUTOFF - 1 + first.categories[:, np.newaxis] + np.arange(columns - 1)
-    np.put_along_axis(params, places, second.params[:, 2:], axis=1)
+    params[np.arange(len(places))[:, np.newaxis], places] = second.params[:, 2:]
     V[:, :2, :2], V[:, 2:, 2:] = first.covariance, second.covariance
     return fits
 

@@ -18,6 +18,7 @@ from binormal_ml.curves.proper import ProperCurve
 from binormal_ml.data import checks
 from binormal_ml.data.scale import Scale
 from binormal_ml.kernels.rows import Linearisation, Status, Survey, TableFits
+from binormal_ml.results import Method
 
 INFORMATIONS = ("expected", "observed")
 # Past this, several tables at once no longer fit the processor's cache, and one vectorises well.
@@ -92,6 +93,10 @@ class Model(CurveModel):
     #: Whether it has no edge. Its information is then of full rank at every curve, its curves can
     #: lie under the chance line, and two conditions have a joint likelihood.
     regular: bool
+
+    @property
+    def method(self) -> Method:
+        return Method(f"ROC curves were fitted by maximum likelihood under {self.phrase}.")
 
     def curves_of(self, params: Floats) -> ModelCurve:
         return self.curve(params[..., 0], params[..., 1])
@@ -188,8 +193,8 @@ class Model(CurveModel):
         """The profile likelihood of (2, n, K) counts; see `kernels.profile`."""
         found, size = kernel("contours").empty_survey(len(starts)), counts.shape[2]
         kernel(self.likelihood).survey(
-            kernel_input(counts), kernel_input(starts), found, np.zeros((2, 3, size + 2)),
-            self._workspace(size),
+            kernel_input(counts), kernel_input(starts), found, np.zeros((2, 3, size + 3)),
+            self._workspace(size + 1),
         )  # fmt: skip
         return found
 

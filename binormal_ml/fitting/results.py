@@ -1,29 +1,28 @@
-"""Fits to data: of one curve, as ROCFIT, LABROC4 and PROPROC give, and of several, as CORROC2."""
+"""What every fit to ratings has, and the fit of one curve, as ROCFIT, LABROC4 and PROPROC give."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.special import chdtrc
 
-from binormal_ml import text
 from binormal_ml.arrays import Floats, Integers, frozen
 from binormal_ml.curves.geometry import ModelCurve
 from binormal_ml.curves.polyline import Polyline
-from binormal_ml.data.paired import Identity, PairedRatings, position
+from binormal_ml.data.paired import Identity, PairedRatings
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError
-from binormal_ml.fitting import joint
 from binormal_ml.fitting.curveset import CovarianceMethod, CurveSet
-from binormal_ml.fitting.models import Model, merged_categories, regroup, truth_runs
+from binormal_ml.fitting.goodness import LEAST_EXPECTED_COUNT, GoodnessOfFit, groups_of, poor_fits
+from binormal_ml.fitting.models import Model, merged_categories, truth_runs
 from binormal_ml.fitting.regions import Region, Thresholds, block_of, cell_shares
 from binormal_ml.inference import sandwich
 from binormal_ml.inference.distributions import correlation_of, critical_value, errors_of, root
-from binormal_ml.kernels.rows import STATUSES, Linearisation, PairFits, Status, TableFits
-from binormal_ml.results import Columns, Method, Note, NoteKind, Result, joined, matrix, stacked
+from binormal_ml.kernels.rows import Linearisation, Status, TableFits
+from binormal_ml.results import Columns, Method, Note, NoteKind, matrix, stacked
 
 CLASSES = ("negative", "positive")
 #: The most parameters for which a dense covariance is built: 128 MB.
@@ -31,15 +30,8 @@ MAX_DENSE_PARAMETERS = 4000
 #: `to_dict` leaves out a full covariance of more parameters than this.
 MAX_SAVED_PARAMETERS = 500
 _MAX_LISTED_PARAMETERS = 30
-_LEAST_EXPECTED_COUNT = 5
 #: Ratings in more categories than this, some of them sparse, are grouped as scores are.
 _MAX_UNGROUPED = 20
-#: A test of fit has from 4 to 10 groups of scores, each worth this many cases of its rarer class.
-_GROUP_SIZE, _FEWEST_GROUPS, _MOST_GROUPS = 3, 4, 10
-_ON_THE_EDGE = (
-    "The maximum is on the edge d_a = 0, where d_a and c trade off and their own standard errors "
-    "mean little. Intervals and tests hold."
-)
 _CAUSES = {
     "horizontal": "no positive case lies strictly inside the negatives' range of ratings, so a "
     "horizontal line (b → 0) fits exactly",
@@ -48,66 +40,10 @@ _CAUSES = {
     "both": "neither class has a case strictly inside the other's range of ratings, so both a "
     "horizontal and a vertical line fit exactly",
 }
-
-
-@dataclass(frozen=True, repr=False)
-class GoodnessOfFit(Result):
-    """Where the test is withheld, its figures are NaN and `note` says why.
-
-    `n_resamples` is None for Pearson's chi-square, and otherwise that of the parametric bootstrap.
-    `groups` is the number of groups that scores were put in; None if ratings were tested as they are.
-    """
-
-    kind = "goodness_of_fit"
-    name: str
-    statistic: float
-    df: int
-    pvalue: float
-    note: str = ""
-    n_resamples: int | None = None
-    groups: int | None = None
-
-    def columns(self) -> Columns:
-        return {"condition": self.name} | self.attributes("statistic", "df", "pvalue")
-
-    def facts(self) -> Columns:
-        return self.columns() | self.attributes("note", "n_resamples", "groups")
-
-    def _outcome(self) -> str:
-        if np.isnan(self.pvalue):
-            return f"not tested, as {self.note}"
-        statistic = f"chi-square {self.statistic:.2f} on {self.df} df"
-        if self.n_resamples:
-            statistic = f"deviance {self.statistic:.2f}, by parametric bootstrap"
-        grouping = f", with the scores in {self.groups} groups" if self.groups else ""
-        return f"{statistic}{grouping}; {text.p_text(self.pvalue)}"
-
-    def headline(self) -> list[str]:
-        return [
-            f"Goodness of fit{f' for {self.name}' * (self.name != 'ratings')}: {self._outcome()}."
-        ]
-
-    def manuscript_columns(self) -> dict[str, list[str]]:
-        headings = "", "Deviance" if self.n_resamples else "Chi-square", "df", "p"
-        row = self.name, text.figure(self.statistic, 2), str(self.df), text.p_value(self.pvalue)
-        return text.by_heading(headings, [row])
-
-    def footnote(self) -> list[str]:
-        return [] if np.isnan(self.pvalue) or not self.note else [self.note]
-
-    @property
-    def methods(self) -> tuple[Method, ...]:
-        if np.isnan(self.pvalue):
-            return ()
-        how = (
-            "a parametric bootstrap of the deviance" if self.n_resamples else "Pearson's chi-square"
-        )
-        if self.groups:
-            how += (
-                ", after the model was refitted to the scores in 4 to 10 groups [@moore_spruill] "
-                "that held equal shares of the fitted variance of the truth given the score"
-            )
-        return (Method(f"Goodness of fit was tested by {how}."),)
+ON_THE_EDGE = (
+    "The maximum is on the edge d_a = 0, where d_a and c trade off and their own standard errors "
+    "mean little. Intervals and tests hold."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -150,11 +86,6 @@ class Fitted(CurveSet):
     @abstractmethod
     def _full_covariance(self) -> Floats: ...
 
-    def thresholds(self, condition: int = 0) -> Thresholds:
-        fit = self.marginals[condition]
-        cutoffs = self.cutoffs[condition] if isinstance(self.cutoffs, tuple) else self.cutoffs
-        return Thresholds(fit.ratings, cutoffs, fit.cutoff_categories)
-
     def faults(self) -> list[Note]:
         return [
             Note(NoteKind.DEGENERATE, f"{fit.names[0]!r} has no fitted curve. {fit.message}")
@@ -174,7 +105,7 @@ class Fitted(CurveSet):
     @property
     def misfits(self) -> tuple[Note, ...]:
         """Where a test on grouped scores rejects the model. Every estimate carries these."""
-        return _poor_fits([fit for fit in self.marginals if fit.is_grouped])
+        return poor_fits((f.goodness_of_fit for f in self.marginals if f.is_grouped), self.model)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -190,12 +121,13 @@ class Fitted(CurveSet):
 
     @cached_property
     def regions(self) -> tuple[Region, ...]:
+        cutoffs = self.cutoffs if isinstance(self.cutoffs, tuple) else [self.cutoffs]
         return tuple(
             Region(
                 self.curve_model,
                 self.curves[i],
                 block_of(self.curve_covariance, i),
-                self.thresholds(i),
+                Thresholds(ratings, cutoffs[i], self.marginals[i].cutoff_categories),
                 ratings.resampling_df if ratings.clustered else np.inf,
                 self.fitted_jointly,
                 float(max(ratings.class_sizes / ratings.units)) if ratings.clustered else None,
@@ -232,21 +164,19 @@ class Fitted(CurveSet):
         if self.ratings.clustered and min(c.units.min() for c in self.ratings.conditions) < 2:
             words = "A class has one cluster, so there are no standard errors."
             notes.append(Note(NoteKind.SMALL_SAMPLE, words))
-        return (*notes, *self.hook_notes(), *self.direction_notes(), *_poor_fits(self.marginals))
+        misfits = poor_fits((fit.goodness_of_fit for fit in self.marginals), self.model)
+        return (*notes, *self.hook_notes(), *self.direction_notes(), *misfits)
 
     @cached_property
     def records(self) -> tuple[Method, ...]:
         """How the curves and their covariance were obtained."""
-        how, continuous = (
-            self.covariance_method,
-            [c.scale.continuous for c in self.ratings.conditions],
-        )
+        how = self.covariance_method
         units = "clusters" if how == CovarianceMethod.CLUSTERED else "cases"
         unpaired = isinstance(self.ratings, PairedRatings) and any(self.ratings.n_unpaired)
         ran = {
-            f"ROC curves were fitted by maximum likelihood under {self.curve_model.phrase}.": True,
+            self.curve_model.method.text: True,
             "Continuous scores were fitted by their truth runs, without binning "
-            "[@metz_continuous].": any(continuous),
+            "[@metz_continuous].": any(c.scale.continuous for c in self.ratings.conditions),
             "The two conditions were fitted jointly, as bivariate binormal [@metz_paired]"
             + ", with the cases read in only one of them [@metz_partly_paired]" * unpaired
             + ".": self.fitted_jointly,
@@ -297,13 +227,13 @@ class Fitted(CurveSet):
         conditions = [
             fit.ratings.facts()
             | {
-                "cutoffs": self.thresholds(i).cutoffs,
+                "cutoffs": region.thresholds and region.thresholds.cutoffs,
                 "cutoff_categories": fit.cutoff_categories,
                 "likelihood_df": region.df,
                 "cluster_size": region.cluster_size,
                 "goodness_of_fit": fit.goodness_of_fit,
             }
-            for i, (fit, region) in enumerate(zip(self.marginals, self.regions, strict=True))
+            for fit, region in zip(self.marginals, self.regions, strict=True)
         ]
         return {
             **self.attributes("status", "message"),
@@ -323,19 +253,6 @@ def _data_columns(ratings: Ratings) -> Columns:
     columns = zip((*CLASSES, "fpf", "tpf"), figures, strict=True)
     labels = list(map(ratings.scale.label, range(size)[shown]))
     return {"condition": ratings.name, "rating": labels} | {n: each[shown] for n, each in columns}
-
-
-def _poor_fits(fits: "Sequence[Fit]") -> tuple[Note, ...]:
-    return tuple(
-        Note(
-            NoteKind.POOR_FIT,
-            f"The {fit.model} model fits {fit.names[0]!r} poorly ({text.p_text(pvalue)}), so its "
-            "estimates and CIs may be wrong. The empirical analysis (bml.empirical, --model "
-            "empirical) assumes no model.",
-        )
-        for fit in fits
-        if (pvalue := fit.goodness_of_fit.pvalue) < 0.05
-    )
 
 
 def direction_notes(conditions: Sequence[Ratings], areas: Sequence[float] | Floats) -> list[Note]:
@@ -445,7 +362,7 @@ class Fit(Fitted):
                 "Report the empirical curve (bml.empirical, binormal-ml empirical)."
             )
         if self.status == Status.BOUNDARY:
-            return _ON_THE_EDGE
+            return ON_THE_EDGE
         return f"Converged in {self.iterations} iterations."
 
     def _degenerate_message(self) -> str:
@@ -467,8 +384,8 @@ class Fit(Fitted):
         other = ', or try the proper model (model="proper", --model proper)'
         return (
             f"The data are degenerate: {cause}. There is no estimate of a, b or their errors. The "
-            f"limiting AUC is {limiting}, and the empirical AUC {self.empirical_area:.4f}. Intervals "
-            "and tests from the likelihood still hold. For an estimate, use the empirical curve "
+            f"limiting AUC is {limiting}, and the empirical AUC {self.empirical_area:.4f}. CIs and "
+            "tests from the likelihood still hold. For an estimate, use the empirical curve "
             f"(bml.empirical, --model empirical){other * self.curve_model.regular}."
         )
 
@@ -581,23 +498,13 @@ class Fit(Fitted):
     def is_grouped(self) -> bool:
         """Whether its scores are too many to test the fit on as they are."""
         many = len(self.cutoffs) >= _MAX_UNGROUPED
-        sparse = many and self._expected_counts.min() < _LEAST_EXPECTED_COUNT
+        sparse = many and self._expected_counts.min() < LEAST_EXPECTED_COUNT
         return self.has_curve and bool(self.ratings.scale.continuous or sparse)
 
     @cached_property
     def grouped(self) -> "Fit":
-        """The fit to the same scores in a few groups, for a test of fit.
-
-        Only scores at which both classes are likely can tell against the model. So each group has
-        an equal share of Σ p(1 − p), where p is a case's fitted chance of being positive.
-        """
-        negative, positive = self._expected_counts
-        variance = negative * positive / ((negative + positive) ** 2 + 1e-300)
-        weights = variance[self._merged] * self.ratings.counts.sum(axis=0)
-        through = weights.cumsum()
-        count = np.clip(through[-1] // _GROUP_SIZE, _FEWEST_GROUPS, _MOST_GROUPS)
-        groups = np.minimum((through - weights / 2) / through[-1] * count, count - 1)
-        counts = regroup(self.ratings.counts, groups.astype(np.intp))
+        """The fit to the same scores in a few groups, for a test of fit."""
+        counts = groups_of(self.ratings.counts, self._expected_counts[:, self._merged])
         return fit_one(Ratings.from_counts(*counts, name=self.names[0]), self.curve_model)
 
     @cached_property
@@ -609,7 +516,7 @@ class Fit(Fitted):
         reason = self.untestable()
         fit = self.grouped if self.is_grouped and not reason else self
         name, df, expected = self.names[0], max(len(fit.cutoffs) - 2, 0), fit._expected_counts
-        if fit is self and not reason and expected.min() < _LEAST_EXPECTED_COUNT:
+        if fit is self and not reason and expected.min() < LEAST_EXPECTED_COUNT:
             reason = "an expected count is under 5; a parametric bootstrap can give a p-value"
         if reason:
             return GoodnessOfFit(name, np.nan, df, np.nan, reason)
@@ -629,9 +536,9 @@ class Fit(Fitted):
 
     def table_columns(self) -> dict[str, Columns]:
         tables = super().table_columns()
-        return tables | (
-            {"operating_points": self.point_columns()} if "parameters" in tables else {}
-        )
+        if "parameters" in tables:
+            tables["operating_points"] = self.point_columns()
+        return tables
 
     def facts(self) -> dict[str, Any]:
         observed = Polyline.from_counts(self.ratings.counts)
@@ -661,225 +568,3 @@ def fit_one(
     maximum = model.fit_tables(counts[:, np.newaxis], information)[0]
     frozen(maximum.rows)
     return Fit(model, small_sample, information, ratings, maximum)
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class PairedFit(Fitted):
-    """Correlated curves. `a` and `b` have one entry per condition; `fit[name]` is one fitted alone.
-
-    This class is the marginal fit: each condition's own, with a sandwich covariance. `JointFit`
-    is that of the bivariate binormal model. `method` says which, and `method_reason` why.
-    """
-
-    method: ClassVar[str] = "marginal"
-    _correlation_names: ClassVar[tuple[str, ...]] = ()
-    ratings: PairedRatings
-    marginals: tuple[Fit, ...]
-    method_reason: str
-
-    if TYPE_CHECKING:
-
-        @property
-        def auc(self) -> Floats: ...
-        @property
-        def a(self) -> Floats: ...
-        @property
-        def b(self) -> Floats: ...
-
-    def __getitem__(self, condition: str | int) -> Fit:
-        return self.marginals[position(self.names, condition)]
-
-    def __iter__(self) -> Iterator[Fit]:
-        return iter(self.marginals)
-
-    @property
-    def classical(self) -> Self:
-        return replace(super().classical, marginals=tuple(fit.classical for fit in self))
-
-    @property
-    def status(self) -> Status:
-        """A `Status`: converged, boundary, degenerate or failed."""
-        return max((fit.status for fit in self), key=STATUSES.index)
-
-    @property
-    def message(self) -> str:
-        """The reason for the status, in words."""
-        if faults := self.faults():
-            kept = " The other fits are kept." if len(faults) < len(self.names) else ""
-            return joined(faults) + kept
-        if self.status == Status.BOUNDARY:
-            return self._boundary_message()
-        return f"Converged in {self.iterations} iterations."
-
-    def _boundary_message(self) -> str:
-        names = ", ".join(repr(fit.names[0]) for fit in self if fit.status == Status.BOUNDARY)
-        return f"For {names}: {_ON_THE_EDGE}"
-
-    @property
-    def iterations(self) -> int:
-        return sum(fit.iterations for fit in self)
-
-    @property
-    def log_likelihood(self) -> float:
-        """For marginal fits, the sum of their own, which ignores the pairing."""
-        return sum(fit.log_likelihood for fit in self)
-
-    @cached_property
-    def params(self) -> Floats:
-        """Every parameter, in the order of `param_names`."""
-        curves, cutoffs = [fit.params[:2] for fit in self], [fit.cutoffs for fit in self]
-        return frozen(np.concatenate(curves + cutoffs))
-
-    @property
-    def param_names(self) -> tuple[str, ...]:
-        """The name of each of `params`."""
-        numbered = list(enumerate(self.marginals, 1))
-        return (
-            *(f"{name}{i}" for i, fit in numbered for name in fit.curves.parameter_names),
-            *self._correlation_names,
-            *(f"cutoff{i}_{k + 1}" for i, fit in numbered for k in range(len(fit.cutoffs))),
-        )
-
-    @cached_property
-    def curves(self) -> ModelCurve:
-        return self.curve_model.curves_of(self.params[: 2 * len(self.names)].reshape(-1, 2))
-
-    @property
-    def correlations(self) -> Floats:
-        """Of the latent variables, among negatives and among positives. Joint fits only."""
-        return np.full(2, np.nan)
-
-    @cached_property
-    def cutoffs(self) -> tuple[Floats, ...]:
-        """An array for each condition, on the latent axis."""
-        sizes = [len(fit.cutoffs) for fit in self]
-        return tuple(np.split(self.params[len(self.params) - sum(sizes) :], np.cumsum(sizes)[:-1]))
-
-    @property
-    def covariance_method(self) -> CovarianceMethod:
-        if self.ratings.clustered:
-            return CovarianceMethod.CLUSTERED
-        if self.faults():
-            return CovarianceMethod.inverse_of(self.information)
-        return CovarianceMethod.SANDWICH
-
-    @cached_property
-    def curve_covariance(self) -> Floats:
-        return frozen(self._sandwich([2] * len(self.names)))
-
-    def _sandwich(self, leading: list[int]) -> Floats:
-        influences = [fit.influence(m) for fit, m in zip(self, leading, strict=True)]
-        covariance = sandwich.covariance(self.ratings.conditions, self.ratings.cases, influences)
-        if self.faults():  # each of the other fits is kept as it is
-            ends = np.cumsum([0, *leading])
-            for fit, start, end in zip(self, ends, ends[1:], strict=False):
-                block = fit.curve_covariance if end - start == 2 else fit.covariance
-                covariance[start:end, start:end] = block
-        return covariance
-
-    def _full_covariance(self) -> Floats:
-        """A sandwich has none for the correlations, which get NaN."""
-        sizes = [len(fit.params) for fit in self]
-        is_cutoff = np.concatenate([np.arange(size) >= 2 for size in sizes])
-        places = np.empty(len(is_cutoff), dtype=np.intp)
-        places[~is_cutoff] = np.arange(2 * len(sizes))
-        places[is_cutoff] = np.arange(len(self.params) - is_cutoff.sum(), len(self.params))
-        covariance = np.full((len(self.params),) * 2, np.nan)
-        covariance[np.ix_(places, places)] = self._sandwich(sizes)
-        return covariance
-
-    def footnote(self) -> list[str]:
-        how = f"Each condition was fitted alone, as {self.method_reason}."
-        if self.fitted_jointly:
-            negative, positive = map(text.figure, self.correlations)
-            how = f"Joint fit; latent correlations {negative} (negative) and {positive} (positive)."
-        return [*super().footnote(), how] if self.complete else super().footnote()
-
-    def table_columns(self) -> dict[str, Columns]:
-        tables = super().table_columns()
-        tables["correlation_of_areas"] = matrix(self.names, self._area.correlation)
-        if self.method == "joint":
-            rows, columns = (
-                [*map(each.scale.label, range(each.counts.shape[1])), "not read"]
-                for each in self.ratings.conditions
-            )
-            read = slice(None if any(self.ratings.n_unpaired) else -1)
-            for name, counts in zip(CLASSES, self.ratings.table.astype(np.int64), strict=True):
-                tables[f"{name}_cases"] = matrix(rows[read], counts[read, read], columns[read])
-        return tables
-
-    def facts(self) -> dict[str, Any]:
-        return (
-            super().facts()
-            | self.attributes("method", "method_reason", "correlations")
-            | {
-                "n_paired": self.ratings.n_paired,
-                "n_unpaired": self.ratings.n_unpaired,
-                "condition_statuses": [fit.status for fit in self],
-            }
-        )
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class JointFit(PairedFit):
-    """Two conditions under the bivariate binormal model, with a correlation for each class."""
-
-    method = "joint"
-    _correlation_names = ("r_negative", "r_positive")
-    _maximum: PairFits
-
-    @property
-    def status(self) -> Status:
-        return self._maximum.status
-
-    @property
-    def fitted_jointly(self) -> bool:
-        return bool(self._maximum.has_curve)
-
-    def _boundary_message(self) -> str:
-        if np.isinf(self._maximum.params[joint.CORRELATIONS]).all():
-            cause = "The two conditions rate every case alike, so both correlations are 1."
-        elif held := self._maximum.held_correlations:
-            cause = " ".join(
-                f"The likelihood of the {CLASSES[group]} cases is highest at, or flat toward, a "
-                f"correlation of {np.copysign(1, self.correlations[group]):+.0f}."
-                for group in held
-            )
-        else:
-            cause = "The joint likelihood has no regular maximum; this is the best point found."
-        return f"{cause} V is therefore the marginal fits' sandwich, which comparisons can use."
-
-    @property
-    def iterations(self) -> int:
-        return int(self._maximum.iterations)
-
-    @property
-    def log_likelihood(self) -> float:
-        return float(self._maximum.log_likelihood)
-
-    @cached_property
-    def params(self) -> Floats:
-        params = self._maximum.params[: sum(len(fit.params) for fit in self) + 2].copy()
-        params[joint.CORRELATIONS] = np.tanh(params[joint.CORRELATIONS])
-        return frozen(params)
-
-    @property
-    def correlations(self) -> Floats:
-        return self.params[joint.CORRELATIONS]
-
-    @property
-    def covariance_method(self) -> CovarianceMethod:
-        if self.status == Status.BOUNDARY:
-            return CovarianceMethod.SANDWICH
-        return CovarianceMethod.inverse_of(self.information)
-
-    @cached_property
-    def curve_covariance(self) -> Floats:
-        return self._maximum.covariance
-
-    def _full_covariance(self) -> Floats:
-        if self.status != Status.CONVERGED:
-            return super()._full_covariance()
-        information = joint.derivatives(self.ratings.table, self.params, self.information)[2]
-        inverse = np.linalg.inv(information)
-        return (inverse + inverse.T) / 2

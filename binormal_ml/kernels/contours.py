@@ -11,6 +11,8 @@ from binormal_ml.kernels.rows import POINTS, SLICES, Survey
 
 _ACROSS = (1 - np.cos(np.pi * (np.arange(SLICES) + 0.5) / SLICES)) / 2
 _STOPS, _NODES = 161, 14
+#: A degenerate table's best curves are those within this root deviance of the highest likelihood.
+_FLAT_TOP = 0.1
 
 
 def empty_survey(tables: int) -> Survey:
@@ -91,24 +93,28 @@ def _end_of_ridge(ridge: Floats, least: float, radius: float, side: int) -> floa
 
 
 @entry
-def trace(survey: Survey, tables: Integers, radii: Floats, factors: Floats, points: Floats) -> None:
-    """Fill (2, contours, POINTS) with leans and deviates, for (any, tables, any) radii in order.
+def trace(
+    survey: Survey, terms: Floats, squared: bool, tables: Integers, radii: Floats, points: Floats
+) -> None:
+    """Fill (2, contours, POINTS) with leans and deviates. The survey's may be `squared`.
 
-    A table's `factors` turn a radius into the root deviance that is allowed across the ridge, and
-    that along it.
+    A table's `terms` are: the factors that turn a radius into the root deviance that is allowed
+    across the ridge, and along it; the lean and the deviate of its estimate, or NaN; and the turn
+    and the rise that take the survey's highest point there.
     """
-    for i in range(points.shape[1]):
-        row = i // radii.shape[2]
-        owner = tables[row % len(tables)]
-        radius = radii[row // len(tables), row % len(tables), i % radii.shape[2]] + 1e-9
-        across, along = radius * factors[owner, 0], radius * factors[owner, 1]
-        first, last = survey[2][owner, 0], survey[2][owner, 1] + 1
-        ridge, sides = survey[0][owner][first:last], survey[1][owner][first:last]
+    for i in range(len(radii)):
+        table, own = tables[i], terms[tables[i]]
+        radius = larger(radii[i], _FLAT_TOP if math.isnan(own[2]) else 0.0)
+        across, along = radius * own[0], radius * own[1]
+        first, last = survey[2][table, 0], survey[2][table, 1] + 1
+        ridge, sides = survey[0][table][first:last], survey[1][table][first:last]
+        if radius == 0.0 or len(ridge) < 2:  # the second: the likelihood could not be evaluated
+            for j in range(POINTS):
+                points[0, i, j], points[1, i, j] = own[2], math.nan if radius else own[3]
+            continue
         least, left, right, k = math.inf, 0.0, 0.0, 0
         for j in range(len(ridge)):
             least = smaller(least, ridge[j, 1])
-        if len(ridge) < 2:  # the likelihood could not be evaluated
-            continue
         for side in range(2):
             left, right = right, _end_of_ridge(ridge, least, along, side)
         for j in range(SLICES + 1):
@@ -120,13 +126,14 @@ def trace(survey: Survey, tables: Integers, radii: Floats, factors: Floats, poin
             root = across * math.sqrt(clip(1.0 - spent, 0.0, 1.0))
             for side in range(2 if j < SLICES else 1):
                 place = POINTS - 1 if j == SLICES else 2 * SLICES - 1 - j if side else j
-                points[0, i, place] = lean
-                points[1, i, place] = _deviate(ridge, sides, k, side, lean, root)
+                deviate = _deviate(ridge, sides, k, side, lean, root) + own[5]
+                points[0, i, place] = (lean + own[4]) / (1.0 + lean * own[4])
+                points[1, i, place] = math.sqrt(larger(0.0, deviate)) if squared else deviate
 
 
 @entry
 def extremes(values: Floats, most_bend: float, found: Floats) -> None:
-    """Fill (contours, 2) with the least and greatest of an index, from (contours, POINTS) values.
+    """Fill (contours, 2) with minus the least value around each contour, and the greatest.
 
     Between two points it follows a parabola, unless that would bend too much to be trusted.
     NaN is passed over.
@@ -146,4 +153,4 @@ def extremes(values: Floats, most_bend: float, found: Floats) -> None:
             low, high = smaller(y, low), larger(y, high)
             y, ahead, rise, bend = ahead, row[j], row[j] - ahead, next_bend
         low, high = smaller(row[last + 1], low), larger(row[last + 1], high)
-        found[i, 0], found[i, 1] = (low, high) if low <= high else (math.nan, math.nan)
+        found[i, 0], found[i, 1] = (-low, high) if low <= high else (math.nan, math.nan)

@@ -210,6 +210,8 @@ def surveyor(
         (rooms, work, system), (ridge, sides, ends) = space, found
         for i in range(len(starts)):
             size = tables.condense(counts[0, i], counts[1, i], True, rooms[0])
+            if size < 2:  # one rating says nothing, so any curve fits
+                rooms[0, 0, 1], rooms[0, 1, 1], size = 1e-12, 1e-12, 2
             problem = tables.pose(rooms[0], size, work, system)
             walk = _Walk(problem, guides, starts[i, 2], starts[i, 3])
             for m in range(2):

@@ -14,6 +14,7 @@ from binormal_ml.arrays import Floats
 from binormal_ml.kernels.compiler import entry, inline, kernel
 from binormal_ml.kernels.contours import cautious_mean, cubic
 from binormal_ml.kernels.normal import clip, exp, larger, smaller
+from binormal_ml.kernels.rows import EDGE
 
 #: Straight pieces between two known limits; and how far past the last the function is carried on.
 _PIECES, _BEYOND = 6, np.array([0.0, 0.5, 1.5, 4.0, 12.0, 40.0])
@@ -35,29 +36,31 @@ def _secant(z: Floats, y: Floats, k: int) -> float:
 def _fill(limits: Floats, scale: Floats, line: Floats) -> None:
     """Join known limits by monotone cubics, and turn them from logits into the index's own units.
 
-    `limits` has, for each side, rising deviates and the limits there. `scale` has the index's
-    range, and the logit at which it counts as reached; that is 0 if the limits are not logits.
+    `limits` has, for each side, rising deviates and the limits there, negated for the low side.
+    `scale` has the index's range; if that is infinite, the limits are not logits.
     """
-    half, (least, most, edge) = line.shape[1] // 2, (scale[0], scale[1], scale[2])
+    half, least, most = line.shape[1] // 2, scale[0], scale[1]
     for side in range(2):
-        z, y = limits[side, 0], limits[side, 1]
+        z, y, sign = limits[side, 0], limits[side, 1], 2.0 * side - 1.0
         first = last = _secant(z, y, 0)
         for k in range(len(z)):
             within = k < len(z) - 1
             first, last = last, cautious_mean(_secant(z, y, k), _secant(z, y, k + 1))
             for piece in range(_PIECES if within else len(_BEYOND)):
                 if within:
-                    width, share = z[k + 1] - z[k], piece / _PIECES
+                    # The end pieces are short and straight, as a kink there has no finite logit.
+                    width, share = z[k + 1] - z[k], piece / _PIECES if 0 < k < len(z) - 2 else 0.0
                     deviate = z[k] + share * width
                     value = cubic(y[k], y[k + 1] - y[k], first * width, last * width, share)
                 else:
                     deviate, value = z[k] + _BEYOND[piece], y[k] + first * _BEYOND[piece]
-                if edge > 0.0:
+                value *= sign
+                if most - least < math.inf:
                     inside = least + (most - least) / (1.0 + exp(-value))
-                    value = most if value >= edge else least if value <= -edge else inside
+                    value = most if value >= EDGE else least if value <= -EDGE else inside
                 place = k * _PIECES + piece
                 place = half + place if side else half - 1 - place
-                line[0, place], line[1, place] = deviate if side else -deviate, value
+                line[0, place], line[1, place] = sign * deviate, value
 
 
 @inline
@@ -132,12 +135,12 @@ def propagate(limits: Floats, terms: Floats, deviate: float, found: Floats, line
     deviate at which the low limit, and that at which the high one, reaches the null value.
     """
     for i in range(len(limits)):
-        correlation = clip(terms[i, 3], -_MOST_CORRELATION, _MOST_CORRELATION)
+        correlation = clip(terms[i, 2], -_MOST_CORRELATION, _MOST_CORRELATION)
         for m in range(2):
             _fill(limits[i, m], terms[i], lines[m])
         for m in range(2):
             first, second, sign = lines[m], lines[1 - m], 1.0 - 2.0 * m
             if math.isnan(deviate):
-                found[i, m] = _distance(first, second, sign * terms[i, 4], correlation)
+                found[i, m] = _distance(first, second, sign * terms[i, 3], correlation)
             else:
                 found[i, m] = sign * _low_limit(first, second, larger(deviate, 1e-9), correlation)

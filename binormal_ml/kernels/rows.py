@@ -29,6 +29,8 @@ REGULAR_RATIO, REGULAR_FLOOR = 0.2, 1e-3
 MAX_LEAN = 0.998
 #: The area is within 1e-32 of 0 or 1 at this deviate.
 MAX_DEVIATE = 12.0
+#: As a logit: an index within 1e-10 of an end of its range, as a share of it, has reached that end.
+EDGE = 23.0
 #: A contour's points go out along its low side and back along its high side, as equal turns around
 #: an ellipse. One more is the nearest to the chance line, which is a corner of the proper model.
 SLICES = 14

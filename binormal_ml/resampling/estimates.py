@@ -16,8 +16,9 @@ from binormal_ml.data.paired import PairedRatings, position
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError
 from binormal_ml.fitting import threads
+from binormal_ml.fitting.goodness import GoodnessOfFit
 from binormal_ml.fitting.models import CurveModel
-from binormal_ml.fitting.results import Fit, Fitted, GoodnessOfFit
+from binormal_ml.fitting.results import Fit, Fitted
 from binormal_ml.inference import corrections, words
 from binormal_ml.inference.distributions import NEGLIGIBLE, Interval, as_t, critical_value
 from binormal_ml.inference.errors import Errors

@@ -1,0 +1,101 @@
+"""Whether the model fits one condition's ratings."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from binormal_ml import text
+from binormal_ml.arrays import Floats
+from binormal_ml.fitting.models import regroup
+from binormal_ml.results import Columns, Method, Note, NoteKind, Result
+
+LEAST_EXPECTED_COUNT = 5
+#: A test of fit has from 4 to 10 groups of scores, each worth this many cases of its rarer class.
+_GROUP_SIZE, _FEWEST_GROUPS, _MOST_GROUPS = 3, 4, 10
+
+
+@dataclass(frozen=True, repr=False)
+class GoodnessOfFit(Result):
+    """Where the test is withheld, its figures are NaN and `note` says why.
+
+    `n_resamples` is None for Pearson's chi-square, and otherwise that of the parametric bootstrap.
+    `groups` is how many the scores were put in; None if ratings were tested as they are.
+    """
+
+    kind = "goodness_of_fit"
+    name: str
+    statistic: float
+    df: int
+    pvalue: float
+    note: str = ""
+    n_resamples: int | None = None
+    groups: int | None = None
+
+    def columns(self) -> Columns:
+        return {"condition": self.name} | self.attributes("statistic", "df", "pvalue")
+
+    def facts(self) -> Columns:
+        return self.columns() | self.attributes("note", "n_resamples", "groups")
+
+    def _outcome(self) -> str:
+        if np.isnan(self.pvalue):
+            return f"not tested, as {self.note}"
+        statistic = f"chi-square {self.statistic:.2f} on {self.df} df"
+        if self.n_resamples:
+            statistic = f"deviance {self.statistic:.2f}, by parametric bootstrap"
+        grouping = f", with the scores in {self.groups} groups" if self.groups else ""
+        return f"{statistic}{grouping}; {text.p_text(self.pvalue)}"
+
+    def headline(self) -> list[str]:
+        return [
+            f"Goodness of fit{f' for {self.name}' * (self.name != 'ratings')}: {self._outcome()}."
+        ]
+
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        headings = "", "Deviance" if self.n_resamples else "Chi-square", "df", "p"
+        row = self.name, text.figure(self.statistic, 2), str(self.df), text.p_value(self.pvalue)
+        return text.by_heading(headings, [row])
+
+    def footnote(self) -> list[str]:
+        return [] if np.isnan(self.pvalue) or not self.note else [self.note]
+
+    @property
+    def methods(self) -> tuple[Method, ...]:
+        if np.isnan(self.pvalue):
+            return ()
+        how = (
+            "a parametric bootstrap of the deviance" if self.n_resamples else "Pearson's chi-square"
+        )
+        if self.groups:
+            how += (
+                ", after the model was refitted to the scores in 4 to 10 groups [@moore_spruill] "
+                "that held equal shares of the fitted variance of the truth given the score"
+            )
+        return (Method(f"Goodness of fit was tested by {how}."),)
+
+
+def groups_of(counts: Floats, expected: Floats) -> Floats:
+    """(2, K) counts in a few groups, given the ratio of the classes that is `expected` in each.
+
+    Only scores at which both classes are likely can tell against the model. So each group has an
+    equal share of Σ p(1 − p), where p is a case's fitted chance of being positive.
+    """
+    weights = expected.prod(axis=0) / (expected.sum(axis=0) ** 2 + 1e-300) * counts.sum(axis=0)
+    through = weights.cumsum()
+    count = np.clip(through[-1] // _GROUP_SIZE, _FEWEST_GROUPS, _MOST_GROUPS)
+    groups = np.minimum((through - weights / 2) / through[-1] * count, count - 1)
+    return regroup(counts, groups.astype(np.intp))
+
+
+def poor_fits(tests: Iterable[GoodnessOfFit], model: str) -> tuple[Note, ...]:
+    return tuple(
+        Note(
+            NoteKind.POOR_FIT,
+            f"The {model} model fits {test.name!r} poorly ({text.p_text(test.pvalue)}), so its "
+            "estimates and CIs may be wrong. The empirical analysis (bml.empirical, --model "
+            "empirical) assumes no model.",
+        )
+        for test in tests
+        if test.pvalue < 0.05
+    )
