@@ -95,7 +95,7 @@ class Cases:
         keys = np.vstack([categories, self.truth])
         if self.cluster is not None:
             marks = np.zeros(self.cluster.max() + 1, dtype=np.uint64)
-            rows = reduce(lambda row, key: _scrambled(row + key), _scrambled(keys))
+            rows = reduce(lambda row, key: _scrambled(row) + key, _scrambled(keys))
             np.add.at(marks, self.cluster, _scrambled(rows))
             return replace(self, cluster=np.argsort(np.argsort(marks, kind="stable"))[self.cluster])
         order = np.lexsort(keys)
