@@ -65,7 +65,8 @@ def as_t(deviate: Values, df: Values) -> Values:
     """The value of t with the same tail probability as a normal deviate."""
     if np.all(np.isinf(df)):
         return deviate
-    return np.sign(deviate) * np.abs(quantile(ndtr(-np.abs(deviate)), df))
+    # It stays finite, so that an error of 0 still has a reach of 0.
+    return np.sign(deviate) * np.minimum(np.abs(quantile(ndtr(-np.abs(deviate)), df)), 1e100)
 
 
 def as_deviate(statistic: Values, df: Values) -> Values:
