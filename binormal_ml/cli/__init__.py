@@ -2,6 +2,7 @@
 
 import gc
 import os
+import sys
 
 from binormal_ml.cli import terminal
 from binormal_ml.cli.commands import commands
@@ -13,6 +14,8 @@ def main() -> None:
     gc.set_threshold(1_000_000)
     # People set this to debug their own code. Ours runs only when compiled.
     os.environ.pop("NUMBA_DISABLE_JIT", None)
+    # pandas and statsmodels load these if they are installed, though no command has a use for them.
+    sys.modules.update(dict.fromkeys({"pyarrow", "polars"} - {*sys.modules}))  # type: ignore[arg-type]
     try:
         with terminal.owning_the_process():
             commands(prog_name="binormal-ml")

@@ -185,3 +185,15 @@ def hypothesis_of(options: Options) -> dict[str, Any]:
 def taken(options: Options, *names: str) -> dict[str, Any]:
     """Options that the library takes under the same names."""
     return {name: getattr(options, name) for name in names}
+
+
+def readers_of(options: Options) -> str | None:
+    inputs.at_most_one("fixed_readers", "random_readers")
+    return "fixed" if options.fixed_readers else "random" if options.random_readers else None
+
+
+def standalone_of(study: Study, options: Options) -> tuple[str | Study | None, list[Source]]:
+    if not (options.standalone_file or options.standalone_sheet):
+        return options.standalone, []
+    scores, source = inputs.read_algorithm(study, options)
+    return scores, [source]

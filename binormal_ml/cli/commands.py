@@ -7,7 +7,7 @@ from __future__ import annotations
 
 from importlib import import_module
 from pathlib import Path
-from types import SimpleNamespace
+from types import ModuleType, SimpleNamespace
 from typing import TYPE_CHECKING
 
 import click
@@ -69,6 +69,7 @@ class Analysis(click.Command):
     """A command that analyses files. Its help lists the options by group."""
 
     def __init__(self, name: str) -> None:
+        _put_off_numpy_tools()
         self.module = module = import_module(f"binormal_ml.cli.{name}")
         self.groups = module.GROUPS | {"Output": shared.OUTPUT, "Reading": shared.READING}
         count, metavar = (-1, "[FILE]...") if module.SEVERAL_FILES else (1, "FILE")
@@ -109,6 +110,16 @@ class Analysis(click.Command):
                 for path in files:
                     terminal.say(f"Wrote {path}")
             ctx.exit(0 if all(each.result.complete for each in sections) else terminal.NO_ESTIMATE)
+
+
+def _put_off_numpy_tools() -> None:
+    """SciPy copies every name of NumPy's, which would load these at a tenth of a short run."""
+    import numpy
+
+    for name in ("f2py", "testing"):
+        stand_in = ModuleType(full := f"numpy.{name}")
+        vars(stand_in)["__getattr__"] = lambda key, full=full: getattr(import_module(full), key)
+        vars(numpy).setdefault(name, stand_in)
 
 
 def _check_outputs(options: SimpleNamespace) -> None:

@@ -8,7 +8,15 @@ import click
 import binormal_ml as bml
 from binormal_ml.cli import inputs, terminal
 from binormal_ml.cli import options as shared
-from binormal_ml.cli.analyses import Options, Outcome, hypothesis_of, indices_by_option, taken
+from binormal_ml.cli.analyses import (
+    Options,
+    Outcome,
+    hypothesis_of,
+    indices_by_option,
+    readers_of,
+    standalone_of,
+    taken,
+)
 from binormal_ml.cli.options import choice, flag, option
 from binormal_ml.curves.indices import RatingIndex
 from binormal_ml.data import checks
@@ -20,7 +28,7 @@ from binormal_ml.readers.panel import Panel
 from binormal_ml.readers.results import AllModels, analyses_of
 from binormal_ml.readers.standalone import panel_of
 from binormal_ml.readers.subgroups import panel_subgroups
-from binormal_ml.report.document import Section, Source
+from binormal_ml.report.document import Section
 
 HELP = """Compare modalities over several readers.
 
@@ -112,18 +120,6 @@ def run(options: Options) -> Outcome:
     ):
         inputs.refuse("without --bootstrap", "seed")
     return [source, *sources], list(map(Section, results))
-
-
-def readers_of(options: Options) -> str | None:
-    inputs.at_most_one("fixed_readers", "random_readers")
-    return "fixed" if options.fixed_readers else "random" if options.random_readers else None
-
-
-def standalone_of(study: Study, options: Options) -> tuple[str | Study | None, list[Source]]:
-    if not (options.standalone_file or options.standalone_sheet):
-        return options.standalone, []
-    scores, source = inputs.read_algorithm(study, options)
-    return scores, [source]
 
 
 def _endpoints(options: Options, study: Study, panel: Panel | None) -> list[bml.Endpoint]:

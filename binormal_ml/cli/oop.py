@@ -7,8 +7,7 @@ import numpy as np
 import binormal_ml as bml
 from binormal_ml.cli import inputs, terminal
 from binormal_ml.cli import options as shared
-from binormal_ml.cli.analyses import Options, Outcome, taken
-from binormal_ml.cli.mrmc import readers_of, standalone_of
+from binormal_ml.cli.analyses import Options, Outcome, readers_of, standalone_of, taken
 from binormal_ml.cli.options import choice, numbers, option
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
