@@ -1,6 +1,6 @@
 """The commands, and the course of every analysis: check the outputs, do the work, write, print.
 
-Each analysis is a module with its HELP, SEVERAL_FILES, GROUPS of options and `run(options)`.
+Each analysis has its options in `usage`, and a module with `run(options)`.
 """
 
 from __future__ import annotations
@@ -14,7 +14,7 @@ import click
 
 from binormal_ml import __version__, output
 from binormal_ml.cli import options as shared
-from binormal_ml.cli import terminal
+from binormal_ml.cli import terminal, usage
 from binormal_ml.errors import DataError
 
 if TYPE_CHECKING:
@@ -69,13 +69,17 @@ class Analysis(click.Command):
     """A command that analyses files. Its help lists the options by group."""
 
     def __init__(self, name: str) -> None:
-        _put_off_numpy_tools()
-        self.module = module = import_module(f"binormal_ml.cli.{name}")
-        self.groups = module.GROUPS | {"Output": shared.OUTPUT, "Reading": shared.READING}
-        count, metavar = (-1, "[FILE]...") if module.SEVERAL_FILES else (1, "FILE")
+        if name == "plan":
+            from binormal_ml.cli import plan
+
+            self.usage = usage.Usage(plan.HELP, plan.GROUPS, plan.SEVERAL_FILES)
+        else:
+            self.usage = getattr(usage, name.upper())
+        self.groups = self.usage.groups | {"Output": shared.OUTPUT, "Reading": shared.READING}
+        count, metavar = (-1, "[FILE]...") if self.usage.several_files else (1, "FILE")
         paths = click.Argument(["files"], nargs=count, metavar=metavar)
         params = [paths, *(each for group in self.groups.values() for each in group)]
-        super().__init__(name, params=params, help=module.HELP, no_args_is_help=True)
+        super().__init__(name, params=params, help=self.usage.help, no_args_is_help=True)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for heading, group in self.groups.items():
@@ -91,14 +95,15 @@ class Analysis(click.Command):
         return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> None:
+        _put_off_numpy_tools()
         from binormal_ml.report.document import Document
 
         options = SimpleNamespace(**{str(p.name): ctx.params[str(p.name)] for p in self.params})
-        if not self.module.SEVERAL_FILES:
+        if not self.usage.several_files:
             options.files = (options.files,)
         with terminal.reporting():
             _check_outputs(options)
-            sources, sections = self.module.run(options)
+            sources, sections = import_module(f"binormal_ml.cli.{self.name}").run(options)
             document = Document(sections, sources, self.name, vars(options))
             printed = document.json() if options.json else document.text(options.full)
             files = _files(document, options)

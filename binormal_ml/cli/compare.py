@@ -2,29 +2,9 @@
 
 import binormal_ml as bml
 from binormal_ml.cli import analyses, inputs
-from binormal_ml.cli import options as shared
 from binormal_ml.cli.analyses import Options, Outcome
-from binormal_ml.cli.options import flag
 from binormal_ml.errors import DataError
 from binormal_ml.report.document import Section, Shown
-
-HELP = """Compare conditions by AUC, TPF, cost or another index.
-
-FILE is data or a fit saved with --json; several files are independent samples. Differences are
-first minus second. For two fitted curves and no other index, --full adds Halpern's three-part
-table: AUC, TPF at FPF 0.1 to 0.9, and cost at the optimal points."""
-SEVERAL_FILES = True
-GROUPS = {
-    "Model": [shared.MODEL, *shared.FITTING, shared.VARIANCE, shared.INDEPENDENT],
-    "Parameters": shared.TYPED,
-    "Indices": [
-        *shared.INDICES,
-        *shared.RATING_INDICES,
-        flag("--whole-curve", "The chi-square test that the curves are the same."),
-    ],
-    "Tests": [shared.REFERENCE, *shared.TESTING, shared.BY],
-    "Resampling": [*shared.RESAMPLING, shared.INTERVAL],
-}
 
 
 @analyses.by_subgroup

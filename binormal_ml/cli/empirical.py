@@ -5,30 +5,10 @@ from typing import Any
 
 import binormal_ml as bml
 from binormal_ml.cli import analyses, inputs, terminal
-from binormal_ml.cli import options as shared
 from binormal_ml.cli.analyses import Options, Outcome
-from binormal_ml.cli.options import numbers, option
 from binormal_ml.data.study import Study
 from binormal_ml.report.document import Section, Shown
 from binormal_ml.report.layout import MAX_LISTED_ROWS
-
-HELP = """Give empirical curves and their AUCs, and choose a cutoff.
-
-A cutoff is chosen by Youden's index, and by any costs or requirement that you give. Several
-readers are analysed in turn, and never pooled. To test a difference, use compare --model
-empirical."""
-SEVERAL_FILES = False
-GROUPS = {
-    "Cutpoints": [
-        option("--cutpoint", "Give the accuracy at this cutoff.", "RATING", multiple=True),
-        option("--prevalence", "For predictive values and costs.", "P", type=float),
-        *shared.ERROR_COSTS,
-        numbers("--required-sensitivity", "Choose the cutoff with at least this."),
-        numbers("--required-specificity", "Likewise."),
-    ],
-    "Indices": [*shared.INDICES, *shared.RATING_INDICES, shared.VARIANCE, shared.LEVEL, shared.BY],
-    "Resampling": [*shared.RESAMPLING, shared.INTERVAL],
-}
 
 
 def _criteria(options: Options) -> Iterator[dict[str, Any]]:

@@ -6,28 +6,9 @@ from typing import Any
 
 import binormal_ml as bml
 from binormal_ml.cli import analyses, terminal
-from binormal_ml.cli import options as shared
 from binormal_ml.cli.analyses import Options, Outcome
-from binormal_ml.cli.options import choice, flag, option
 from binormal_ml.data.study import Study
 from binormal_ml.report.document import Section
-
-HELP = """Fit one ROC curve, or paired curves, and give the AUC, a, b and their covariance V.
-
-Several readers are fitted in turn, and never pooled."""
-SEVERAL_FILES = False
-GROUPS = {
-    "Model": [
-        choice("--model", "binormal proper", "The proper model has no hook."),
-        *shared.FITTING,
-        flag("--empirical", "Add the empirical curves."),
-        option(
-            "--goodness-of-fit", "Test the fit on N simulated tables.", "N", type=shared.RESAMPLES
-        ),
-    ],
-    "Indices": [*shared.INDICES, shared.LEVEL, shared.BY],
-    "Resampling": [*shared.RESAMPLING, shared.INTERVAL],
-}
 
 
 def _fit_test(fit: bml.Fit, options: Options) -> bml.GoodnessOfFit:

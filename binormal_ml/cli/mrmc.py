@@ -7,7 +7,6 @@ import click
 
 import binormal_ml as bml
 from binormal_ml.cli import inputs, terminal
-from binormal_ml.cli import options as shared
 from binormal_ml.cli.analyses import (
     Options,
     Outcome,
@@ -17,7 +16,6 @@ from binormal_ml.cli.analyses import (
     standalone_of,
     taken,
 )
-from binormal_ml.cli.options import choice, flag, option
 from binormal_ml.curves.indices import RatingIndex
 from binormal_ml.data import checks
 from binormal_ml.data.checks import spelled_as
@@ -29,57 +27,6 @@ from binormal_ml.readers.results import AllModels, analyses_of
 from binormal_ml.readers.standalone import panel_of
 from binormal_ml.readers.subgroups import panel_subgroups
 from binormal_ml.report.document import Section
-
-HELP = """Compare modalities over several readers.
-
-The design (crossed, split-plot, nested or incomplete) is found from the readings. The default
-method is Obuchowski and Rockette's, with Hillis's degrees of freedom."""
-SEVERAL_FILES = False
-GROUPS = {
-    "Model": [
-        choice(
-            "--model",
-            "empirical binormal proper",
-            "The kind of curve.  [default: empirical; for costs alone, binormal]",
-            optional=True,
-        ),
-        choice("--method", "obuchowski-rockette marginal-mean u-statistic", "The analysis."),
-        flag("--all-models", "Add the conclusion under all three models."),
-        *shared.READERS,
-        flag("--fixed-cases", "Conclude about these cases only."),
-        flag("--independent", "Readings with no case id in common are of different cases."),
-        shared.BY,
-    ],
-    "Algorithm": [
-        *shared.ALGORITHM,
-        flag("--matched", "Compare it with the readers at their own operating points."),
-    ],
-    "Indices": [
-        *shared.INDICES,
-        *shared.RATING_INDICES,
-        option("--decision", "Take sensitivity and specificity from this column.", "COLUMN"),
-        option("--decision-order", "Its labels, lowest first, if not yes and no.", "LABELS"),
-        option("--threshold-in", "One condition's own.", "NAME RATING", nargs=2, multiple=True),
-    ],
-    "Tests": [
-        shared.REFERENCE,
-        *shared.TESTING,
-        flag("--in-sequence", "Test the endpoints in the order typed, up to the first failure."),
-        option(
-            "--margin-for",
-            "A margin for one endpoint: specificity 0.05.",
-            "ENDPOINT X",
-            type=(str, float),
-            multiple=True,
-        ),
-        choice("--error-term", "pair pooled", "Of each difference among three or more."),
-        choice("--interval mean_interval", "probit wald", "Of a mean; wald is symmetric."),
-    ],
-    "Resampling": [
-        choice("--covariance", "jackknife delong unbiased bootstrap", "Over cases.", optional=True),
-        *shared.RESAMPLING,
-    ],
-}
 
 
 def run(options: Options) -> Outcome:

@@ -8,52 +8,10 @@ import binormal_ml as bml
 from binormal_ml.cli import inputs, terminal
 from binormal_ml.cli import options as shared
 from binormal_ml.cli.analyses import Options, Outcome, readers_of, standalone_of, taken
-from binormal_ml.cli.options import choice, numbers, option
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.files import saved
 from binormal_ml.report.document import Section, Shown, Source
-
-HELP = """Choose between tests by what they cost at their best cutoffs.
-
-Give the prevalence and the costs of the two errors, and every figure is a cost per patient.
-Without them, a range of slopes is tried: (1 - prevalence)/prevalence times the cost of a false
-positive over that of a false negative. Several readers are averaged, in any design. One condition
-gets its optimal points and the cutoffs to use. FILE is data or a fit saved with --json; several
-files are independent samples."""
-SEVERAL_FILES = True
-GROUPS = {
-    "Costs": [
-        numbers("--prevalence", "As 0.1; or 0.05,0.1 or FROM:TO:STEP for a sweep."),
-        *shared.ERROR_COSTS,
-        numbers("--threshold-probability", "In place of the two costs, for net benefit."),
-        option(
-            "--risks/--no-risks", "Act at that risk itself, or at each test's best cutoff. By "
-            "default the first, if every score is from 0 to 1 and no model is named.", default=None,
-        ),
-        numbers("--slope --slopes", "In place of all those.  [default: 0.1:3:0.1]"),
-        numbers("--study-costs", "Each test's own cost per patient, in order."),
-        option(
-            "--study-cost-difference", "Or the first test's own cost less the second's.", "X",
-            type=float, default=0.0,
-        ),
-        option("--lambda lam", "With slopes: prevalence times a miss's cost.", "X", type=float),
-        option(
-            "--operated-at", "Also cost the cutoff that was really used; or repeat NAME=RATING.",
-            "RATING", multiple=True,
-        ),
-        shared.RULE,
-        shared.LEVEL,
-    ],
-    "Model": [
-        choice("--model", "binormal proper empirical", "By default binormal.", optional=True),
-        *shared.FITTING,
-        shared.INDEPENDENT,
-    ],
-    "Readers": [*shared.ALGORITHM, *shared.READERS],
-    "Parameters": shared.TYPED,
-}  # fmt: skip
-
 
 _OWN_COSTS = ("study_costs", "study_cost_difference", "lam")
 _OF_FITS = ("information", "method")

@@ -4,40 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import binormal_ml as bml
 from binormal_ml.cli import inputs, terminal
-from binormal_ml.cli import options as shared
 from binormal_ml.cli.analyses import Options, Outcome, named_indices, taken
-from binormal_ml.cli.options import choice, flag, option
 from binormal_ml.errors import DataError
 from binormal_ml.report.document import Section, Shown
-
-HELP = """Fit curves that depend on covariates, such as age or site.
-
-A formula names the file's other columns, condition or reader: "age + site", "age * C(grade)" or
-"log(size) + condition". Truth, and its interaction with each term, are always in the model.
-Repeated readings of a case get a sandwich covariance, with readers fixed."""
-
-SEVERAL_FILES = False
-GROUPS = {
-    "Model": [
-        option("--location", "The terms on which each class's mean depends.", "FORMULA"),
-        option("--scale scale_terms", "The terms on which its spread depends.", "FORMULA"),
-        *(each for each in shared.FITTING if each.name != "method"),
-        flag("--skip-missing", "Leave out readings that lack a covariate."),
-        shared.INDEPENDENT,
-    ],
-    "Curves": [
-        option(
-            "--at", "Give curves at these values: age=40,60. Repeat for other variables.",
-            "NAME=VALUES", multiple=True,
-        ),
-        flag("--compare", "Compare those curves by each index."),
-    ],
-    "Indices": [
-        *(each for each in shared.INDICES if each.name != "scale"),
-        choice("--partial-scale scale", "raw normalised mcclish", "Of partial AUCs."),
-        shared.LEVEL,
-    ],
-}  # fmt: skip
 
 
 def _chosen_values(texts: Sequence[str], model: bml.Regression) -> dict[str, list[str]]:
