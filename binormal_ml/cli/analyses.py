@@ -17,8 +17,6 @@ Outcome = tuple[list[Source], list[Section]]
 
 
 def indices_by_option(options: Options) -> dict[str, list[Any]]:
-    if not (options.partial_area or options.partial_area_tpf):
-        inputs.refuse("without --partial-area", "scale")
     makers: dict[str, Callable[[Any], Any]] = {
         "partial_area": lambda ends: bml.PartialArea(fpf=ends, scale=options.scale),
         "partial_area_tpf": lambda ends: bml.PartialArea(tpf=ends, scale=options.scale),
@@ -99,11 +97,8 @@ def by_subgroup(command: Callable[[Options], Outcome]) -> Callable[[Options], Ou
     """With --by, run a command in each subgroup, after a summary that sets them side by side."""
 
     def run(options: Options) -> Outcome:
-        inputs.at_most_one("bootstrap", "jackknife")
-        if not options.bootstrap:
-            inputs.refuse("without --bootstrap", "interval")
-            if not (options.by or getattr(options, "goodness_of_fit", None)):
-                inputs.refuse("without --bootstrap", "seed")
+        if not inputs.given("bootstrap", "by", "goodness_of_fit"):
+            inputs.refuse("without --bootstrap", "seed")
         if not options.by:
             return command(options)
         if len(options.files) != 1:
@@ -188,7 +183,6 @@ def taken(options: Options, *names: str) -> dict[str, Any]:
 
 
 def readers_of(options: Options) -> str | None:
-    inputs.at_most_one("fixed_readers", "random_readers")
     return "fixed" if options.fixed_readers else "random" if options.random_readers else None
 
 

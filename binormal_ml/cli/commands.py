@@ -96,12 +96,14 @@ class Analysis(click.Command):
 
     def invoke(self, ctx: click.Context) -> None:
         _put_off_numpy_tools()
+        from binormal_ml.cli.inputs import check_options
         from binormal_ml.report.document import Document
 
-        options = SimpleNamespace(**{str(p.name): ctx.params[str(p.name)] for p in self.params})
+        options = SimpleNamespace(**ctx.params)
         if not self.usage.several_files:
             options.files = (options.files,)
         with terminal.reporting():
+            check_options()
             _check_outputs(options)
             sources, sections = import_module(f"binormal_ml.cli.{self.name}").run(options)
             document = Document(sections, sources, self.name, vars(options))
@@ -128,16 +130,12 @@ def _put_off_numpy_tools() -> None:
 
 
 def _check_outputs(options: SimpleNamespace) -> None:
-    from binormal_ml.cli.inputs import refuse
-
     given = vars(options)
     paths = {name: given[name] for name in shared.FILES if given[name] is not None}
     others = filter(None, map(given.get, ("truth_file", "standalone_file")))
     output.check(list(paths.values()), [*options.files, *others])
     for name, path in paths.items():
         output.require_suffix(path, shared.FILES[name])
-    if not (options.plot or options.report):
-        refuse("without --plot or --report", "axes")
 
 
 def _files(document: Document, options: SimpleNamespace) -> dict[str, bytes]:

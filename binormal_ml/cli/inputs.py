@@ -22,7 +22,6 @@ from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.files import saved
 from binormal_ml.fitting.curveset import GivenCurves
-from binormal_ml.fitting.models import EMPIRICAL
 from binormal_ml.report.document import Source
 
 _NEED_DATA = ["where", "information", "method", *(option.name for option in shared.COLUMNS)]
@@ -51,9 +50,14 @@ def given(*names: Any) -> list[str]:
     ]
 
 
-def at_most_one(*names: str) -> None:
-    if len(flags := given(*names)) > 1:
-        raise DataError(f"{' and '.join(flags)} contradict each other. Give one.")
+def check_options() -> None:
+    for names in shared.RIVALS:
+        if len(flags := given(*names)) > 1:
+            raise DataError(f"{' and '.join(flags)} contradict each other. Give one.")
+    typed = set(given(*click.get_current_context().params))
+    for name, needed in shared.NEEDS.items():
+        if typed.isdisjoint(needed.split()):
+            refuse(f"without {needed}", name)
 
 
 def refuse(reason: str, *names: Any) -> None:
@@ -72,8 +76,6 @@ def read_study(path: str, options: SimpleNamespace) -> tuple[Study, Source]:
         return subgroup
     if saved.is_json(path):
         raise DataError(f"{path!r} is JSON. This command needs the data; compare and oop do not.")
-    at_most_one("lower_is_positive", "higher_is_positive", "lower_is_positive_in")
-    at_most_one("order", "order_in")
     direction: Any = dict.fromkeys(options.lower_is_positive_in, False) or None
     if options.lower_is_positive or options.higher_is_positive:
         direction = options.higher_is_positive
@@ -135,12 +137,12 @@ def _by_column(texts: Sequence[str], flag: str) -> dict[str, list[str]]:
 
 
 def samples_of(study: Study, apart: bool = False) -> list[Any]:
-    """One reader's ratings: together, or `apart` as a sample a condition."""
+    """One reader's ratings: together, or `apart` as one sample per condition."""
     return [study.ratings(conditions=name) for name in (study.conditions if apart else [None])]
 
 
 def curves_of(ratings: Any, options: SimpleNamespace) -> Any:
-    if getattr(options, "model", EMPIRICAL.name) == EMPIRICAL.name:
+    if getattr(options, "model", "empirical") == "empirical":
         refuse("with empirical curves", "information", "method", "large_sample")
         return bml.empirical(ratings, variance=getattr(options, "variance", "delong"))
     refuse("with fitted curves; add --model empirical", "variance")
@@ -167,18 +169,17 @@ def gather(options: SimpleNamespace, already_read: tuple[Study, Source] | None =
         else:
             samples.study, source = already_read or read_study(path, options)
             require_pairing(samples.study, options)
-            for ratings in samples_of(samples.study, options.independent):
-                # With --independent, a wide table's columns are not of the same cases.
-                parts.append(
-                    (path, replace(ratings, origin=None) if options.independent else ratings)
-                )
+            parts += [(path, each) for each in samples_of(samples.study, options.independent)]
         samples.sources.append(source)
     if samples.study is None:
         refuse("with a saved fit", *_NEED_DATA)
     names = [name for _, part in parts for name in part.names]
     for path, part in parts:
         if len(set(names)) < len(names) and len(part.names) == 1:
-            part = _renamed(part, Path(path).stem)
+            stem = Path(path).stem
+            part = (
+                replace(part, names=(stem,)) if hasattr(part, "model") else replace(part, name=stem)
+            )
         samples.curves.append(part if isinstance(part, GivenCurves) else curves_of(part, options))
     return samples
 
@@ -189,12 +190,6 @@ def require_pairing(study: Study, options: SimpleNamespace) -> None:
             "Nothing says which cases the conditions share. If they were read on different cases, "
             "say so with --independent. Otherwise give one row per reading, with case ids (--case)."
         )
-
-
-def _renamed(part: Any, name: str) -> Any:
-    return replace(
-        part, **({"names": (name,)} if isinstance(part, GivenCurves) else {"name": name})
-    )
 
 
 def _chosen(curves: GivenCurves, options: SimpleNamespace) -> GivenCurves:
@@ -228,7 +223,7 @@ def _typed(options: SimpleNamespace) -> GivenCurves:
             f"--V has {len(options.V)} numbers. Give all {size**2} of the {size} × {size} "
             "covariance, row by row, in the order a1, b1, a2, b2."
         )
-    names = options.names and [name.strip() for name in options.names.split(",")]
+    names = options.names and list(map(str.strip, options.names.split(",")))
     curves = bml.from_parameters(
         options.a, options.b, np.reshape(options.V, (size, -1)), names=names
     )

@@ -3,8 +3,6 @@
 from dataclasses import replace
 from typing import Any
 
-import click
-
 import binormal_ml as bml
 from binormal_ml.cli import inputs, terminal
 from binormal_ml.cli.analyses import (
@@ -30,12 +28,9 @@ from binormal_ml.report.document import Section
 
 
 def run(options: Options) -> Outcome:
-    inputs.at_most_one("bootstrap", "jackknife")
     implied = "bootstrap" if options.bootstrap else "jackknife" if options.jackknife else None
     if options.covariance not in (None, implied):
         inputs.refuse(f"with --covariance {options.covariance}", "bootstrap", "jackknife")
-    if not options.decision:
-        inputs.refuse("without --decision", "decision_order")
     if not options.slope:
         inputs.refuse("without --slope", "rule")
     study, source = inputs.read_study(options.files[0], options)
@@ -84,7 +79,7 @@ def _endpoints(options: Options, study: Study, panel: Panel | None) -> list[bml.
         groups["decision"] = [bml.Sensitivity(), bml.Specificity()]
     names = list(groups)
     if options.in_sequence:  # Click lists the options that were typed first, and in their order
-        typed = list(click.get_current_context().params)
+        typed = list(vars(options))
         names.sort(key=lambda name: typed.index(name) if inputs.given(name) else -(name == "area"))
         names.sort(key=lambda name: name == "decision" and not options.decision)
     algorithm = panel and panel.standalone

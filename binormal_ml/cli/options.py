@@ -192,3 +192,18 @@ OUTPUT = [
     option("--csv", "Write the tables as CSV.", "PATH"),
     option("--curves", "Write the curves' coordinates as CSV.", "PATH"),
 ]
+
+#: Options of which only one may be given.
+RIVALS = [
+    ("bootstrap", "jackknife"),
+    ("fixed_readers", "random_readers"),
+    ("lower_is_positive", "higher_is_positive", "lower_is_positive_in"),
+    ("order", "order_in"),
+]
+#: Options that have no effect without one of some others.
+NEEDS = {
+    "scale": "--partial-area or --partial-area-tpf",
+    "interval": "--bootstrap",
+    "decision_order": "--decision",
+    "axes": "--plot or --report",
+}

@@ -5,7 +5,6 @@ import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
-from numbers import Number
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,7 +72,7 @@ class Table:
             [text.printable(cell).replace("\n", " ") for cell in (heading.rstrip(), *cells)]
             for heading, cells in self.shown().items()
         ]
-        journal = self.level is None and not any(map(_has_numbers, self.columns.values()))
+        journal = self.level is None and all(isinstance(c[0], str) for c in self.columns.values())
         left = [journal or any(cell[:1].isalpha() for cell in column[1:]) for column in columns]
         return list(zip(*columns, strict=True)), left
 
@@ -124,10 +123,6 @@ class Table:
 Block = str | Table
 
 
-def _has_numbers(values: Sequence[Any]) -> bool:
-    return any(isinstance(value, Number) for value in values)
-
-
 def _heading(name: str) -> str:
     if name.endswith("_standard_error"):
         return f"SE of {_heading(name.removesuffix('_standard_error'))}"
@@ -163,21 +158,20 @@ def main_table(result: Result, brief: bool = False) -> Table:
 
 def main_tables(results: Sequence[Result], brief: bool, titled: bool) -> list[Block]:
     """As few as can be: arms with the same rows go side by side, and like tables are stacked."""
-    tables: list[Table] = []
-    for result in results:
-        _join(tables, main_table(result, brief), _beside)
-    joined: list[Table] = []
-    for table in tables:
-        _join(joined, table, _under)
+    joined = _joined(_joined([main_table(result, brief) for result in results], _beside), _under)
     return listed(table if titled else replace(table, title="") for table in joined)
 
 
-def _join(tables: list[Table], new: Table, how: Callable[[Columns, Columns], Any]) -> None:
-    for i, old in enumerate(tables):
-        if old.level is new.level is None and (columns := how(old.columns, new.columns)):
-            tables[i] = Table(old.title, columns, None, once([old.footnote, new.footnote]))
-            return
-    tables.append(new)
+def _joined(tables: list[Table], how: Callable[[Columns, Columns], Any]) -> list[Table]:
+    kept: list[Table] = []
+    for new in tables:
+        for i, old in enumerate(kept):
+            if old.level is new.level is None and (columns := how(old.columns, new.columns)):
+                kept[i] = Table(old.title, columns, None, once([old.footnote, new.footnote]))
+                break
+        else:
+            kept.append(new)
+    return kept
 
 
 def _beside(old: Columns, new: Columns) -> Columns | None:

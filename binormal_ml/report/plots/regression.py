@@ -13,6 +13,7 @@ from binormal_ml.data.checks import spelled_as
 from binormal_ml.errors import DataError
 from binormal_ml.regression.predict import described
 from binormal_ml.regression.results import Regression
+from binormal_ml.report.plots.roc import on_axes
 from binormal_ml.report.plots.style import (
     Colours,
     Labels,
@@ -22,18 +23,18 @@ from binormal_ml.report.plots.style import (
     legend,
     letters_along,
     literal,
+    require,
     roc_axes,
     styles,
 )
-from binormal_ml.report.traces import FPFS, closed
+from binormal_ml.report.traces import FPFS
 from binormal_ml.text import capitalised, percent, term
 
 _POINTS, _MAX_BANDS = 41, 4
 
 
 def _require_curves(model: Regression) -> None:
-    if not isinstance(model, Regression):
-        raise DataError(f"Expected the result of bml.regress, not {type(model).__name__}.")
+    require(model, Regression, "bml.regress")
     if not model.complete:
         raise DataError(f"There is nothing to draw. {model.message}")
 
@@ -129,7 +130,7 @@ def plot_adjusted(
     entries = labels([f"{name} (AUC {area:.3f})" for name, area in areas.items()], label)
     pens, ax = styles([0, 1], color), roc_axes(ax, axes)
     for height, pen, entry in zip(heights, pens, entries, strict=True):
-        points = (closed(fpf), closed(height)) if axes == "roc" else (fpf, height)
+        points = on_axes(ax, fpf, height)
         ax.plot(*points, color=pen.colour, linestyle=pen.dashes, label=entry, zorder=3)
     if band:
         ax.fill_between(fpf, low, high, color=pens[0].colour, alpha=0.13, linewidth=0)

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
-from scipy.special import ndtri
 
 from binormal_ml.arrays import Floats
 from binormal_ml.curves.indices import OptimalCost
@@ -42,7 +41,6 @@ MAX_BANDS = 2
 MAX_THIN_LINES = 200
 #: Beyond this many optimal points or cutoffs, other details would hide them.
 _MAX_POINTS = 3
-_STEPS = 500  # finer than print can show
 
 
 def plot_roc(
@@ -109,12 +107,12 @@ def plot_roc(
             draw_mean(ax, trace, pen, entry, False)
         elif trace.band is None or trace.curve is None:
             _observed(ax, trace.observed, pen, axes, entry, trace not in leaders or not trace.curve)
-            if band and trace.band is not None:
-                _band(ax, trace, pen)
         else:
             show = points and trace not in partners.values()
-            _fitted(ax, trace, pen, entry, band, show)
+            _fitted(ax, trace, pen, entry, show)
             _observed(ax, trace.observed if show else None, pen, axes, None, faint=True)
+        if band and trace in fitted:
+            _band(ax, trace, pen)
         if trace.curve and trace in leaders:
             _optima(ax, trace, pen, chosen, rule)
         if trace in leaders:
@@ -151,11 +149,10 @@ def plot_roc(
 
 def draw_mean(ax: Axes, trace: Trace, pen: Style, label: str, readers: bool) -> None:
     assert trace.band is not None and trace.readers is not None
-    ends = closed if ax.get_xscale() == "linear" else np.asarray
     look: dict[str, Any] = {"color": pen.colour, "linestyle": pen.dashes}
     for tpf in trace.readers if readers and 1 < len(trace.readers) <= MAX_THIN_LINES else ():
-        ax.plot(ends(FPFS), ends(tpf), linewidth=line_width(0.35), alpha=0.35, **look)
-    ax.plot(ends(FPFS), ends(trace.band[0]), lw=line_width(1.2), label=label, zorder=3, **look)
+        ax.plot(*on_axes(ax, FPFS, tpf), linewidth=line_width(0.35), alpha=0.35, **look)
+    ax.plot(*on_axes(ax, FPFS, trace.band[0]), lw=line_width(1.2), label=label, zorder=3, **look)
 
 
 def mean_caption(traces: Sequence[Trace], readers: bool) -> str:
@@ -226,19 +223,19 @@ def _open_markers(ax: Axes, pen: Style, count: int = 1) -> dict[str, Any]:
     return {"marker": pen.marker, "markersize": size, "markerfacecolor": paper(ax)}
 
 
-def _fitted(ax: Axes, trace: Trace, pen: Style, label: str, band: bool, points: bool) -> None:
+def _fitted(ax: Axes, trace: Trace, pen: Style, label: str, points: bool) -> None:
     assert trace.band is not None
     tpf = trace.band[0]
     look = _open_markers(ax, pen)
-    look.update(color=pen.colour, linestyle=pen.dashes, linewidth=line_width(), markevery=[])
+    look.update(color=pen.colour, linestyle=pen.dashes, markevery=[])
     if not (points and trace.observed and _few(trace.observed)):
         look["marker"] = ""  # it is there for the legend alone
-    if ax.get_xscale() == "linear":
-        ax.plot(closed(FPFS), closed(tpf), label=label, zorder=3, **look)
-    else:
-        ax.plot(FPFS, tpf, label=label, zorder=3, **look)
-    if band:
-        _band(ax, trace, pen)
+    ax.plot(*on_axes(ax, FPFS, tpf), label=label, zorder=3, **look)
+
+
+def on_axes(ax: Axes, fpf: Floats, tpf: Floats) -> tuple[Floats, Floats]:
+    """With the corners, where the axes can show them."""
+    return (closed(fpf), closed(tpf)) if ax.get_xscale() == "linear" else (fpf, tpf)
 
 
 def _band(ax: Axes, trace: Trace, pen: Style) -> None:
@@ -261,7 +258,10 @@ def _observed(
     """Markers, a line or both. Without a label they belong to a fitted curve."""
     if observed is None:
         return
-    fpf, tpf = _visible(observed, axes)
+    fpf, tpf = observed.fpf, observed.tpf
+    if axes == "deviate":  # which cannot show 0 or 1
+        inside = (np.minimum(fpf, tpf) > 0) & (np.maximum(fpf, tpf) < 1)
+        fpf, tpf = fpf[inside], tpf[inside]
     few = _few(observed)
     look = {
         "linestyle": pen.dashes,
@@ -274,20 +274,6 @@ def _observed(
     if few and label is None:
         look["linestyle"] = ""
     ax.plot(fpf, tpf, label=label, zorder=4, **look)
-
-
-def _visible(observed: Polyline, axes: str) -> tuple[Floats, Floats]:
-    """The points that the axes can show, thinned to what print can tell apart."""
-    fpf, tpf = observed.fpf, observed.tpf
-    along = fpf + tpf
-    if axes == "deviate":
-        inside = (fpf > 0) & (fpf < 1) & (tpf > 0) & (tpf < 1)
-        fpf, tpf = fpf[inside], tpf[inside]
-        along = (ndtri(fpf) + ndtri(tpf)) / 5
-    steps = np.floor(along * _STEPS)
-    # Both ends of each step are kept, so that a long straight piece starts where it should.
-    keep = (np.diff(steps, prepend=-np.inf) > 0) | (np.diff(steps, append=np.inf) > 0)
-    return fpf[keep], tpf[keep]
 
 
 def _optimum_markers() -> Any:
