@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,12 +13,13 @@ from binormal_ml.errors import DataError
 
 MAX_COUNT = 1e12
 # Labels that mean one thing only, and whether each is positive.
-_PLAIN_WORDS = [
+PLAIN_WORDS = [
     {"0": False, "1": True},
     {"false": False, "true": True},
     {"no": False, "yes": True},
     {"n": False, "y": True},
     {"-": False, "+": True},
+    {"neg": False, "pos": True},
     {"negative": False, "positive": True},
 ]
 _SYNONYMS = {"0": "false", "1": "true", "false": "0", "true": "1"}
@@ -142,18 +143,19 @@ def both_classes(n_negative: float, n_positive: float, where: str = "The data") 
 
 
 def column(values: Any, name: str, length: int | None = None) -> NDArray[Any]:
-    """One value a case."""
+    """One value per case."""
     try:
         array = np.asarray(values)
     except ValueError:
-        raise DataError(f"{name} must be a flat list with one value a case.") from None
+        raise DataError(f"{name} must be a flat list with one value per case.") from None
     if array.dtype.kind == "U" and not isinstance(values, np.ndarray):
         array = np.asarray(values, dtype=object)  # or NaN among labels would become "nan"
     if array.ndim != 1:
-        raise DataError(f"{name} has shape {array.shape}; give a flat list, one value a case.")
+        raise DataError(f"{name} has shape {array.shape}; give a flat list, one value per case.")
     if length is not None and len(array) != length:
         raise DataError(
-            f"{name} has length {len(array)} but truth has length {length}. Give one value a case."
+            f"{name} has length {len(array)} but truth has length {length}. "
+            "Give one value per case."
         )
     if isinstance(values, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(values), np.array(None), array)
@@ -178,15 +180,13 @@ def axis_labels(negative: Any, positive: Any, axis: int, labels: Any) -> Any:
     axes = [counts.axes[axis] for counts in (negative, positive) if hasattr(counts, "iloc")]
     if not axes:
         return labels
-    texts = [label_text(label) for label in axes[0]]
+    texts = list(map(label_text, axes[0]))
     try:
-        rising, numeric = bool((np.diff(np.array(texts, dtype=np.float64)) > 0).all()), True
+        numeric, rising = True, all(np.diff(np.array(texts, dtype=np.float64)) > 0)
     except ValueError:
-        rising, numeric = (
-            getattr(axes[0], "ordered", False) and axes[0].is_monotonic_increasing,
-            False,
-        )
-    stated = labels is not None and texts == [label_text(label) for label in labels]
+        numeric = False
+        rising = getattr(axes[0], "ordered", False) and axes[0].is_monotonic_increasing
+    stated = labels is not None and texts == list(map(label_text, labels))
     if not (axes[0].equals(axes[-1]) and (rising or stated)):
         raise DataError(
             f"The counts are labelled {listed(axes[0])} and {listed(axes[-1])}, which do not show "
@@ -210,6 +210,12 @@ def complete(absent: Booleans, name: str) -> None:
             f"{name} is missing (NaN) at position {listed(np.flatnonzero(absent), 5)}. "
             "Fill it in, or leave the case out yourself."
         )
+
+
+def filled(values: Any, name: str, length: int | None = None) -> NDArray[Any]:
+    """One value per case, with none missing."""
+    complete(missing(array := column(values, name, length)), name)
+    return array
 
 
 def factorize(values: NDArray[Any]) -> tuple[Integers, NDArray[Any]]:
@@ -237,16 +243,13 @@ def folded(label: Any) -> str:
 
 def spelled_as(text: str, choices: Iterable[Any]) -> list[Any]:
     """The choice written so, or else the only one that differs just in letter case or spacing."""
-    texts = [(choice, label_text(choice)) for choice in choices]
-    exact = [choice for choice, written in texts if written == text]
-    alike = [choice for choice, written in texts if folded(written) == folded(text)]
-    return exact or (alike if len(alike) == 1 else [])
+    alike = [choice for choice in choices if folded(choice) == folded(text)]
+    return alike if len(alike) == 1 else [choice for choice in alike if label_text(choice) == text]
 
 
 def positive_cases(truth: Any, positive: Any = None) -> Booleans:
     """Which cases are positive. The label is inferred only where it cannot be mistaken."""
-    values = column(truth, "truth")
-    complete(missing(values), "truth")
+    values = filled(truth, "truth")
     if positive is None and values.dtype.kind in "biuf" and ((values == 0) | (values == 1)).all():
         is_positive = values == 1
     else:
@@ -269,7 +272,7 @@ def truth_words(
     """Whether each label, folded, is positive. A class of one label need not be named."""
     found = {folded(label): label for label in labels}
     named = [_labels_named(given, found) for given in (negative, positive)]
-    plain = next((words for words in _PLAIN_WORDS if found.keys() <= words.keys()), {})
+    plain = next((words for words in PLAIN_WORDS if found.keys() <= words.keys()), {})
     words = dict.fromkeys(named[0], False) | dict.fromkeys(named[1], True) or plain
     rest = [word for word in found if word not in words]
     if not words:
@@ -297,56 +300,29 @@ def _labels_named(given: Iterable[Any], found: Container[str]) -> list[str]:
     return [_SYNONYMS[w] if w not in found and _SYNONYMS.get(w, w) in found else w for w in words]
 
 
-def as_calls(
-    labels: Sequence[Any], truth: Mapping[str, bool]
-) -> tuple[dict[Any, bool], tuple[str, ...]] | None:
-    """For no and yes, or the truth's own words: which labels are positive, and the two calls."""
-    spelled = {folded(label): label_text(label) for label in labels}
-    for words in (truth, *_PLAIN_WORDS):
-        if spelled.keys() <= words.keys():
-            calls = ([spelled.get(w, w) for w in words if words[w] == k] for k in (False, True))
-            return {label: words[folded(label)] for label in labels}, tuple(map(" or ".join, calls))
-    return None
-
-
 def identify(
     truth: Booleans, case_ids: Any, cluster: Any
 ) -> tuple[NDArray[Any] | None, Integers | None]:
     """Check the case ids, and number the clusters."""
-    ids = clusters = None
-    if cluster is not None:
-        names = column(cluster, "cluster", len(truth))
-        complete(missing(names), "cluster")
-        clusters = factorize(names)[0]
-    if case_ids is not None:
-        ids = column(case_ids, "case_ids", len(truth)).copy()
-        complete(missing(ids), "case_ids")
-        codes, distinct = factorize(ids)
-        if len(distinct) < len(ids):
-            _check_repeats(truth, codes, distinct, clusters)
-    return ids, clusters
-
-
-def _check_repeats(
-    truth: Booleans, codes: Integers, ids: NDArray[Any], clusters: Integers | None
-) -> None:
-    def varies(values: NDArray[Any]) -> NDArray[Any]:
-        one_each = np.empty(len(ids), dtype=values.dtype)
-        one_each[codes] = values
-        return ids[np.unique(codes[one_each[codes] != values])]
-
+    clusters = None if cluster is None else factorize(filled(cluster, "cluster", len(truth)))[0]
+    if case_ids is None:
+        return None, clusters
+    ids = filled(case_ids, "case_ids", len(truth)).copy()
+    codes, distinct = factorize(ids)
+    if len(distinct) == len(ids):
+        return ids, clusters
+    first = np.unique(codes, return_index=True)[1][codes]
     # An id that is itself the cluster is a patient, whose lesions may differ in truth.
-    id_is_cluster = clusters is not None and clusters.max() + 1 == len(ids)
-    if not id_is_cluster and len(conflicts := varies(truth)):
-        raise DataError(
-            f"Case {listed(conflicts)} has two truths, negative and positive. Correct the truth, "
-            "or give different cases different ids."
-        )
-    if clusters is None:
-        raise DataError(
-            f"Case {listed(ids[np.bincount(codes) > 1], 5)} appears more than once, and repeats "
-            "are not independent. Name the clusters with cluster= (--cluster), or give each case "
-            "one row."
-        )
-    if len(split := varies(clusters)):
-        raise DataError(f"Case {listed(split)} is in two clusters. Give each case one cluster.")
+    faults = {
+        "has two truths, negative and positive. Correct the truth, or give different cases "
+        "different ids": (truth != truth[first])
+        & (clusters is None or clusters.max() + 1 != len(distinct)),
+        "is in two clusters. Give each case one cluster": clusters is not None
+        and clusters != clusters[first],
+        "appears more than once, and repeats are not independent. Name the clusters with cluster= "
+        "(--cluster), or give each case one row": clusters is None and first < np.arange(len(ids)),
+    }
+    for fault, wrong in faults.items():
+        if np.any(wrong):
+            raise DataError(f"Case {listed(dict.fromkeys(ids[wrong]), 5)} {fault}.")
+    return ids, clusters

@@ -37,7 +37,7 @@ class PairedRatings:
         labels: Sequence[Sequence[Any] | None] = (None, None),
         higher_is_positive: bool | Sequence[bool] = True,
     ) -> "PairedRatings":
-        """Take a table a class: rows are the first condition, lowest rating first."""
+        """Take one table per class: rows are the first condition, lowest rating first."""
         names = condition_names(names, 2)
         own_labels = per_condition(labels, names, "labels", None)
         own_labels = [
@@ -46,24 +46,15 @@ class PairedRatings:
         counts = checks.count_tables(negative, positive)
         if counts.ndim != 3:
             raise DataError(
-                f"The counts have shape {counts.shape[1:]}; give a two-way table a class, "
+                f"The counts have shape {counts.shape[1:]}; give a two-way table per class, "
                 "with the first condition in rows."
             )
         checks.both_classes(*counts.sum(axis=(1, 2)).tolist())
         upward = per_condition(higher_is_positive, names, "higher_is_positive", True)
         counts = counts[:, :: 1 if upward[0] else -1, :: 1 if upward[1] else -1]
+        scales = map(table_scale, counts.shape[1:], own_labels, upward)
         cases = Cases.from_table(counts)
-        origin = cases.origin()
-        conditions = tuple(
-            Ratings(
-                frozen(counts.sum(axis=2 - i)),
-                table_scale(counts.shape[1 + i], own_labels[i], upward[i]),
-                names[i],
-                origin=origin,
-            )
-            for i in range(2)
-        )
-        return cls(conditions, cases)
+        return cls.of(dict(zip(names, scales, strict=True)), cases, None, cases.origin())
 
     @classmethod
     def from_scores(
@@ -78,7 +69,7 @@ class PairedRatings:
         case_ids: ArrayLike | None = None,
         cluster: ArrayLike | None = None,
     ) -> "PairedRatings":
-        """Take one truth a case, and a column of scores a condition, with NaN for not read.
+        """Take one truth per case, and one column of scores per condition, with NaN for not read.
 
         The options are those of `Ratings.from_scores`. Direction, order and `continuous` may
         be given for each condition, in a mapping by name.
@@ -95,35 +86,34 @@ class PairedRatings:
         upward = per_condition(higher_is_positive, names, "higher_is_positive", True)
         untied = per_condition(continuous, names, "continuous", None)
         orders = order if isinstance(order, Mapping) else dict.fromkeys(names, order)
-        scales, tables, categories = [], [], []
+        scales, categories = {}, np.empty((len(names), len(is_positive)), np.int32)
         for i, labels in enumerate(per_condition(orders, names, "order", None)):
             parsed = Scores.parse(columns[i][1], repr(names[i]), len(is_positive), labels)
-            counts, scale, own = parsed.categorise(is_positive, upward[i], untied[i])
-            scales.append(scale)
-            tables.append(counts)
-            categories.append(own)
-        cases = Cases(is_positive, np.array(categories), np.ones(len(is_positive)), clusters)
-        return cls._assemble(names, scales, tables, cases, ids, cases.origin())
+            _, scales[names[i]], categories[i] = parsed.categorise(
+                is_positive, upward[i], untied[i]
+            )
+        cases = Cases(is_positive, categories, np.ones(len(is_positive)), clusters)
+        return cls.of(scales, cases, ids, cases.origin())
 
     @classmethod
-    def _assemble(
+    def of(
         cls,
-        names: Sequence[str],
-        scales: Sequence[Scale],
-        tables: Sequence[Floats],
+        scales: Mapping[str, Scale],
         cases: Cases,
-        ids: NDArray[Any] | None,
+        case_ids: NDArray[Any] | None,
         origin: Origin | None,
     ) -> "PairedRatings":
+        """A view of cases that are already in categories, with each condition's table."""
         conditions = []
-        for i, (name, scale, counts) in enumerate(zip(names, scales, tables, strict=True)):
-            n_negative, n_positive = counts.sum(axis=1)
-            checks.both_classes(n_negative, n_positive, f"The readings of {name!r}")
-            read = cases.categories[i] >= 0
+        for i, (name, scale) in enumerate(scales.items()):
+            size, read = len(scale.levels), cases.categories[i] >= 0
+            counts = np.bincount(cases.cells(i, size), cases.weight, 2 * size + 1)[:-1]
+            ids = None if case_ids is None else case_ids[read]
             clustered = None if cases.cluster is None else cases.take(read, [i])
-            own_ids = None if ids is None else ids[read]
-            conditions.append(Ratings(frozen(counts), scale, name, own_ids, clustered, origin))
-        return cls(tuple(conditions), cases, ids)
+            ratings = Ratings(frozen(counts.reshape(2, size)), scale, name, ids, clustered, origin)
+            checks.both_classes(ratings.n_negative, ratings.n_positive, f"The readings of {name!r}")
+            conditions.append(ratings)
+        return cls(tuple(conditions), cases, case_ids)
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -172,15 +162,9 @@ class PairedRatings:
         return self._subset(np.ones_like(self.cases.truth), chosen)
 
     def _subset(self, rows: Booleans, chosen: list[int]) -> "PairedRatings":
-        cases = self.cases.take(rows, chosen)
-        scales = [self.conditions[i].scale for i in chosen]
-        tables = []
-        for i, size in enumerate(len(scale.levels) for scale in scales):
-            counts = np.bincount(cases.cells(i, size), cases.weight, 2 * size + 1)
-            tables.append(counts[:-1].reshape(2, size).astype(np.float64))
+        scales = {self.names[i]: self[i].scale for i in chosen}
         ids = None if self.case_ids is None else self.case_ids[rows]
-        names, origin = [self.names[i] for i in chosen], self.conditions[0].origin
-        return self._assemble(names, scales, tables, cases, ids, origin)
+        return self.of(scales, self.cases.take(rows, chosen), ids, self[0].origin)
 
     def __getitem__(self, condition: str | int) -> Ratings:
         return self.conditions[position(self.names, condition)]
@@ -220,18 +204,14 @@ class Identity:
     saved_digests: frozenset[str] = frozenset()
 
     def digests(self) -> frozenset[str]:
-        """Of each condition's counts, its set of case ids and the cases that it shares."""
+        """Of each condition's counts, and of its set of case ids or else of its origin."""
         if self.ratings is None:
             return self.saved_digests
-        found = set()
-        for ratings in (self.ratings, *self.ratings.conditions):
-            if ratings.case_ids is not None:
-                found.add(digest_of("\n".join(sorted(_ids(ratings)))))
-        for condition in self.ratings.conditions:
-            found.add(digest_of(condition.counts))
-            if condition.origin is not None and condition.case_ids is None:
-                found.add(condition.origin.digest)
-        return frozenset(found)
+        found = {digest_of(each.counts) for each in self.ratings.conditions}
+        if self.ratings.case_ids is None:
+            return frozenset(found | _origin(self.ratings))
+        every = (self.ratings, *self.ratings.conditions)
+        return frozenset(found | {digest_of("\n".join(sorted(_ids(each)))) for each in every})
 
     def overlap(self, other: "Identity") -> str:
         """Why the two share cases; empty if nothing shows that they do."""
@@ -244,8 +224,7 @@ class Identity:
         if first.case_ids is not None and second.case_ids is not None:
             common = sorted(_ids(first) & _ids(second))
             return f"case ids {checks.listed(common, 5)} overlap" if common else ""
-        origins = [ratings.conditions[0].origin for ratings in (first, second)]
-        if origins[0] and origins[1] and origins[0].digest == origins[1].digest:
+        if _origin(first) & _origin(second):
             return "their truths are the same sequence, as in readings of the same cases"
         return ""
 
@@ -253,6 +232,10 @@ class Identity:
 def _ids(ratings: Ratings | PairedRatings) -> set[str]:
     assert ratings.case_ids is not None
     return set(map(checks.label_text, ratings.case_ids.tolist()))
+
+
+def _origin(ratings: Ratings | PairedRatings) -> set[str]:
+    return {each.origin.digest for each in ratings.conditions if each.origin}
 
 
 def condition_names(names: Sequence[Any], count: int) -> tuple[str, ...]:

@@ -54,7 +54,7 @@ class Ratings:
         counts = checks.count_tables(negative, positive)
         if counts.ndim != 2:
             raise DataError(
-                f"The counts have shape {counts.shape[1:]}; give one flat list a class. "
+                f"The counts have shape {counts.shape[1:]}; give one flat list per class. "
                 "Tables of two conditions go to PairedRatings.from_counts."
             )
         checks.both_classes(*counts.sum(axis=1).tolist())
@@ -75,7 +75,7 @@ class Ratings:
         cluster: ArrayLike | None = None,
         name: str = "ratings",
     ) -> "Ratings":
-        """Take one truth and one score a case.
+        """Take one truth and one score per case.
 
         Parameters
         ----------

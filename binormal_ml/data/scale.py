@@ -1,6 +1,5 @@
 """From scores or ordered labels to categories, least suspicious first."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,9 +14,6 @@ from binormal_ml.errors import DataError
 MAX_RATING_CATEGORIES = 101
 # With this many distinct values a case, scores are all but free of ties.
 _UNTIED_SHARE = 0.9
-#: The most points that a rating scale has.
-SHORT_SCALE = 12
-_CUSTOMARY_CODE = re.compile(r"-1|-?(9+[78]?|77+|8+|99+\.9+|3276[78]|65535)|-9\.9+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -177,32 +173,3 @@ def _rank_labels(found: NDArray[Any], labels: NDArray[Any] | None, name: str) ->
             "Add it to the order, or correct the rating."
         )
     return np.array([rank[text] for text in texts], dtype=np.float64)
-
-
-def suspected_codes(scores: Floats) -> list[float]:
-    """The values, if any, that lie off the others' scale, as 999 and -1 for "no rating" do."""
-    levels, sizes = np.unique(scores[np.isfinite(scores)], return_counts=True)
-    whole = levels == np.rint(levels)
-    # Only the ends, and values that repeat far more than the rest, are looked at as text.
-    spike = (sizes > 2) & (np.abs(levels) >= 999)
-    if spike.any():
-        spike &= sizes > 2 * np.quantile(sizes, 0.9)
-    customary = spike.copy()
-    customary[:3] = customary[-3:] = True
-    customary[customary] = [
-        bool(_CUSTOMARY_CODE.fullmatch(checks.label_text(value))) for value in levels[customary]
-    ]
-    if len(scale := levels[~customary]) < 2:
-        return []
-    small = scale[np.abs(scale) <= SHORT_SCALE]
-    is_short = 2 < len(small) <= SHORT_SCALE and not (small % 0.5).any()
-    if is_short := is_short and len(scale) <= len(small) + 2 and sizes.sum() > 3 * len(levels):
-        scale = small
-    span, gap = np.ptp(scale), np.maximum(scale[0] - levels, levels - scale[-1])
-    only_negative = (levels < 0) & (scale[0] >= 0) & ((len(scale) > 2) | (gap > 1))
-    far = gap >= (3 if is_short else max(3, span))
-    suspect = (customary & (only_negative | far | spike)) | (gap > max(2 * span, SHORT_SCALE))
-    above_1 = levels > 1
-    if levels[0] >= 0 and whole[above_1].all() and (~whole).sum() > SHORT_SCALE:
-        suspect |= above_1  # percentages among probabilities
-    return levels[suspect].tolist()

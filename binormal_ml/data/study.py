@@ -1,22 +1,23 @@
 """A whole observer study: what each reader said of each case under each condition."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import compress
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 import binormal_ml
-from binormal_ml.arrays import Booleans, Floats, Integers, frozen
+from binormal_ml.arrays import Booleans, Floats, Integers
 from binormal_ml.data import checks
-from binormal_ml.data.cases import Origin
+from binormal_ml.data.cases import Cases, Origin
 from binormal_ml.data.checks import spelled_as
 from binormal_ml.data.design import SOLE_READER, Cell, Design, cases_in, counted, describe
 from binormal_ml.data.paired import PairedRatings, positions
 from binormal_ml.data.ratings import Ratings
-from binormal_ml.data.scale import Scores, distinct_labels, suspected_codes
+from binormal_ml.data.scale import Scores
 from binormal_ml.errors import DataError
 
 if TYPE_CHECKING:
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 Names = str | int | Sequence[str | int] | None
 _BLANK = ("", "na", "nan")
+_BY_CASE = ("truth", "case_ids", "clusters", "weights")
 MAX_GRID = 100_000_000
 
 
@@ -105,58 +107,6 @@ class Variable:
         equal = np.isin(self.values, [level for level in levels if level is not None])
         return equal | (self.missing & (None in levels)), [t for t in choices if t in chosen]
 
-    def as_scores(
-        self, name: str, order: Any, missing: Any, truth_words: Mapping[str, bool], directed: bool
-    ) -> tuple[Floats, tuple[str, ...]]:
-        """Numbers that sort as the ratings do, and the labels that they number, if any.
-
-        Unless a direction was given, two values other than no and yes could be meant either way.
-        """
-        codes = [] if missing is None else [checks.label_text(code) for code in np.ravel(missing)]
-        levels = [level for level in self.levels if checks.label_text(level) not in codes]
-        calls: Any = checks.as_calls(levels, {} if self.is_numeric else truth_words)
-        if order is None and self.is_numeric and (calls or directed or len(levels) > 2):
-            scores = np.where(np.isin(self.values, levels), self.values, np.nan)
-            if missing is None and (suspects := suspected_codes(scores)):
-                raise DataError(
-                    f"{checks.listed(suspects)} in {name!r} seems to be outside the other "
-                    f"ratings' scale. If it stands for no rating, give missing={suspects}; "
-                    "if not, missing=[]."
-                )
-            return scores, ()
-        if order is not None:
-            labels = distinct_labels(order, "order= (--decision-order)").tolist()
-            place = {checks.folded(label): i for i, label in enumerate(labels)}
-            ranks = {level: place.get(checks.folded(level)) for level in levels}
-            calls = None if None in ranks.values() else (ranks, tuple(labels))
-        if calls is None:
-            raise DataError(
-                f"Which value of {name!r} is positive? It holds {checks.listed(levels, 30)}. List "
-                "them all, from negative to positive, with order= (--decision-order)."
-            )
-        scores = np.full(len(self.values), np.nan)
-        for level, rank in calls[0].items():
-            scores[self.values == level] = rank
-        return scores, calls[1]
-
-
-@dataclass(frozen=True, eq=False)
-class OtherColumns:
-    """The columns that were not read as ratings, a value a row, and where each row belongs."""
-
-    columns: Mapping[str, Variable]
-    cells: tuple[Cell, ...]
-    cell: Integers  # each row's place in `cells`
-    case: Integers
-    # Whether a column of ratings is a condition of its own, as it is in a wide table.
-    name_conditions: bool
-
-    def of_cases(self, kept: Booleans, new_number: Integers) -> "OtherColumns":
-        rows = np.flatnonzero(kept[self.case])
-        columns = {name: column.take(rows) for name, column in self.columns.items()}
-        case = new_number[self.case[rows]]
-        return replace(self, columns=columns, cell=self.cell[rows], case=case)
-
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Study:
@@ -189,12 +139,12 @@ class Study:
     weights: Floats | None = None
     # "conditions", "readers" or both, where nothing says which of their cases are the same.
     unmatched: tuple[str, ...] = ()
-    # Whether each of the truth's labels is positive, for calls that are written in them.
-    truth_words: Mapping[str, bool] = field(default_factory=dict)
     columns: Mapping[str, list[str]] = field(default_factory=dict)
     ignored_columns: tuple[str, ...] = ()
     variables: Mapping[str, Variable] = field(default_factory=dict)
-    other_columns: OtherColumns | None = None
+    # The whole study as it is read with another column for its rating, and which cases are kept.
+    reread: Callable[..., "Study"] | None = None
+    kept_cases: Integers | None = None
     # The values that `where` has kept, by variable.
     subgroup: Mapping[str, list[str]] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
@@ -213,17 +163,17 @@ class Study:
         """Some of the readers and conditions, by name, in the order given."""
         who = _chosen(readers, self.readers, "reader")
         what = _chosen(conditions, self.conditions, "condition")
-        cells = {key: cell for key, cell in self.cells.items() if key[0] in what and key[1] in who}
-        used_conditions, used_readers = {c for c, _ in cells}, {r for _, r in cells}
-        idle = [] if readers is None else [r for r in who if r not in used_readers]
-        unread = [] if conditions is None else [c for c in what if c not in used_conditions]
+        chosen = self.conditions_chosen or conditions is not None
+        study = replace(self, conditions_chosen=chosen)._with_cells(self.cells, what, who)
+        idle = set() if readers is None else who.keys() - study.readers
+        unread = set() if conditions is None else what.keys() - study.conditions
         if idle or unread:
             raise DataError(
-                f"There is no reading by reader {checks.listed(idle or who)} under condition "
-                f"{checks.listed(unread or what)}. Select others (--reader, --condition)."
+                f"There is no reading by reader {checks.listed(sorted(idle) or who)} under "
+                f"condition {checks.listed(sorted(unread) or what)}. Select others (--reader, "
+                "--condition)."
             )
-        chosen = self.conditions_chosen or conditions is not None
-        return replace(self, conditions_chosen=chosen)._with_cells(cells, what, who)
+        return study
 
     def in_order(self, conditions: Sequence[str | int] | None) -> "Study":
         """With only these conditions, given by name or by place, if any are given."""
@@ -247,26 +197,34 @@ class Study:
             variable = self.variables[name]
             equal, subgroup[name] = variable.matching(wanted, name)
             kept[variable.belongs_to] &= equal
-        readers = places(np.array(self.readers, dtype=object)[kept["reader"]].tolist())
-        cases, number = kept["case"], np.cumsum(kept["case"]) - 1
-        cells = {
-            key: Readings(number[cell.cases[inside]], cell.scores[inside])
-            for key, cell in self.cells.items()
-            if key[1] in readers and (inside := cases[cell.cases]).any()
-        }
-        if not cells:
+        cases = np.flatnonzero(kept["case"])
+        study = replace(
+            self._of_cases(cases),
+            kept_cases=cases if self.kept_cases is None else self.kept_cases[cases],
+            variables=self._variables_taken("case", cases),
+            subgroup=subgroup,
+        )
+        readers = compress(self.readers, kept["reader"])
+        study = study._with_cells(self._cells_of(cases), self.conditions, readers)
+        if not study.cells:
             asked = " and ".join(f"{k} = {checks.listed(v)}" for k, v in subgroup.items())
             raise DataError(f"There is no reading with {asked}. Ask for less (--where).")
-        return replace(
-            self,
-            truth=self.truth[cases],
-            case_ids=None if self.case_ids is None else self.case_ids[cases],
-            clusters=None if self.clusters is None else self.clusters[cases],
-            weights=None if self.weights is None else self.weights[cases],
-            variables=self._variables_taken("case", cases),
-            other_columns=self.other_columns and self.other_columns.of_cases(cases, number),
-            subgroup=subgroup,
-        )._with_cells(cells, self.conditions, readers)
+        return study
+
+    def _of_cases(self, cases: Integers) -> "Study":
+        """With the truth, ids, clusters and weights of some cases only."""
+        by_case = {name: getattr(self, name) for name in _BY_CASE}
+        return replace(self, **{k: v[cases] for k, v in by_case.items() if v is not None})
+
+    def _cells_of(self, cases: Integers) -> dict[Cell, Readings]:
+        """The readings of some cases, which are numbered afresh."""
+        number = np.full(len(self.truth), -1)
+        number[cases] = np.arange(len(cases))
+        return {
+            key: Readings(number[cell.cases[inside]], cell.scores[inside])
+            for key, cell in self.cells.items()
+            if (inside := number[cell.cases] >= 0).any()
+        }
 
     def variable_name(self, given: str) -> str:
         """A variable's name as the data have it. Letter case and underscores do not matter."""
@@ -275,9 +233,8 @@ class Study:
         problem = f"There is no variable {given!r}."
         if spelled_as(str(given), self.ignored_columns):
             problem = f"The column {given!r} is constant neither within cases nor within readers."
-        if not self.variables:
-            raise DataError(f"{problem} The study has no other column that describes either.")
-        raise DataError(f"{problem} Choose from {checks.listed(self.variables, 40)}.")
+        choices = checks.listed(self.variables, 40) or "none"
+        raise DataError(f"{problem} The columns that describe cases or readers are: {choices}.")
 
     def with_rating(
         self,
@@ -294,31 +251,22 @@ class Study:
         `higher_is_positive`.
         `missing` lists the values that stand for no rating, as in `bml.read`.
         """
-        others = self.other_columns
-        if others is None or not (found := spelled_as(column, others.columns)):
-            choices = checks.listed(others.columns, 40) if others else "none"
-            raise DataError(f"There is no other column {column!r}. The others are: {choices}.")
-        name = found[0]
-        directed = higher_is_positive is not None
-        scores, labels = others.columns[name].as_scores(
-            name, order, missing, self.truth_words, directed
-        )
-        conditions = [name] if others.name_conditions else list(self.conditions)
-        cells = {}
-        for place, rows in grouped(others.cell):
-            condition, reader = others.cells[place]
-            key = (name if others.name_conditions else condition, reader)
-            if len(rated := rows[~np.isnan(scores[rows])]):
-                cells[key] = Readings(others.case[rated], scores[rated])
+        if self.reread is None:
+            raise DataError(f"There is no other column {column!r}: the study was not a table.")
+        other = self.reread(column, order, higher_is_positive, missing)
         study = replace(
             self,
-            higher_is_positive=dict.fromkeys(conditions, bool(higher_is_positive) or not directed),
-            orders=dict.fromkeys(conditions, labels) if labels else {},
-            columns={**self.columns, "rating": [name]},
-            ignored_columns=tuple(other for other in self.ignored_columns if other != name),
-        )._with_cells(cells, conditions, self.readers)
+            higher_is_positive=other.higher_is_positive,
+            orders=other.orders,
+            columns=other.columns,
+            ignored_columns=other.ignored_columns,
+        )._with_cells(
+            other.cells if self.kept_cases is None else other._cells_of(self.kept_cases),
+            self.conditions if "condition" in self.columns else other.conditions,
+            self.readers,
+        )
         if not study.cells:
-            raise DataError(f"The column {name!r} is empty for these readers and cases.")
+            raise DataError(f"The column {column!r} is empty for these readers and cases.")
         return study
 
     def _with_cells(
@@ -357,7 +305,7 @@ class Study:
         case = np.concatenate([self.cells[key].cases for key in keys])
         place = places(self.readers)
         reader = np.repeat([place[name] for _, name in keys], sizes)
-        ratings = np.concatenate([self._ratings_as_read(key) for key in keys])
+        ratings = np.concatenate(list(map(self._ratings_as_read, keys)))
         orders = {self.orders.get(condition) for condition in self.conditions}
         if len(orders) == 1 and (order := orders.pop()):
             ratings = pd.Categorical(ratings, order, ordered=True)
@@ -401,14 +349,14 @@ class Study:
 
     def to_dict(self) -> dict[str, Any]:
         """What was read, in types that JSON takes."""
-        rows = self._cases_read(list(self.cells))
-        n_negative, n_positive = self._sizes(rows)
+        read = self._of_cases(self._cases_read(list(self.cells)))
+        n_negative, n_positive = map(int, np.bincount(read.truth, read.weights, 2))
         return {
             "format": self.source_format,
             "sha256": self.sha256,
             "n_negative": n_negative,
             "n_positive": n_positive,
-            "n_clusters": None if self.clusters is None else len(np.unique(self.clusters[rows])),
+            "n_clusters": None if read.clusters is None else len(np.unique(read.clusters)),
             "conditions": list(self.conditions),
             "readers": list(self.readers),
             "unmatched": [kind for kind in self.unmatched if len(getattr(self, kind)) > 1],
@@ -449,38 +397,26 @@ class Study:
                 f"{len(columns):,} sets of readings by {len(rows):,} cases is past the limit of "
                 f"{MAX_GRID:,}. Select fewer (--reader, --condition)."
             )
-        scores = {name: self._column(key, rows) for name, key in columns.items()}
-        upward = {name: self.higher_is_positive[key[0]] for name, key in columns.items()}
-        orders: dict[str, Any] = {name: self.orders.get(key[0]) for name, key in columns.items()}
-        truth = self.truth[rows]
-        weights = None if self.weights is None else self.weights[rows]
-        shared: dict[str, Any] = {
-            "case_ids": None if self.case_ids is None else self.case_ids[rows],
-            "cluster": None if self.clusters is None else self.clusters[rows],
-            "continuous": None if weights is None else False,
-        }
-        for name, key in columns.items():
-            checks.both_classes(*self._sizes(self.cells[key].cases), f"The readings of {name!r}")
-        if len(columns) > 1:
-            pair = PairedRatings.from_scores(
-                truth, scores, higher_is_positive=upward, order=orders, **shared
+        scales, categories = {}, np.full((len(columns), len(rows)), -1, np.int32)
+        for own, (name, key) in zip(categories, columns.items(), strict=True):
+            cases, scores = self.cells[key]
+            order = self.orders.get(key[0])
+            parsed = Scores(scores, np.isnan(scores), np.array(order, object) if order else None)
+            _, scales[name], own[np.searchsorted(rows, cases)] = parsed.categorise(
+                self.truth[cases],
+                self.higher_is_positive[key[0]],
+                None if self.weights is None else False,
             )
-            if weights is None:
-                return pair
-            pair = replace(pair, cases=replace(pair.cases, weight=weights))
-            return pair._subset(weights > 0, list(range(len(columns))))
-        [(name, score)] = scores.items()
-        if weights is None:
-            shared |= {"higher_is_positive": upward[name], "order": orders[name], "name": name}
-            ratings = Ratings.from_scores(truth, score, **shared)
-            # Two sets of one file's cases must not be taken as independent.
-            source = f"{self.sha256} {self.source_format} {self.subgroup}"
-            return replace(ratings, origin=Origin(source, rows)) if self.sha256 else ratings
-        parsed = Scores.parse(score, name, len(rows), orders[name])
-        counts, scale, categories = parsed.categorise(truth, upward[name], False)
-        counts[:] = 0
-        np.add.at(counts, (truth.astype(np.intp), categories), weights)
-        return Ratings(frozen(counts), scale, name)
+        part = self._of_cases(rows)
+        weight = np.ones(len(rows)) if part.weights is None else part.weights
+        table = Cases(part.truth, categories, weight, part.clusters)
+        # Two sets of one file's cases must not be taken as independent.
+        origin = Origin(part.truth) if part.weights is None else table.origin()
+        if self.sha256:
+            origin = Origin(f"{self.sha256} {self.source_format} {self.subgroup}", rows)
+        table = table.take(weight > 0, list(range(len(scales))))
+        pair = PairedRatings.of(scales, table, part.case_ids, origin)
+        return pair if len(columns) > 1 else pair[0]
 
     def _cases_read(self, keys: Sequence[Cell]) -> Integers:
         return cases_in([np.sort(self.cells[key].cases) for key in keys])
@@ -490,17 +426,6 @@ class Study:
         if order := self.orders.get(key[0]):
             return np.array(order, dtype=object)[scores.astype(np.intp)]
         return scores
-
-    def _column(self, key: Cell, rows: Integers) -> NDArray[Any]:
-        cases, scores = self.cells[key].cases, self._ratings_as_read(key)
-        column = np.full(len(rows), np.nan, dtype=scores.dtype)
-        column[np.searchsorted(rows, cases)] = scores
-        return column
-
-    def _sizes(self, rows: Integers) -> tuple[int, int]:
-        weights = None if self.weights is None else self.weights[rows]
-        negative, positive = np.bincount(self.truth[rows], weights, 2)
-        return int(negative), int(positive)
 
     def _design(self) -> dict[str, Any]:
         """What is missing. Readings that the design never called for are not."""
@@ -524,15 +449,6 @@ class Study:
         if order := self.orders.get(condition):
             ends = [order[int(end)] for end in ends]
         return {"lowest": ends[0], "highest": ends[1], "n_categories": len(levels)}
-
-
-def grouped(group: Integers) -> list[tuple[int, Integers]]:
-    """Each group's number, and its rows."""
-    # Narrow integers are sorted by radix, in linear time.
-    order = np.argsort(group.astype(np.min_scalar_type(group.max(initial=0))), kind="stable")
-    sizes = np.bincount(group)
-    used = np.flatnonzero(sizes)
-    return list(zip(used.tolist(), np.split(order, np.cumsum(sizes[used])[:-1]), strict=True))
 
 
 def places(names: Sequence[str]) -> dict[str, int]:

@@ -2,20 +2,16 @@
 
 import re
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from binormal_ml.data.checks import as_calls, listed, spelled_as
-from binormal_ml.data.scale import SHORT_SCALE
+from binormal_ml.data.checks import listed, spelled_as
 from binormal_ml.errors import DataError
-from binormal_ml.files.names import is_unnamed, meanings
-from binormal_ml.files.options import Options, option, texts
-from binormal_ml.files.table import Roles, Table, combined, n_distinct
-from binormal_ml.files.values import NO_NUMBER, is_number
+from binormal_ml.files.names import Options, is_unnamed, meanings, option
+from binormal_ml.files.table import Faults, Roles, Table, combined, first_rows, n_distinct
+from binormal_ml.files.values import NO_NUMBER, SHORT_SCALE, is_number, texts
 
-Part = tuple[Any, Any, Any]  # the truth, the rating and the count, each a value or a column
 _FIRST_NUMBER = re.compile(r"(?:(?<!\w)[-−])?(?:\d+[.,]?\d*|(?<!\w)[.,]\d+)")
 
 
@@ -23,113 +19,129 @@ def stacked(table: Table, options: Options) -> tuple[Table, Options, list[str]] 
     """A two-way table with one row per class and category, its options and the columns used."""
     groups = {role: options.find(table.names, role)[:1] for role in ("reader", "condition")}
     names = [name for name in table.unused(groups) if name not in options.where]
-    has_ids = options.find(table.names if "case" in options.columns else names, "case")
-    if table.joined or len(names) < 2 or has_ids or options.find(table.names, "cluster"):
+    ids = options.find(table.names, "case") + options.find(table.names, "cluster")
+    if table.joined or len(names) < 2 or set(ids) & set(names):
         return None
-    if layout := _classes_across(table, names, options):
-        options = replace(options, positive=[], negative=[])
-    elif not (layout := _categories_across(table, names, groups, options)):
-        return None
-    shared = {role: table.frame[name] for role in groups for name in groups[role]}
-    frame = pd.concat(
-        pd.DataFrame({"truth": truth, "rating": rating, "count": count, **shared}, dtype=object)
-        for truth, rating, count in layout[0]
-    )
-    options = replace(options, columns={name: [name] for name in frame})
-    return (
-        replace(table, frame=frame),
-        options,
-        [*groups["reader"], *groups["condition"], *layout[1]],
-    )
+    frame, roles = table.frame, {"truth": "(class)", "rating": "(category)", "count": "(count)"}
+    if across := _classes(table, names, options):
+        options = replace(options, negative=across[:1], positive=across[1:])
+        down = roles["rating"] = _categories_of(table, names, across, options)
+        if options.columns.get("count"):
+            frame = frame.assign(
+                **{across[0]: table[across[0]].counts() - table[across[1]].counts()}
+            )
+    else:
+        down = roles["truth"] = (options.find(table.names, "truth") or names)[0]
+        across = [name for name in names if name != down and table[name].kind != "text"]
+        if not _has_row_per_class(table, down, across, groups, options):
+            return None
+    kept = [*groups["reader"], *groups["condition"], down]
+    heading = "(class)" if down == roles["rating"] else "(category)"
+    frame = frame.astype(object).melt(kept, across, heading, "(count)", ignore_index=False)
+    columns = {role: [name] for role, name in roles.items()} | {
+        r: n for r, n in groups.items() if n
+    }
+    return replace(table, frame=frame), replace(options, columns=columns), kept + across
 
 
-def _classes_across(
-    table: Table, names: list[str], options: Options
-) -> tuple[list[Part], list[str]] | None:
-    """One row per category: its rating, its negatives or its total, and its positives."""
+def _classes(table: Table, names: list[str], options: Options) -> list[str]:
+    """The columns that count the negatives, or all the cases, and the positives."""
     negative, positive = (
-        [name for label in given for name in spelled_as(label, names)] or options.find(names, role)
+        [name for label in given for name in spelled_as(label, names)]
+        or ([] if given else options.find(names, role))
         for role, given in (("negative", options.negative), ("positive", options.positive))
     )
-    negative = [name for name in negative if name not in positive]
-    rest = [name for name in names if name not in negative + positive]
-    named = len(positive) == 1 and bool(spelled_as(positive[0], options.positive))
-    if "truth" in options.columns or options.find(rest, "truth") or len(positive) != 1:
-        return None
-    if not (named or (len(negative) == 1 and not options.positive)):
-        return None
-    total = options.find(names, "count") if "count" in options.columns else []
-    rest = [name for name in rest if name not in total]
+    rest = [name for name in names if name not in positive]
+    truth = options.find(rest, "truth") if "truth" not in options.columns else ["named"]
+    if truth or len(positive) != 1 or not (options.positive or len(negative) == 1):
+        return []
+    total = options.find(rest, "count") if "count" in options.columns else []
+    if other := total or [name for name in negative if name in rest]:
+        return other[:1] + positive
+    # A column of an unfamiliar name may count the negatives, or all.
     rating = options.find(rest, "rating") or rest[:1]
-    positives = table[positive[0]].counts()
-    others = [n for n in rest if n not in rating and table[n].kind != "text"]
-    others = [n for n in others if not _is_sum(table, n, [*others, *negative, *positive])]
-    if not negative and not total:
-        negative, others = _other_class(table, others, positive[0], options), []
-    # Without a name to go by, the categories are in the first column, and all else is sums.
-    unsure = others or (rating and is_unnamed(rating[0]) and len(table) > SHORT_SCALE)
-    if len(rating) != 1 or (unsure and not options.find(rest, "rating")):
-        raise DataError(
-            f"The columns {listed(negative + positive)} look like counts, but no one column gives "
-            f"their ratings. Add it, or name it with {option('rating')}. If they are scores, give "
-            "one row per case, with a column for the truth."
-        )
-    labels = table.frame[rating[0]]
-    negatives = table[total[0]].counts() - positives if total else table.frame[negative[0]]
-    parts = [(0, labels, negatives), (1, labels, table.frame[positive[0]])]
-    return parts, rating + (total or negative) + positive
-
-
-def _other_class(table: Table, names: list[str], positive: str, options: Options) -> list[str]:
-    """Beside the positives, a column of an unfamiliar name may count the negatives, or all."""
-    ever_less = len(names) == 1 and (table[names[0]].counts() < table[positive].counts()).any()
-    if ever_less or (len(names) == 1 and "count" in options.columns):
-        return names
+    others = _counting(table, [name for name in rest if name not in rating], positive)
+    if len(others) == 1 and (
+        "count" in options.columns
+        or (table[others[0]].counts() < table[positive[0]].counts()).any()
+    ):
+        return others + positive
     answers = (
         f"\n  If {name!r} counts {what}: {option(role, name)}"
-        for name in names
+        for name in others
         for role, what in (("count", "all the cases"), ("negative", "the negatives"))
     )
-    raise DataError(f"{positive!r} counts the positives. Which counts the rest?" + "".join(answers))
+    raise DataError(
+        f"{positive[0]!r} counts the positives. Which counts the rest?" + "".join(answers)
+    )
 
 
-def _is_sum(table: Table, name: str, among: list[str]) -> bool:
-    parts = [table[other].counts() for other in among if other != name]
-    total = table[name].counts()
-    known = np.isfinite(total)
-    return bool(len(parts) > 1 and known.any() and (total == sum(parts))[known].all())
+def _counting(table: Table, names: list[str], classes: list[str]) -> list[str]:
+    """The columns of numbers, less any that is the sum of the others and of the classes."""
+    counts = {name: table[name].counts() for name in names + classes if table[name].kind != "text"}
+    total = sum(counts.values())
+    return [
+        name
+        for name in names
+        if name in counts and (len(counts) < 3 or (np.abs(total - 2 * counts[name]) > 0).any())
+    ]
 
 
-def _categories_across(
-    table: Table, names: list[str], groups: Roles, options: Options
-) -> tuple[list[Part], list[str]] | None:
-    """One row per class, and perhaps one of sums, with a column per category."""
+def _categories_of(table: Table, names: list[str], classes: list[str], options: Options) -> str:
+    """Without a name to go by, the categories are in the first column, and all else is sums."""
+    rest = [name for name in names if name not in classes]
+    rating = options.find(rest, "rating")
+    if rest and not (rating or _counting(table, rest[1:], classes)):
+        rating = [] if is_unnamed(rest[0]) and len(table) > SHORT_SCALE else rest[:1]
+    if len(rating) != 1:
+        raise DataError(
+            f"The columns {listed(classes)} look like counts, but no one column gives their "
+            f"ratings. Add it, or name it with {option('rating')}. If they are scores, give one "
+            "row per case, with a column for the truth."
+        )
+    return rating[0]
+
+
+def _has_row_per_class(
+    table: Table, truth: str, categories: list[str], groups: Roles, options: Options
+) -> bool:
+    """And perhaps one of sums. But two rows of "truth,CT,MR" are two cases, not counts."""
     if options.find(table.names, "rating") or "count" in options.columns or len(table) > 10_000:
-        return None
-    truth = (options.find(table.names, "truth") or names)[0]
-    classes = table[truth].classes
-    cell = table.keys(groups)
-    if n_distinct(classes) not in (2, 3) or not n_distinct(cell) < n_distinct(classes, cell) == len(
-        table
-    ):
-        return None
-    categories = [name for name in names if name != truth and table[name].kind != "text"]
-    # Two rows of "truth,CT,MR" are two cases, not counts.
-    if len(categories) < (2 if all(map(_FIRST_NUMBER.search, categories)) else 3):
-        return None
-    parts = [(table.frame[truth], name, table.frame[name]) for name in categories]
-    return parts, [truth, *categories]
+        return False
+    classes, cell = table[truth].classes, table.keys(groups)
+    return (
+        n_distinct(classes) in (2, 3)
+        and n_distinct(cell) < n_distinct(classes, cell) == len(table)
+        and len(categories) >= (2 if all(map(_FIRST_NUMBER.search, categories)) else 3)
+    )
 
 
 def settled(table: Table, roles: Roles, options: Options) -> tuple[Table, Options]:
     """A table of counts without its sums, and the options with its categories' order."""
     for name in [*roles["rating"], *roles["truth"]]:
         table = _without_sums(table, roles, name, options)
-    column = table[roles["rating"][0]]
-    kept = column.cells[~column.among(options.missing)]
-    labels = [text for text in dict.fromkeys(texts(kept)) if text not in NO_NUMBER - {"None", "-"}]
+    column, faults = table[roles["rating"][0]], Faults(table)
+    rated = (column.codes >= 0) & ~column.among(options.missing)
+    first = first_rows(table.keys(roles, "truth", "rating", "call"), rated)
+    remedy = (
+        f"Counts are never pooled. Name the column that tells the rows apart with "
+        f"{option('condition')} or {option('reader')}, or pick rows with {option('where')}."
+    )
+    again = first != np.arange(len(first))
+    faults.add(again, roles["count"][0], "a class's category appears twice", remedy, first)
+    faults.raise_any()
+    labels = [
+        text
+        for text in dict.fromkeys(texts(column.cells[rated]))
+        if text not in NO_NUMBER - {"None", "-"}
+    ]
     stated = options.order is not None or column.stated_order
-    if stated or len(roles["rating"]) > 1 or all(map(is_number, labels)) or as_calls(labels, {}):
+    if (
+        stated
+        or len(roles["rating"]) > 1
+        or all(map(is_number, labels))
+        or column.as_calls({}, options.missing)
+    ):
         return table, options
     ranks = pd.Series(column.ranks({label: i for i, label in enumerate(labels)})).dropna()
     lines = ranks[ranks < np.inf].groupby(pd.Series(table.keys(roles, "truth")))

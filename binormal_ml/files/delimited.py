@@ -13,7 +13,7 @@ from typing import Any
 import pandas as pd
 
 from binormal_ml.errors import DataError
-from binormal_ml.files.options import Options
+from binormal_ml.files.names import Options
 from binormal_ml.files.table import (
     HEAD_ROWS,
     MAX_COLUMNS,

@@ -9,9 +9,7 @@ import pandas as pd
 
 from binormal_ml.data.checks import listed, spelled_as
 from binormal_ml.errors import DataError
-from binormal_ml.files.columns import truth_column
-from binormal_ml.files.names import meanings
-from binormal_ml.files.options import Options, column_named, option
+from binormal_ml.files.names import Options, column_named, is_unnamed, meanings, option
 from binormal_ml.files.table import Faults, Table, first_rows
 from binormal_ml.files.values import Column
 
@@ -21,7 +19,9 @@ def restricted(table: Table, where: Mapping[str, Any]) -> tuple[Table, dict[str,
     kept, chosen = np.ones(len(table), dtype=bool), {}
     for given, wanted in where.items():
         name = column_named(given, table.names, "where")
-        equal, chosen[name] = table[name].variable().matching(wanted, name)
+        equal, chosen[name] = replace(table[name].variable(), belongs_to="reading").matching(
+            wanted, name
+        )
         if not (kept := kept & equal).any():
             raise DataError(
                 f"There is no reading with {chosen}. Ask for less in {option('where')}."
@@ -44,7 +44,7 @@ def with_truth(
         where = {k: v for k, v in where.items() if spelled_as(k, listing.names)}
         listing, _ = restricted(listing.without_blank_rows(), where)
         ids = [_ids(table, listing, options), _ids(listing, table, options)]
-    truth = truth_column(listing, ids[1], options)
+    truth = _truth(listing.unused({"case": ids[1:]}), options)
     name = f"{truth} (joined)" if truth in table.names else truth
     frame = listing.frame.drop(
         columns=[n for n in table.names if n not in (truth, ids[1])], errors="ignore"
@@ -63,6 +63,16 @@ def with_truth(
             "and with no empty row between them."
         )
     return table, replace(options, columns=columns)
+
+
+def _truth(names: list[str], options: Options) -> str:
+    found = names if len(names) == 1 and not is_unnamed(names[0]) else options.find(names, "truth")
+    if len(found) != 1:
+        raise DataError(
+            "Which column of the truth's table holds the reference standard?"
+            + "".join(f"\n  {option('truth', name)}" for name in (found or names)[:60])
+        )
+    return found[0]
 
 
 def _gaps(table: Table) -> list[int]:

@@ -15,9 +15,10 @@ from binormal_ml.data import checks
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.files import columns, counts, delimited, joining, legacy
-from binormal_ml.files.options import Options, option, texts
+from binormal_ml.files.names import Options, option
 from binormal_ml.files.rows import assemble
 from binormal_ml.files.table import Table, within_limit
+from binormal_ml.files.values import texts
 from binormal_ml.files.workbook import Workbook
 
 MAX_BYTES = 500_000_000
@@ -112,13 +113,19 @@ def read(
             f"{option('call')} sets the direction. If low values mean high confidence, list them "
             f"from least to most confident with {option('order')}."
         )
-    named = {"truth": truth, "rating": rating, "case": case, "cluster": cluster, "count": count}
-    named |= {"reader": reader_column, "condition": condition_column}
+    named: dict[str, Any] = {
+        "truth": truth,
+        "rating": rating,
+        "case": case,
+        "cluster": cluster,
+        "count": count,
+    }
+    named |= {"reader": reader_column, "condition": condition_column, "call": call}
     options = Options(
         {role: list(filter(None, names)) for role in named if (names := texts(named[role]))},
         texts(positive),
         texts(negative),
-        call or {},
+        list(map(texts, (call or {}).values())),
         where or {},
         [] if missing is None else texts(missing) or [""],
         higher_is_positive,
@@ -148,25 +155,17 @@ def _study(table: Table, options: Options) -> Study:
         raise DataError("The table has no rows of data under its column names.")
     table, where = joining.restricted(joining.with_truth_from_rows(table, options), options.where)
     options = replace(options, where=where)
-    if two_way := counts.stacked(table, options):
-        long, options, used = two_way
-        study, roles, layout = (
-            assemble(long, dict(options.columns), options),
-            {"counts": used},
-            "counts",
-        )
-    else:
-        roles = columns.assign(table, options)
-        study = assemble(table, roles, options)
-        layout = "counts" if "count" in roles else "wide" if len(roles["rating"]) > 1 else "long"
-    ignored = table.unused(roles | {"others": [*where, *study.variables]})
-    return replace(
-        study,
-        columns=roles,
-        ignored_columns=tuple(ignored),
-        subgroup=where,
-        source_format=f"{table.source_format}, {layout}",
-    )
+    two_way = counts.stacked(table, options)
+    rows, options, used = two_way or (table, options, [])
+    roles = dict(options.columns) if two_way else columns.assign(table, options)
+    layout = "wide" if len(roles["rating"]) > 1 else "long"
+    if "count" in roles:
+        (rows, options), layout = counts.settled(rows, roles, options), "counts"
+    study = assemble(rows, roles, options)
+    if two_way:
+        ignored = table.unused({"counts": used, "where": list(where)})
+        study = replace(study, columns={"counts": used}, ignored_columns=tuple(ignored))
+    return replace(study, subgroup=where, source_format=f"{table.source_format}, {layout}")
 
 
 def _with_truth(

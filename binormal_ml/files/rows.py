@@ -1,8 +1,9 @@
 """From the rows of a table whose columns have roles to a `Study`, with every fault reported."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -15,12 +16,10 @@ from binormal_ml.data import checks
 from binormal_ml.data.checks import listed
 from binormal_ml.data.design import SOLE_READER, Cell
 from binormal_ml.data.paired import per_condition
-from binormal_ml.data.scale import distinct_labels, suspected_codes
-from binormal_ml.data.study import OtherColumns, Readings, Study, Variable, grouped, places
+from binormal_ml.data.scale import distinct_labels
+from binormal_ml.data.study import Readings, Study, Variable, places
 from binormal_ml.errors import DataError
-from binormal_ml.files import counts
-from binormal_ml.files.names import readers_and_conditions, words
-from binormal_ml.files.options import Options, option, texts
+from binormal_ml.files.names import Options, option, readers_and_conditions, words
 from binormal_ml.files.table import (
     Faults,
     Roles,
@@ -30,7 +29,7 @@ from binormal_ml.files.table import (
     first_rows,
     within_limit,
 )
-from binormal_ml.files.values import Column, natural_key, text_of
+from binormal_ml.files.values import Column, natural_key, suspected_codes, texts
 
 MAX_CELLS = 100_000
 # Cells such as 4a, 3 mm and "not detected" are results, and leaving them out would bias the curve.
@@ -44,15 +43,12 @@ def assemble(
     table: Table, roles: Roles, options: Options, stated: Mapping[str, bool] | None = None
 ) -> Study:
     """Check every row, and match the readings by case. A format may have `stated` directions."""
-    if "count" in roles:
-        table, options = counts.settled(table, roles, options)
     rows, rated = Rows(table, roles, options), roles["rating"]
     condition, by_row = rows.names("condition")
     reader, readers_by_row = rows.names("reader")
-    headings = None if "reader" in {*roles, *options.columns} else readers_and_conditions(rated)
-    if not headings:
-        plain = len(rated) == 1 and words(rated[0]) in (["rating"], ["score"])
-        headings = [("ratings" if plain else name, SOLE_READER) for name in rated]
+    headed = {} if "reader" in {*roles, *options.columns} else readers_and_conditions(rated)
+    plain = len(rated) == 1 and words(rated[0]) in (["rating"], ["score"])
+    headings = [headed.get(name, ("ratings" if plain else name, SOLE_READER)) for name in rated]
     conditions = by_row or list(dict.fromkeys(name for name, _ in headings))
     readers = readers_by_row or list(dict.fromkeys(name for _, name in headings))
     within_limit(len(conditions) * len(readers), MAX_CELLS, "readers × conditions")
@@ -65,24 +61,23 @@ def assemble(
         rows.scores(name, condition, by_row or [own])
         for name, (own, _) in zip(rated, headings, strict=True)
     ]
-    weights = rows.counts(scores)
+    weights = rows.counts()
     case, ids, clusters = rows.cases(cell)
     rows.unrated(case, scores, weights)
     rows.faults.raise_any()
 
     cells: dict[Cell, Readings] = {}
     for (number, members), (score, own) in product(
-        grouped(cell), zip(scores, headings, strict=True)
+        _grouped(cell), zip(scores, headings, strict=True)
     ):
         what, who = divmod(number, len(readers))
         if len(read := members[~np.isnan(score[members])]):
             key = (by_row or [own[0]])[what], (readers_by_row or [own[1]])[who]
             cells[key] = Readings(case[read], score[read])
     if not cells:
-        raise DataError("The table holds no rating.")
-    for side, named in enumerate((conditions, readers)):
-        if idle := set(named) - {key[side] for key in cells}:
-            rows.notes.append(f"{listed(sorted(idle))} has no rating and is left out.")
+        raise DataError(f"The table holds no rating in {listed(rated)}.")
+    if idle := {*conditions, *readers}.difference(*cells):
+        rows.notes.append(f"{listed(sorted(idle))} has no rating and is left out.")
     stated = stated or {}
     choices = per_condition(options.higher_is_positive, conditions, _DIRECTION, None)
     upward = {
@@ -91,10 +86,8 @@ def assemble(
     }
     if overruled := [name for name in stated if stated[name] != upward[name]]:
         rows.notes.append(f"The direction given overrules the file's for {listed(overruled)}.")
-    others = {name: table[name].variable(options.missing) for name in table.unused(roles)}
-    keys = tuple(product(by_row or conditions[:1], readers))
-    one_per_row = others and (readers_by_row or len(readers) == 1)
-    its_row = _filled_rows(case, True)
+    variables = _variables(table, table.unused(roles), options.missing, case, reader)
+    its_row = _row_of_each(case)
     return Study(
         conditions=tuple(conditions),
         readers=tuple(readers),
@@ -106,12 +99,35 @@ def assemble(
         clusters=None if clusters is None else clusters[its_row],
         weights=weights,
         unmatched=tuple(f"{r}s" for r in ("condition", "reader") if r in roles and ids is None),
-        truth_words=rows.truth_words,
-        variables=_variables(table, others, case, reader),
-        other_columns=OtherColumns(others, keys, cell, case, not by_row) if one_per_row else None,
+        columns=roles,
+        ignored_columns=tuple(table.unused(roles | {"others": [*options.where, *variables]})),
+        variables=variables,
+        reread=partial(_with_rating, table, roles, options),
         notes=tuple(dict.fromkeys(rows.notes)),
         source_format=table.source_format,
     ).select()
+
+
+def _with_rating(
+    table: Table, roles: Roles, options: Options, given: str, order: Any, upward: Any, missing: Any
+) -> Study:
+    """The same rows, with a column that has no role as their rating."""
+    if not (found := checks.spelled_as(given, others := table.unused(roles))):
+        raise DataError(f"There is no other column {given!r}. There are: {listed(others, 40)}.")
+    column = table[found[0]]
+    codes = column.off_scale(options.missing) + ([] if missing is None else texts(missing) or [""])
+    labels = texts(pd.unique(column.cells[(column.codes >= 0) & ~column.among(codes)]))
+    # Two codes other than no and yes could be meant either way.
+    unclear = column.kind == "text" or (len(labels) < 3 and upward is None)
+    words = checks.truth_words(table[roles["truth"][0]].labels, options.positive, options.negative)
+    if unclear and not (order or column.stated_order or column.as_calls(words, codes)):
+        raise DataError(
+            f"Which value of {found[0]!r} is positive? It holds {listed(labels, 30)}. List them "
+            "all, from negative to positive, with order= (--decision-order)."
+        )
+    roles = {role: names for role, names in roles.items() if role != "call"} | {"rating": found}
+    own = replace(options, order=order, higher_is_positive=upward, missing=codes, skip_unrated=True)
+    return assemble(table, roles, own)
 
 
 class Rows:
@@ -168,10 +184,7 @@ class Rows:
                 fault = f"{{}} in {name!r} is not in the order {listed(order)}"
                 self.faults.add(rows & np.isinf(ranks), name, fault, remedy)
             elif calls:
-                ranks, order = (
-                    column.ranks(calls[0]),
-                    list(calls[1]),
-                )
+                ranks, order = column.ranks(calls[0]), list(calls[1])
             else:
                 ranks = self._numbers(name, rows)
             np.copyto(scores, ranks, where=rows)
@@ -233,7 +246,7 @@ class Rows:
     def _signed(self, name: str, confidence: Floats) -> Floats:
         """One scale, from a sure negative call to a sure positive one."""
         place = self.roles["rating"].index(name)
-        call, positive = self.roles["call"][place], texts(list(self.options.call.values())[place])
+        call, positive = self.roles["call"][place], self.options.calls[place]
         column, declared = self.table[call], self.table[call].among(self.options.missing)
         self._declared_missing |= declared
         labels = texts(column.labels[np.unique(column.codes[~declared & (column.codes >= 0)])])
@@ -252,7 +265,7 @@ class Rows:
             confidence + (1 - least) * (least <= 0)
         )
 
-    def counts(self, scores: list[Floats]) -> Floats | None:
+    def counts(self) -> Floats | None:
         if "count" not in self.roles:
             return None
         name = self.roles["count"][0]
@@ -260,14 +273,6 @@ class Rows:
         valid = (numbers >= 0) & (numbers <= checks.MAX_COUNT) & (numbers == np.rint(numbers))
         remedy = f"A count is a whole number from 0 to {checks.MAX_COUNT:g}; write 0 for no case."
         self.faults.add(~valid & ~self._declared_missing, name, "{} is not a count", remedy)
-        entry = self.table.keys(self.roles, "truth", "rating", "call")
-        first = first_rows(entry, np.isfinite(scores).any(axis=0))
-        remedy = (
-            f"Counts are never pooled. Name the column that tells the rows apart with "
-            f"{option('condition')} or {option('reader')}, or pick rows with {option('where')}."
-        )
-        again = first != np.arange(len(first))
-        self.faults.add(again, name, "a class's category appears twice", remedy, first)
         return np.where(valid, numbers, 0)
 
     def cases(self, cell: Integers) -> tuple[Integers, NDArray[Any] | None, Integers | None]:
@@ -327,7 +332,7 @@ def _text_remedy(column: Column, wrong: Booleans, missing: list[str]) -> str:
             f"{option('missing', missing + found)}."
         )
     if len(column.labels) <= 30 and column.kind != "fraction":
-        labels = sorted((text_of(label)[:40] for label in column.labels), key=natural_key)
+        labels = sorted((label[:40] for label in texts(column.labels)), key=natural_key)
         remedy += (
             f" If these are ordered labels ({listed(labels, 30)}), give their order, lowest first, "
             f"with {option('order')}."
@@ -336,27 +341,34 @@ def _text_remedy(column: Column, wrong: Booleans, missing: list[str]) -> str:
 
 
 def _variables(
-    table: Table, columns: Mapping[str, Variable], case: Integers, reader: Integers
+    table: Table, names: list[str], missing: list[str], case: Integers, reader: Integers
 ) -> dict[str, Variable]:
     """The columns that have one value per case, or one per reader."""
-    found = {}
-    for name, column in columns.items():
-        filled = ~column.missing
-        codes = np.where(filled, table[name].codes, -1)
-        of_case = case.max() + 1 == len(case) or constant_within(codes, case)
+    found, one_row_each = {}, case.max() + 1 == len(case)
+    for name in names:
+        column = table[name]
+        codes = np.where(column.among(column.off_scale(missing)), -1, column.codes)
+        of_case = one_row_each or constant_within(codes, case)
         # Where each reader has cases of their own, what describes readers is constant in cases too.
         of_reader = reader.any() and constant_within(codes, reader)
-        if of_reader and (not of_case or (codes.any() and filled.all())):
-            found[name] = replace(column.take(_filled_rows(reader, filled)), belongs_to="reader")
+        if of_reader and (not of_case or (codes.any() and codes.min() >= 0)):
+            rows = _row_of_each(reader, codes >= 0)
+            found[name] = replace(column.variable(missing).take(rows), belongs_to="reader")
         elif of_case:
-            found[name] = replace(column.take(_filled_rows(case, filled)), belongs_to="case")
+            found[name] = column.variable(missing).take(_row_of_each(case, codes >= 0))
     return found
 
 
-def _filled_rows(group: Integers, filled: Any) -> Integers:
+def _row_of_each(group: Integers, filled: Booleans | slice = slice(0)) -> Integers:
     """For each group a row, which is filled if any is."""
     row, rows = np.zeros(group.max() + 1, dtype=np.intp), np.arange(len(group))
     row[group] = rows
-    if not np.all(filled):
-        row[group[filled]] = rows[filled]
+    row[group[filled]] = rows[filled]
     return row
+
+
+def _grouped(group: Integers) -> Iterable[tuple[int, Integers]]:
+    """Each group's number, and its rows."""
+    # Narrow integers are sorted by radix, in linear time.
+    order = np.argsort(group.astype(np.min_scalar_type(group.max())), kind="stable")
+    return enumerate(np.split(order, np.cumsum(np.bincount(group))[:-1]))

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate, filterfalse, zip_longest
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ import pandas as pd
 
 from binormal_ml.arrays import Integers
 from binormal_ml.errors import DataError
-from binormal_ml.files.options import Options
+from binormal_ml.files.names import Options
 from binormal_ml.files.values import Column, is_number, quoted, text_of
 
 MAX_ROWS = 20_000_000
@@ -159,16 +160,17 @@ def column_names(header: Iterable[Any]) -> list[str]:
 
 def find_header(rows: Sequence[list[str]], options: Options) -> tuple[list[str], int, float]:
     """The header, under any titles; the place of the next row; and a score for its known names."""
-    widths = [max((i + 1 for i, cell in enumerate(row) if cell), default=0) for row in rows]
+    widths = [max((i for i, cell in enumerate(row, 1) if cell), default=0) for row in rows]
     if not any(widths):
         return [], len(rows), 0.0
     usual = Counter(filter(None, reversed(widths))).most_common(1)[0][0]
+    uses = Counter(cell for row in rows for cell in enumerate(row))
     best, most = 0, (-1.0, False)
     for place, row in enumerate(rows):
-        filled = list(filter(None, row))
-        words = [cell for cell in filled if not is_number(cell)]
-        full = widths[place] >= usual
-        # The words in a row of data name no columns.
+        filled, full = list(filter(None, row)), widths[place] >= usual
+        # The words in a row of data come again, or stand among numbers. They name no columns.
+        words = [cell for i, cell in enumerate(row) if cell and uses[i, cell] == 1]
+        words = list(filterfalse(is_number, words))
         if full and most[1] and words != filled:
             if most[0] >= NAMES_THE_TRUTH:
                 break
@@ -186,6 +188,15 @@ def find_header(rows: Sequence[list[str]], options: Options) -> tuple[list[str],
         start = header.index(label)
         numbered = ["truth", *map(str, range(1, len(header) - start))]
         return [""] * start + numbered, best, NAMES_THE_TRUTH
+    # Headings may take two rows: "Reader 1" across "CT" and "MR", then "Reader 2" likewise.
+    for top in range(max(best - 1, 0), min(best + 1, len(rows) - 1)):
+        upper, lower = rows[top : top + 2]
+        below = [(i, cell) for i, cell in enumerate(lower) if cell]
+        if "" in upper and len(set(lower) - {""}) < len(below) == sum(uses[c] for c in below):
+            spread: Iterable[str] = accumulate(upper, lambda before, cell: cell or before)
+            joined = list(map(" ".join, zip_longest(spread, lower, fillvalue="")))
+            if len(set(joined)) == len(joined) and not any(map(is_number, lower)):
+                return joined, top + 2, most[0]
     return header, best + 1, most[0]
 
 

@@ -13,11 +13,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from binormal_ml.arrays import Booleans, Floats, Integers
-from binormal_ml.data.checks import as_calls, folded, label_text
-from binormal_ml.data.scale import SHORT_SCALE, suspected_codes
+from binormal_ml.data.checks import PLAIN_WORDS, folded, label_text
 from binormal_ml.data.study import Variable
 
-_NO_LABEL = {"", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "<NA>", "#N/A"}
+#: The most points that a rating scale has.
+SHORT_SCALE = 12
+_CUSTOMARY_CODE = re.compile(r"-1|-?(9+[78]?|77+|8+|99+\.9+|3276[78]|65535)|-9\.9+")
+_NO_LABEL = {"", "NA", "N/A", "n/a", "NaN", "nan", "NAN", "NULL", "null", "<NA>", "#N/A", "#NULL!"}
 NO_NUMBER = _NO_LABEL | {"na", "N/a", "n.a.", "None", "missing", ".", "-", "–", "—", "?", "#"}
 _SHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _INTEGER = "0|-?[1-9][0-9]{0,17}"
@@ -64,14 +66,14 @@ class Column:
                 return codes, found.astype(np.int64)
             if joined.isascii() and not re.search(r"[\s.,#]", joined) and _NO_LABEL.isdisjoint(raw):
                 return codes, found
-        texts: list[Any] = [_SHEET_ERROR.sub("", text_of(cell)) for cell in raw]
-        initials = all(re.fullmatch("[A-Z]{2,3}|", text) for text in texts)
-        absent = {""} if initials and len(texts) > 1 else _NO_LABEL
-        texts = [None if text in absent else text for text in texts]
-        whole = all(text is None or _whole(text) is not None for text in texts)
-        texts = [text and _whole(text) for text in texts] if whole else texts
-        merged, found = pd.factorize(np.array(texts, dtype=object))
-        return np.append(merged, -1)[codes], found.astype(np.int64) if whole else found
+        cells: list[Any] = [_SHEET_ERROR.sub("", cell) for cell in texts(raw)]
+        initials = all(re.fullmatch("[A-Z]{2,3}|", cell) for cell in cells)
+        absent = {""} if initials and len(cells) > 1 else _NO_LABEL
+        cells = [None if cell in absent else cell for cell in cells]
+        whole = all(cell is None or _WHOLE.fullmatch(cell) for cell in cells)
+        cells = [cell and _whole(cell) for cell in cells] if whole else cells
+        merged, found = pd.factorize(np.array(cells, dtype=object))
+        return np.append(merged, -1)[codes], _narrowed(np.array(found.tolist())) if whole else found
 
     @property
     def codes(self) -> Integers:
@@ -93,7 +95,7 @@ class Column:
     def stated_order(self) -> list[str]:
         """The labels of a frame's ordered categorical column."""
         ordered = getattr(self.cells.dtype, "ordered", False)
-        return list(map(text_of, self.cells.cat.categories)) if ordered else []
+        return texts(self.cells.cat.categories) if ordered else []
 
     @cached_property
     def classes(self) -> Integers:
@@ -146,13 +148,13 @@ class Column:
         values, unsure = np.full(len(found) + 1, np.nan), np.zeros(len(found) + 1, dtype=bool)
         typed = np.array([isinstance(v, int | float | np.number) for v in found], dtype=bool)
         values[:-1][typed] = found[typed]
-        texts = [_tidy(cell) for cell in found[~typed]]
-        if not typed.any() and all(text.endswith("%") or text in NO_NUMBER for text in texts):
-            texts = [text.removesuffix("%").rstrip() for text in texts]
-        marks = [self.decimal] if self.decimal else decimal_marks(texts)
+        cells = [_tidy(cell) for cell in found[~typed]]
+        if not typed.any() and all(cell.endswith("%") or cell in NO_NUMBER for cell in cells):
+            cells = [cell.removesuffix("%").rstrip() for cell in cells]
+        marks = [self.decimal] if self.decimal else decimal_marks(cells)
         if not self.decimal:
-            marks, unsure[:-1][~typed] = _doubts(texts, marks, self.semicolons)
-        values[:-1][~typed] = [_number(text, marks) for text in texts]
+            marks, unsure[:-1][~typed] = _doubts(cells, marks, self.semicolons)
+        values[:-1][~typed] = [_number(cell, marks) for cell in cells]
         return values[codes], unsure[codes]
 
     def counts(self) -> Floats:
@@ -186,8 +188,20 @@ class Column:
     ) -> tuple[dict[str, bool], tuple[str, ...]] | None:
         """If the cells are no and yes, or the truth's words: the positive ones, and both calls."""
         absent = {*missing, *NO_NUMBER} - {"-"}
-        labels = [text for text in map(text_of, self.labels[:100]) if text not in absent]
-        return as_calls(labels, truth_words if self.kind == "text" else {})
+        spelled = {folded(text): text for text in texts(self.labels[:100]) if text not in absent}
+        for words in (truth_words if self.kind == "text" else {}, *PLAIN_WORDS):
+            if spelled.keys() <= words.keys():
+                calls = ([spelled.get(w, w) for w in words if words[w] == k] for k in (False, True))
+                return {spelled[w]: words[w] for w in spelled}, tuple(map(" or ".join, calls))
+        return None
+
+    def off_scale(self, missing: Sequence[str]) -> list[str]:
+        """The missing-value codes that hold here: 99 may be a missing rating, and a true age."""
+        return [
+            code
+            for code in missing
+            if not is_number(code) or _number(_tidy(code), ".,") in suspected_codes(self.numbers)
+        ]
 
     def summary(self) -> str:
         """The few labels, or how many there are."""
@@ -202,21 +216,18 @@ class Column:
     def variable(self, missing: Sequence[str] = ()) -> Variable:
         """As numbers if each cell is one, or else as text."""
         if self.cells.dtype == bool:
-            return Variable("reading", self.cells.to_numpy(copy=True))
+            return Variable("case", self.cells.to_numpy(copy=True))
         padded = any(re.match(r"0\d", str(label)) for label in self.labels[:1000])  # as 007 is
         if self.kind != "text" and not (padded or self.ambiguous.any() or self.beyond.any()):
-            numbers = self.numbers.copy()
-            if missing:  # 99 may be a missing rating, and a true age
-                off_scale = np.isinf(numbers) | np.isin(numbers, suspected_codes(numbers))
-                numbers[self.among(missing) & off_scale] = np.nan
+            numbers = np.where(self.among(self.off_scale(missing)), np.nan, self.numbers)
             if not np.isinf(numbers).any():
                 # Numbers that a frame declares to be categories keep that mark.
                 declared = getattr(self.cells.dtype, "categories", ())
-                return Variable("reading", _narrowed(numbers), tuple(map(text_of, declared)))
-        labels = list(map(text_of, self.labels))
+                return Variable("case", _narrowed(numbers), tuple(texts(declared)))
+        labels = texts(self.labels)
         order = sorted(labels, key=natural_key) if len(labels) <= _MOST_SORTED else labels
         values = np.array([*labels, None], dtype=object)[self.codes]
-        return Variable("reading", values, tuple(self.stated_order or order))
+        return Variable("case", values, tuple(self.stated_order or order))
 
 
 def text_of(value: Any) -> str:
@@ -224,6 +235,11 @@ def text_of(value: Any) -> str:
     if not isinstance(value, str):
         value = "" if pd.isna(value) is True else label_text(value)
     return unicodedata.normalize("NFC", value.strip())
+
+
+def texts(given: Any) -> list[str]:
+    """One value or several, as a list of text."""
+    return [] if given is None else list(map(text_of, [given] if np.isscalar(given) else given))
 
 
 def quoted(value: Any) -> str:
@@ -244,9 +260,9 @@ def is_number(cell: str) -> bool:
     return not _LIMIT.match(cell) and any(pattern.fullmatch(text) for pattern in _NUMBER.values())
 
 
-def decimal_marks(texts: Iterable[str]) -> list[str]:
+def decimal_marks(cells: Iterable[str]) -> list[str]:
     """The decimal marks that some number shows beyond doubt: 0,5 does and 1,234 does not."""
-    marked = [text for text in texts if "." in text or "," in text]
+    marked = [text for text in cells if "." in text or "," in text]
     return [
         mark
         for mark, other in (".,", ",.")
@@ -258,13 +274,42 @@ def decimal_marks(texts: Iterable[str]) -> list[str]:
     ]
 
 
-def _doubts(texts: list[str], marks: list[str], semicolons: bool) -> tuple[list[str], list[bool]]:
-    """A column's decimal marks, and which of its texts could be meant either way."""
-    either = [text[-4] if _EITHER.fullmatch(text) else "" for text in texts]
-    if len(marks) == 1 and any("." in text and "," in text for text in texts):
-        return marks, [False] * len(texts)
+def suspected_codes(scores: Floats) -> list[float]:
+    """The values, if any, that lie off the others' scale, as 999 and -1 for "no rating" do."""
+    levels, sizes = np.unique(scores[np.isfinite(scores)], return_counts=True)
+    whole = levels == np.rint(levels)
+    # Only the ends, and values that repeat far more than the rest, are looked at as text.
+    spike = (sizes > 2) & (np.abs(levels) >= 999)
+    if spike.any():
+        spike &= sizes > 2 * np.quantile(sizes, 0.9)
+    customary = spike.copy()
+    customary[:3] = customary[-3:] = True
+    customary[customary] = [
+        bool(_CUSTOMARY_CODE.fullmatch(label_text(value))) for value in levels[customary]
+    ]
+    if len(scale := levels[~customary]) < 2:
+        return []
+    small = scale[np.abs(scale) <= SHORT_SCALE]
+    is_short = 2 < len(small) <= SHORT_SCALE and not (small % 0.5).any()
+    if is_short := is_short and len(scale) <= len(small) + 2 and sizes.sum() > 3 * len(levels):
+        scale = small
+    span, gap = np.ptp(scale), np.maximum(scale[0] - levels, levels - scale[-1])
+    only_negative = (levels < 0) & (scale[0] >= 0) & ((len(scale) > 2) | (gap > 1))
+    far = gap >= (3 if is_short else max(3, span))
+    suspect = (customary & (only_negative | far | spike)) | (gap > max(2 * span, SHORT_SCALE))
+    above_1 = levels > 1
+    if levels[0] >= 0 and whole[above_1].all() and (~whole).sum() > SHORT_SCALE:
+        suspect |= above_1  # percentages among probabilities
+    return levels[suspect].tolist()
+
+
+def _doubts(cells: list[str], marks: list[str], semicolons: bool) -> tuple[list[str], list[bool]]:
+    """A column's decimal marks, and which of its cells could be meant either way."""
+    either = [text[-4] if _EITHER.fullmatch(text) else "" for text in cells]
+    if len(marks) == 1 and any("." in text and "," in text for text in cells):
+        return marks, [False] * len(cells)
     # With no bare number among them, both readings sort alike.
-    if not marks and not any(text.lstrip("-").isdigit() for text in texts):
+    if not marks and not any(text.lstrip("-").isdigit() for text in cells):
         marks = ["," if semicolons else "."]
     return marks or ["."], [bool(mark) and [mark] != marks for mark in either]
 
@@ -284,12 +329,9 @@ def _narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
     return numbers.astype(np.int64) if whole else numbers
 
 
-def _whole(text: str) -> int | None:
-    if not (match := _WHOLE.fullmatch(text)):
-        return None
-    if match[1]:
-        return int(match[1])
-    return int(float(text)) if float(text).is_integer() else None
+def _whole(text: str) -> float:
+    """Long ids keep every digit."""
+    return float(text) if "e" in text.lower() else int(re.split("[.,]", text)[0])
 
 
 def _tidy(cell: Any) -> str:

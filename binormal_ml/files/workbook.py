@@ -5,18 +5,18 @@ import re
 import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import Any
-from xml.etree import ElementTree
 
 from python_calamine import CalamineWorkbook, CellError, PasswordError, SheetTypeEnum
 
-from binormal_ml.data.checks import listed
+from binormal_ml.data.checks import listed, spelled_as
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.files.legacy import jafroc
-from binormal_ml.files.options import Options, option
+from binormal_ml.files.names import Options, option
 from binormal_ml.files.table import HEAD_ROWS, NAMES_THE_TRUTH, Table, find_header, within_limit
-from binormal_ml.files.values import is_number, text_of
+from binormal_ml.files.values import is_number, texts
 
 MAX_UNPACKED_BYTES = 400_000_000
 MAX_CELLS = 10_000_000
@@ -62,15 +62,14 @@ class Workbook:
         return jafroc.parse(tables, options) if parts else tables[0]
 
     def _name(self, wanted: str | int, role: str) -> str:
-        text = text_of(wanted).casefold()
-        found = [name for name in self.names if text_of(name).casefold() == text]
-        found = found or [name for number, name in enumerate(self.names, 1) if str(number) == text]
+        numbered = [name for number, name in enumerate(self.names, 1) if str(number) == str(wanted)]
+        found = spelled_as(str(wanted), self.names) or numbered
         if not found:
             raise DataError(
                 f"There is no sheet {wanted!r}. Name one of {listed(self.names, 40)} "
                 f"with {option(role)}."
             )
-        return found[0]
+        return str(found[0])
 
     def _table(self, name: str, sheet: Sheet, options: Options) -> Table:
         header, first, _ = find_header(_head(sheet), options)
@@ -104,14 +103,10 @@ class Workbook:
             sheets = self._archive.read("content.xml").split(b"<table:table ")[1:]
             count = len(_ODS_FORMULA.findall(sheets[self.names.index(name)]))
             return [f"{count} cells"] if count else []
+        # Such programs number the sheets' parts in their order.
+        own = f"xl/worksheets/sheet{self.names.index(name) + 1}.xml"
+        xml = self._archive.read(own) if own in self._archive.namelist() else b""
         book = self._archive.read("xl/workbook.xml")
-        links = ElementTree.fromstring(self._archive.read("xl/_rels/workbook.xml.rels"))
-        page = next(
-            e for e in ElementTree.fromstring(book).iterfind(".//{*}sheet") if e.get("name") == name
-        )
-        link = next(value for field, value in page.items() if field.endswith("}id"))
-        target = next(e.attrib["Target"] for e in links if e.get("Id") == link)
-        xml = self._archive.read("xl/" + target.removeprefix("/").removeprefix("xl/"))
         formulas = _FORMULA.findall(xml) if b"<f" in xml else []
         zeros = b"fullCalcOnLoad" in book and all(value == b"0" for *_, value in formulas)
         return [
@@ -135,7 +130,7 @@ def _opening() -> Iterator[None]:
 
 
 def _head(sheet: Sheet) -> list[list[str]]:
-    return [[text_of(cell) for cell in row] for row in list(sheet.values())[:HEAD_ROWS]]
+    return list(map(texts, islice(sheet.values(), HEAD_ROWS)))
 
 
 def _holds_data(sheet: Sheet, options: Options) -> bool:

@@ -118,8 +118,12 @@ MISTAKES = {
     "does not cover clustered": lambda: bml.empirical(
         scores(TRUTH, A, cluster=np.arange(12) // 2), variance="hanley-mcneil"
     ),
-    "no Pearson": lambda: bml.compare(
-        bml.empirical(columns(TRUTH, {"A": INFINITE, "B": TWELVE["AI"]}), variance="hanley-mcneil")
+    "no Pearson": lambda: (
+        bml.compare(
+            bml.empirical(
+                columns(TRUTH, {"A": INFINITE, "B": TWELVE["AI"]}), variance="hanley-mcneil"
+            )
+        ).pvalue
     ),
 }
 

@@ -208,7 +208,7 @@ def test_a_code_is_not_left_out_of_other_columns_unless_it_is_off_their_scale():
     frame.loc[:2, ["rating", "age", "density"]] = 99
     study = bml.read(frame, missing=99)
     assert [v.missing.sum() for v in study.variables.values()] == [0, 3]
-    with pytest.raises(DataError, match=r"missing=\[99"):
+    with pytest.raises(DataError, match="--missing 99"):
         bml.read(frame.assign(rating=s.rating())).with_rating("density")
 
 

@@ -3,6 +3,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import binormal_ml as bml
@@ -25,7 +26,7 @@ def test_round_trip(example, tmp_path, name, model):
     bml.save_fit(fit, tmp_path / "fit.json")
     saved, fresh = map(bml.compare_oop, (bml.load_fit(tmp_path / "fit.json"), fit))
     np.testing.assert_allclose(saved.pvalue, fresh.pvalue, rtol=1e-9)
-    assert saved.points.summary() == fresh.points.summary()
+    pd.testing.assert_frame_equal(saved.points.to_frame(), fresh.points.to_frame())
 
 
 def test_labels_and_direction_survive(tmp_path):

@@ -5,7 +5,7 @@ import re
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.files.legacy import chicago, plain
-from binormal_ml.files.options import Options
+from binormal_ml.files.names import Options
 from binormal_ml.files.table import within_limit
 
 MAX_LINES = 2_000_000

@@ -11,7 +11,7 @@ import pandas as pd
 from binormal_ml.data.study import RequestedTest, Study
 from binormal_ml.errors import DataError
 from binormal_ml.files.legacy.plain import Line, build, fault, fields
-from binormal_ml.files.options import Options, option
+from binormal_ml.files.names import Options, option
 from binormal_ml.files.table import Table, column_names
 from binormal_ml.files.values import is_number, quoted, text_of
 

@@ -12,11 +12,10 @@ from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.files.joining import joined
 from binormal_ml.files.legacy.plain import build
-from binormal_ml.files.names import is_unnamed
-from binormal_ml.files.options import Options, option, texts
+from binormal_ml.files.names import Options, is_unnamed, option
 from binormal_ml.files.rows import Rows
 from binormal_ml.files.table import Faults, Table
-from binormal_ml.files.values import text_of
+from binormal_ml.files.values import text_of, texts
 
 _SHEETS = ({"TRUTH"}, {"FP", "NL"}, {"TP", "LL"})
 # Each sheet's columns, in the order by which the oldest workbooks go.

@@ -7,7 +7,7 @@ from dataclasses import replace
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.files.joining import with_truth_from_rows
-from binormal_ml.files.options import Options, option
+from binormal_ml.files.names import Options, option
 from binormal_ml.files.rows import assemble
 from binormal_ml.files.table import Roles, Table
 from binormal_ml.files.values import is_number, quoted
@@ -41,7 +41,7 @@ def build(
     """Assemble a study from a format that fixes its columns, named by role if `roles` is None."""
     given = [role for role, names in options.columns.items() if names]
     given += ["positive"] * (options.positive not in ([], ["1"]))
-    given += [name for name in ("negative", "call") if getattr(options, name)]
+    given += ["negative"] * bool(options.negative)
     if given:
         raise DataError(
             f"The file is {table.source_format} input, which fixes its own columns and truth. "
@@ -54,7 +54,7 @@ def build(
         replace(options, columns={"reader": []}),
     )
     roles = roles or {name: [name] for name in table.names}
-    return assemble(table, roles, options, stated_direction)
+    return replace(assemble(table, roles, options, stated_direction), columns={}, reread=None)
 
 
 def is_imrmc(head: list[str]) -> bool:
