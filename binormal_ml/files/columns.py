@@ -393,7 +393,10 @@ class _Columns:
         for case in roles["case"]:
             ids = table[case].codes
             shared = constant_within(column.codes, ids) and n_distinct(ids[rows]) > column.size
-            return shared and (is_id or (many and (column.kind == "text" or says(case, "part"))))
+            # A few kinds of lesion or of image describe the cases, and do not group them.
+            if many:
+                return shared and (is_id or column.kind == "text" or says(case, "part"))
+            return shared and is_id and not says(name, "part")
         # Readers who each read every case have as many rows of each class as one another.
         by_class = np.bincount(table.keys(roles | {"group": [name]}, "group", "truth"))
         balanced = len(set(by_class)) < 3 and not np.ptp(np.bincount(column.codes[rows]))

@@ -207,7 +207,11 @@ class Rows:
         used = measured
         for count in self.roles.get("count", []):
             used = measured & (self.table[count].counts() != 0)
-        codes = suspected_codes(numbers[used])
+        if codes := suspected_codes(numbers[used]):
+            # An algorithm's probabilities may share a column with the readers' whole numbers.
+            reader = self.table.keys(self.roles)
+            apart = np.isin(reader, reader[used & (numbers % 1 > 0)])
+            codes = suspected_codes(numbers[used & apart]) + suspected_codes(numbers[used & ~apart])
         if "birads" in "".join(words(name)) and (numbers[used] == 0).any():
             codes.append(0.0)  # its code for "incomplete", which is no degree of suspicion
         if codes and "" not in missing:
@@ -344,11 +348,13 @@ def _variables(
     table: Table, names: list[str], missing: list[str], case: Integers, reader: Integers
 ) -> dict[str, Variable]:
     """The columns that have one value per case, or one per reader."""
-    found, one_row_each = {}, case.max() + 1 == len(case)
+    if case.max() + 1 == len(case) and not reader.any():
+        return {name: table[name].variable(missing).take(_row_of_each(case)) for name in names}
+    found = {}
     for name in names:
         column = table[name]
         codes = np.where(column.among(column.off_scale(missing)), -1, column.codes)
-        of_case = one_row_each or constant_within(codes, case)
+        of_case = constant_within(codes, case)
         # Where each reader has cases of their own, what describes readers is constant in cases too.
         of_reader = reader.any() and constant_within(codes, reader)
         if of_reader and (not of_case or (codes.any() and codes.min() >= 0)):

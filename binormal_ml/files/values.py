@@ -64,7 +64,8 @@ class Column:
         with suppress(TypeError):  # some cell is not text
             if re.fullmatch(rf"(?:(?:{_INTEGER})\0)*+", joined := "\0".join([*raw, ""])):
                 return codes, found.astype(np.int64)
-            if joined.isascii() and not re.search(r"[\s.,#]", joined) and _NO_LABEL.isdisjoint(raw):
+            odd = any(mark in "\0" + joined for mark in ("#", "\t", "\n", " \0", "\0 "))
+            if joined.isascii() and _NO_LABEL.isdisjoint(raw) and not (odd or is_number(raw[0])):
                 return codes, found
         cells: list[Any] = [_SHEET_ERROR.sub("", cell) for cell in texts(raw)]
         initials = all(re.fullmatch("[A-Z]{2,3}|", cell) for cell in cells)
@@ -217,7 +218,9 @@ class Column:
         """As numbers if each cell is one, or else as text."""
         if self.cells.dtype == bool:
             return Variable("case", self.cells.to_numpy(copy=True))
-        padded = any(re.match(r"0\d", str(label)) for label in self.labels[:1000])  # as 007 is
+        padded = any(
+            re.match(r"0\d", text_of(label)) for label in self.cells.iloc[:1000]
+        )  # as 007 is
         if self.kind != "text" and not (padded or self.ambiguous.any() or self.beyond.any()):
             numbers = np.where(self.among(self.off_scale(missing)), np.nan, self.numbers)
             if not np.isinf(numbers).any():
