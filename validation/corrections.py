@@ -11,6 +11,7 @@ from binormal_ml.inference import corrections
 NEUTRAL: dict[str, tuple[str, Callable[..., Any]]] = {
     "least-variance": ("least_variance", lambda index, cases, *_: 0.0 * np.asarray(cases)),
     "rule-of-three": ("rule_of_three", lambda limits, *_: limits),
+    "variance-of-choice": ("variance_of_choice", lambda optimism, *_: 0 * optimism),
     "little-overlap": ("overlap_factors", lambda inside: np.ones(np.shape(inside))),
 }
 

@@ -159,7 +159,7 @@ def sensitivities(
 
 
 def empirical_costs(scores: Scores, rng: Generator) -> Outcomes:
-    result = bml.compare_oop(scores.curves(rng), slopes=[0.3, 1, 3])
+    result = bml.compare_oop(scores.curves(rng), slopes=[0.1, 0.3, 1, 3, 10])
     for slope, pvalue in zip(result.slopes, result.pvalue, strict=True):  # type: ignore[union-attr]
         yield f"slope {slope:g} errs", not pvalue >= 0.05
 

@@ -15,7 +15,7 @@ _MOST_LEVERAGE = 0.75
 LEAST_VARIANCE = Method(
     "By a rule of the software's own, the standard error of a difference was taken to be at least "
     "the range of the index, divided by the number of cases and by the square root of the number "
-    "of readers.",
+    "of readers, and no normal deviate exceeded the square root of that divisor.",
     ours=True,
 )
 LITTLE_OVERLAP = Method(
@@ -28,6 +28,11 @@ RULE_OF_THREE = Method(
     "By a rule of the software's own, which extends the rule of three, each 95% limit was at least "
     "a share 1 − 0.025^(1/n) of the way from the estimate to that end of its range, where n is the "
     "effective size of the smaller class.",
+    ours=True,
+)
+VARIANCE_OF_CHOICE = Method(
+    "By a rule of the software's own, the variance of the cost at each chosen cutoff was raised by "
+    "half the square of its optimism, and by twice the squared cost of one error in each class.",
     ours=True,
 )
 LEVERAGE = Method(
@@ -48,6 +53,21 @@ def least_variance(index: Index, cases: Values, readers: Values = 1) -> Values:
     """
     span = index.ceiling - index.bounds[0]
     return np.where(np.isinf(span), 0, span) ** 2 / (2 * np.square(cases, dtype=float) * readers)
+
+
+def largest_deviate(least_error: Values, span: Values) -> Values:
+    """By the same rule: n cases that all agree give a sign test's deviate of √n, and no more."""
+    return np.sqrt(span / np.maximum(least_error, 1e-300))
+
+
+def variance_of_choice(optimism: Floats, slope: Values, class_sizes: Floats) -> Floats:
+    """What resamples do not show of the cost, on new cases, of cutoffs that were chosen on these.
+
+    The optimism that is taken off is itself uncertain. And a chosen cutoff often makes no error of
+    one kind, which leaves that class no variance. `class_sizes` has one row per curve.
+    """
+    negative, positive = np.transpose(class_sizes)
+    return optimism**2 / 2 + 2 * ((slope / negative) ** 2 + 1 / positive**2)
 
 
 def rule_of_three(

@@ -3,7 +3,7 @@
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import chdtrc, fdtrc, ndtr, ndtri, stdtr, stdtrit
+from scipy.special import betaincinv, chdtrc, chdtri, fdtrc, ndtr, ndtri, stdtr, stdtrit
 
 from binormal_ml.arrays import Floats, Values
 from binormal_ml.data import checks
@@ -40,6 +40,16 @@ class Test(NamedTuple):
             chdtrc(df, statistic) if np.isinf(error_df) else fdtrc(df, error_df, statistic / df)
         )
         return cls(float(statistic), df, float(pvalue), float(error_df))
+
+    def at_most(self, deviate: Values) -> Self:
+        """With evidence no stronger than that of a normal deviate."""
+        pvalue, df, error_df = pvalue_of(deviate), self.df, self.error_df
+        if not self.pvalue < pvalue:
+            return self
+        statistic = chdtri(df, pvalue)
+        if np.isfinite(error_df):
+            statistic = error_df * (1 / betaincinv(error_df / 2, df / 2, pvalue) - 1)
+        return self._replace(statistic=float(statistic), pvalue=float(pvalue))
 
     def describe(self) -> str:
         """As a sentence has it: "F = 9.22 on 1 and 33.5 df, p = 0.0046"."""

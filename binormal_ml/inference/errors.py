@@ -27,7 +27,7 @@ class Errors:
     df: Values = np.inf
     covariance: Floats
 
-    def __init__(self, covariance: Floats, df: float = np.inf) -> None:
+    def __init__(self, covariance: Floats, df: Values = np.inf) -> None:
         self.covariance, self.df = covariance, df
 
     @property
@@ -58,6 +58,18 @@ class Errors:
         """That these conditions all have one value."""
         covariance = self.covariance[np.ix_(places, places)]
         return wald_test(values[places, np.newaxis], covariance, self.df, least[places].mean())
+
+
+class Widened(Errors):
+    """With a further variance for each condition, which it shares with no other."""
+
+    def __init__(self, errors: Errors, added: Floats) -> None:
+        diagonal = added[..., np.newaxis] * np.eye(added.shape[-1])
+        super().__init__(errors.covariance + diagonal, errors.df)
+        self._errors, self._added = errors, added
+
+    def loadings(self, weights: Floats) -> Floats:
+        return np.hstack([self._errors.loadings(weights), weights * np.sqrt(self._added)])
 
 
 def variance_of(covariance: Floats, weights: Floats) -> Values:

@@ -26,7 +26,7 @@ from binormal_ml.inference.distributions import (
     root,
     z_statistic,
 )
-from binormal_ml.inference.errors import Errors, pair_weights
+from binormal_ml.inference.errors import Errors, Widened, pair_weights
 from binormal_ml.results import Columns, Method, Note, Plot, Result
 from binormal_ml.text import capitalised, series
 
@@ -84,7 +84,8 @@ class IntervalMethod:
 
     def equality_test(self, estimate: "Estimate", places: Sequence[int]) -> Test:
         least = estimate.least_variance + np.zeros(len(estimate.names))
-        return estimate.errors.equality_test(estimate.values, list(places), least)
+        test = estimate.errors.equality_test(estimate.values, list(places), least)
+        return test.at_most(Contrast(estimate, *places[:2]).largest_deviate)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -172,7 +173,11 @@ class Estimate(Result):
         """For a fair comparison: without the optimism of a cutoff that was chosen on the data."""
         if self.optimism is None:
             return self
-        return replace(self, values=self.values - self.optimism, optimism=None)
+        assert self.identity and self.identity.ratings and isinstance(self.index, OptimalCost)
+        sizes = np.array([each.class_sizes for each in self.identity.ratings.conditions])
+        added = corrections.variance_of_choice(self.optimism, self.index.slope, sizes)
+        errors = Widened(self.errors, added)
+        return replace(self, values=self.values - self.optimism, errors=errors, optimism=None)
 
     def confidence_interval(
         self, confidence_level: float | None = None, method: str | None = None
@@ -302,6 +307,15 @@ class Contrast:
         return np.sqrt(least[..., self.first] + least[..., self.second])
 
     @cached_property
+    def _span(self) -> Values:
+        index = self.estimate.index
+        return np.broadcast_to(index.ceiling - index.bounds[0], self.estimate.values.shape)[..., 0]
+
+    @property
+    def largest_deviate(self) -> Values:
+        return corrections.largest_deviate(self.least_error, self._span)
+
+    @cached_property
     def _wald(self) -> tuple[Values, Values]:
         variance, df = self.estimate.errors.of_pair(self.weights, self.least_error**2)
         return root(variance), df
@@ -316,18 +330,23 @@ class Contrast:
         return self._wald[1] if self.is_wald else np.inf
 
     def statistic(self, null: Values = 0.0) -> Values:
-        if self.is_wald:
-            return z_statistic(self.value - null, self._wald[0])
-        return self.deviate(null)
+        if not self.is_wald:
+            return self.deviate(null)
+        most = self.largest_deviate
+        most = np.where(most < LARGEST_DEVIATE, as_t(most, self._reference_df), np.inf)
+        return np.clip(z_statistic(self.value - null, self._wald[0]), -most, most)
+
+    @property
+    def _reference_df(self) -> Values:
+        return self.estimate.errors.reference_df(self._wald[1])
 
     def own_limits(self, deviate: float) -> Interval:
-        error, df = self._wald
-        reach = error * as_t(deviate, self.estimate.errors.reference_df(df))
+        reach = self._wald[0] * as_t(deviate, self._reference_df)
         return Interval(self.value - reach, self.value + reach)
 
     def own_deviate(self, null: Values) -> Values:
         if self.is_wald:
-            return as_deviate(self.statistic(null), self.estimate.errors.reference_df(self.df))
+            return as_deviate(self.statistic(null), self._reference_df)
         return deviate_reaching(self.own_limits, self.value, null)
 
     def limits(self, deviate: float) -> Interval:
@@ -336,9 +355,8 @@ class Contrast:
 
     def widened(self, limits: Interval, deviate: float) -> Interval:
         """To the least variance, and no further than the index's range allows."""
-        (low, high), reach = limits, deviate * self.least_error
-        index = self.estimate.index
-        span = np.broadcast_to(index.ceiling - index.bounds[0], self.estimate.values.shape)[..., 0]
+        (low, high), span = limits, self._span
+        reach = np.where(deviate < self.largest_deviate, deviate * self.least_error, np.inf)
         # A degenerate fit has limits but no value, and a class of one case has the reverse.
         low = np.where(self.value - reach < low, self.value - reach, low)
         high = np.where(self.value + reach > high, self.value + reach, high)
@@ -351,6 +369,7 @@ class Contrast:
             # With no least variance to fall back on, an interval of no width supports no verdict.
             low, high = self.own_limits(1.0)
             own = np.where(high - low < np.sqrt(NEGLIGIBLE), most, own)
+        most = np.clip(most, -self.largest_deviate, self.largest_deviate)
         floored = (self.least_error > 0) & (np.abs(most) < np.abs(own))
         return np.where(floored, most, own)[()]
 
@@ -371,6 +390,7 @@ class Contrast:
         low, high = self.own_limits(1.0)
         narrowest = np.fmin(self.value - low, high - self.value)
         used = np.any((self.standard_error if self.is_wald else narrowest) < self.least_error)
+        used |= np.any(np.abs(self.deviate()) >= self.largest_deviate * (1 - NEGLIGIBLE**0.5))
         return [self.method(), corrections.LEAST_VARIANCE] if used else [self.method()]
 
 

@@ -47,10 +47,10 @@ class OverCases(IntervalMethod):
         limits = self.from_spread(estimate, deviate)
         if estimate.optimism is not None:
             # The true optimum lies between what the chosen cutoff seems to give and will give.
-            shift = -estimate.optimism
-            limits = estimate.in_range(
-                limits + np.array([np.minimum(shift, 0), np.maximum(shift, 0)])
+            both = np.array(
+                [limits, OverCases(self.units).limits(estimate.on_new_cases(), deviate)]
             )
+            limits = Interval(both[:, 0].min(axis=0), both[:, 1].max(axis=0))
         if not estimate.is_bounded:
             return limits
         span = Interval(estimate.index.bounds[0], estimate.index.ceiling)

@@ -29,7 +29,7 @@ from binormal_ml.nonparametric.cutpoints import Cutpoints
 from binormal_ml.nonparametric.variances import DeLong, HanleyMcNeil, Proportions
 from binormal_ml.resampling.bootstrap import DEFAULT_RESAMPLES, BootstrapErrors
 from binormal_ml.resampling.estimates import over_cases
-from binormal_ml.resampling.optimism import ON_NEW_CASES, OPTIMISM, cost_on_new_cases
+from binormal_ml.resampling.optimism import CHOSEN, ON_NEW_CASES, cost_on_new_cases
 from binormal_ml.resampling.variants import Analysis
 from binormal_ml.results import Columns, Method, Note, NoteKind, Plot, Result, joined
 
@@ -122,7 +122,7 @@ class Empirical(Result):
         return replace(
             estimate,
             optimism=values - fair.reshape(shape),
-            records=(*estimate.records, OPTIMISM),
+            records=(*estimate.records, *CHOSEN),
             notes=(*estimate.notes, ON_NEW_CASES),
         )
 

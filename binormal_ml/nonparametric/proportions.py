@@ -39,7 +39,7 @@ def exact_limits(share: Floats, cases: Values, confidence_level: float) -> Inter
     distinct, back = np.unique(np.nan_to_num(share + 1j * cases), return_inverse=True)
     sizes = np.maximum(distinct.imag, 1e-9)
     limits = proportion_confint(distinct.real * sizes, sizes, 1 - confidence_level, "beta")
-    return Interval(*(np.where(np.isnan(share), np.nan, np.ravel(end)[back.reshape(share.shape)]) for end in limits))
+    return Interval(*np.where(np.isnan(share), np.nan, np.reshape(limits, (2, -1))[:, back]))
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,6 +6,7 @@ None is of cells × cells, so time and memory grow as the readings do.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import compress
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from binormal_ml.data import checks
 from binormal_ml.data.cases import Cases
 from binormal_ml.data.design import cases_in
 from binormal_ml.fitting.models import CurveModel, Model
+from binormal_ml.inference import corrections
 from binormal_ml.inference.sandwich import obuchowski_scales
 from binormal_ml.nonparametric.empirical import EMPIRICAL_CURVES
 from binormal_ml.readers.panel import Panel
@@ -26,7 +28,7 @@ from binormal_ml.resampling.bootstrap import (
     resample,
 )
 from binormal_ml.resampling.jackknife import without_each
-from binormal_ml.resampling.optimism import ON_NEW_CASES, OPTIMISM, cost_on_new_cases
+from binormal_ml.resampling.optimism import CHOSEN, ON_NEW_CASES, cost_on_new_cases
 from binormal_ml.resampling.variants import (
     DEGENERATE_RULE,
     Analysis,
@@ -101,6 +103,16 @@ class CaseCovariance:
         of_means, rows = _products(sums), algorithms[:, np.newaxis]
         same_reader[:, :, rows, algorithms] = of_means[:, np.newaxis, rows, algorithms]
         return cls(of_means, same_reader, sums, None if every is None else _products(every))
+
+    def __add__(self, other: Self) -> Self:
+        """With that of further units."""
+        both = self.of_cells is not None and other.of_cells is not None
+        return type(self)(
+            self.of_means + other.of_means,
+            self.same_reader + other.same_reader,
+            np.concatenate([self.deviations, other.deviations], axis=-1),  # type: ignore[arg-type]
+            np.add(self.of_cells, other.of_cells) if both else None,  # type: ignore[arg-type]
+        )
 
     def __getitem__(self, index: int | slice) -> Self:
         return replace(self, **{k: v[index] for k, v in vars(self).items() if v is not None})
@@ -189,36 +201,43 @@ def of_curves(
         text = f"No curve could be fitted for {checks.listed(lacking)}. {DEGENERATE_RULE.text}"
         notes.append(Note(NoteKind.DEGENERATE, text))
     chooses = [isinstance(index, OptimalCost) and not isinstance(model, Model) for index in indices]
-    first = stage(progress, 0, 2) if any(chooses) else progress
+    ends = np.cumsum([np.size(index.ceiling) for index in indices])
+    fair, added, total = values.copy(), np.zeros_like(values), len(panel.cells)
+    for index, end in compress(zip(indices, ends, strict=True), chooses):
+        assert isinstance(index, OptimalCost)
+        rows = slice(end - np.size(index.slope), end)
+        for place, cell in enumerate(panel.cells):
+            fair[rows, place] = cost_on_new_cases(cell.ratings, index.slope)
+            if first := stage(progress, 0, 2):
+                first(place + 1, total)
+        sizes = np.array([cell.ratings.class_sizes for cell in panel.cells])
+        added[rows] = corrections.variance_of_choice((values - fair)[rows], index.slope, sizes)
+    progress = stage(progress, 1, 2) if any(chooses) else progress
     if method == "jackknife":
-        covariance, counted = _jackknife(panel, indices, model, values, workers, first)
+        covariance, counted = _jackknife(panel, indices, model, values, workers, progress)
     else:
 
         def replicates(block: list[int], progress: Progress) -> Variants:
             analysis = Analysis(panel.paired(block), indices, model)
             return bootstrap_indices(analysis, n_resamples, rng, workers, progress)
 
-        covariance, counted = _bootstrap(panel, replicates, len(values), n_resamples, first)
+        covariance, counted = _bootstrap(panel, replicates, len(values), n_resamples, progress)
+    if added.any():
+        covariance += CaseCovariance.summed(
+            panel, lambda place: (np.array([place]), np.sqrt(added[:, [place]])), len(added), total
+        )
     notes += [] if lacking else counted  # a degenerate table makes every replicate so
     records += [DEGENERATE_RULE] * any(DEGENERATE_RULE.text in note.text for note in notes)
-    measured, start = [], 0
-    for index, chosen in zip(indices, chooses, strict=True):
-        size = np.size(index.ceiling)
-        rows, start = slice(start, start + size) if np.ndim(index.ceiling) else start, start + size
-        each = Measured(values, covariance, method, tuple(records), tuple(notes)).figure(rows)
-        if chosen:
-            assert isinstance(index, OptimalCost)
-            fair = []
-            for done, cell in enumerate(panel.cells, 1):
-                fair.append(cost_on_new_cases(cell.ratings, index.slope))
-                if later := stage(progress, 1, 2):
-                    later(done, len(panel.cells))
-            each = Measured(
-                np.transpose(fair).reshape(each.values.shape), each.covariance, method,
-                (*records, OPTIMISM), (*notes, ON_NEW_CASES),
-            )  # fmt: skip
-        measured.append(each)
-    return measured
+    return [
+        Measured(
+            fair,
+            covariance,
+            method,
+            (*records, *CHOSEN * chosen),
+            (*notes, *[ON_NEW_CASES] * chosen),
+        ).figure(slice(end - np.size(index.ceiling), end) if np.ndim(index.ceiling) else end - 1)
+        for index, end, chosen in zip(indices, ends, chooses, strict=True)
+    ]
 
 
 def _jackknife(

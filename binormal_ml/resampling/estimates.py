@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Any, Protocol
+from typing import Any, Protocol, Self
 
 import numpy as np
 from scipy.special import ndtr, ndtri, xlogy
@@ -31,7 +31,7 @@ from binormal_ml.resampling.bootstrap import (
     bootstrap_indices,
 )
 from binormal_ml.resampling.jackknife import jackknife_deviations, leave_one_out
-from binormal_ml.resampling.optimism import OPTIMISM
+from binormal_ml.resampling.optimism import CHOSEN
 from binormal_ml.resampling.variants import (
     DEGENERATE_RULE,
     Analysis,
@@ -148,6 +148,13 @@ class Resampled(Estimate):
     n_degenerate: int
     n_unusable: int
 
+    def on_new_cases(self) -> Self:
+        """The replicates' quantiles do not describe that cost."""
+        if self.optimism is None:
+            return self
+        assert isinstance(self.intervals, OverCases)
+        return replace(super().on_new_cases(), intervals=OverCases(self.intervals.units))
+
     def difference_interval(
         self,
         first: str | int = 0,
@@ -238,6 +245,7 @@ def _resampled(
     degenerate, unusable = int(weight @ variants.degenerate), int(weight @ variants.unusable)
     within = "clusters" if analysis.ratings.clustered else "cases within class"
     resampling = Method(f"Standard errors came from {how} of the {within}.")
+    chosen = () if estimate.optimism is None else CHOSEN
     return Resampled(
         index=estimate.index,
         names=estimate.names,
@@ -247,12 +255,7 @@ def _resampled(
         least_variance=least,
         optimism=estimate.optimism,
         method=f"{analysis.model.name}, {how.removeprefix('the ')}",
-        records=(
-            *estimate.records[:1],
-            resampling,
-            *[OPTIMISM] * (estimate.optimism is not None),
-            *[DEGENERATE_RULE] * bool(degenerate),
-        ),
+        records=(*estimate.records[:1], resampling, *[DEGENERATE_RULE] * bool(degenerate), *chosen),
         notes=(*estimate.notes, *replicate_notes(degenerate, unusable, int(weight.sum()))),
         identity=estimate.identity,
         sources=estimate.sources,

@@ -10,6 +10,7 @@ from binormal_ml.arrays import Floats, Integers
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.data.cases import Cases
 from binormal_ml.data.ratings import Ratings
+from binormal_ml.inference import corrections
 from binormal_ml.resampling.bootstrap import DEFAULT_RESAMPLES, regrouped, resample
 from binormal_ml.resampling.variants import Variants, require_room, tally
 from binormal_ml.results import Method, Note, NoteKind
@@ -21,6 +22,8 @@ OPTIMISM = Method(
     f"The optimism of each chosen cutoff was estimated from {DEFAULT_RESAMPLES:,} bootstrap "
     "resamples and subtracted, to give its performance on new cases [@efron_optimism]."
 )
+#: The methods behind the cost of a chosen cutoff.
+CHOSEN = (OPTIMISM, corrections.VARIANCE_OF_CHOICE)
 ON_NEW_CASES = Note(
     NoteKind.REMARK,
     "The least cost on an empirical curve is optimistic, and more so for finer scores. Comparisons "

@@ -158,8 +158,11 @@ def test_the_interval_of_an_empirical_optimum_takes_in_its_optimism():
         ]
         best = len(cuts) - 1 - costs[0][::-1].argmin()
         gaps.append(costs[1][best] - costs[0][best])
-    extra = cost.confidence_interval().high - cost.confidence_interval(method="probit").high
-    assert extra == approx(np.mean(gaps), abs=0.012) and extra > 0.03
+    fair = cost.on_new_cases()
+    assert fair.value - cost.value == approx(np.mean(gaps), abs=0.012)
+    assert cost.confidence_interval().low <= cost.confidence_interval(method="probit").low
+    assert cost.confidence_interval().high == approx(fair.confidence_interval().high)
+    assert fair.confidence_interval().high > cost.confidence_interval(method="probit").high + 0.03
 
 
 @pytest.mark.parametrize("readers", [None, "random"])
