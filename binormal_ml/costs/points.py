@@ -156,20 +156,20 @@ class ReaderPoints(InScenarios):
                 advice[i] = Advice.of_fit(fit.thresholds(), fit.curves[0], self.slopes)
         return advice
 
-    def cutoffs(self, place: int) -> Columns | None:
+    def cutoffs(self, condition: int) -> Columns | None:
         """In each scenario, the user's own cutoff with the least fitted cost, among those that on
         these cases do no worse than calling everyone alike.
 
         None where there are no data behind the curve, or no curve.
         """
-        if (advice := self._advice.get(range(self.coordinates.shape[-1])[place])) is None:
+        if (advice := self._advice.get(range(self.coordinates.shape[-1])[condition])) is None:
             return None
         columns, measure = advice.columns(), self.scenarios.measure
         if self.scenarios.stakes:
             columns[f"{measure}_at_cutoff"] = self.scenarios.outcomes(*advice.observed_point)[
                 measure
             ]
-        return columns | {"beyond_data": advice.beyond_data(*self.coordinates[..., place])}
+        return columns | {"beyond_data": advice.beyond_data(*self.coordinates[..., condition])}
 
     @property
     def at_advised_cutoffs(self) -> Floats:
