@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtrc
 
 from binormal_ml import text
 from binormal_ml.arrays import Floats
@@ -86,6 +87,19 @@ def groups_of(counts: Floats, expected: Floats) -> Floats:
     count = np.clip(through[-1] // _GROUP_SIZE, _FEWEST_GROUPS, _MOST_GROUPS)
     groups = np.minimum((through - weights / 2) / through[-1] * count, count - 1)
     return regroup(counts, groups.astype(np.intp))
+
+
+def pearson(name: str, observed: Floats, expected: Floats, grouped: bool) -> GoodnessOfFit:
+    """The test is withheld where it would err too often."""
+    size, statistic, note = observed.shape[1], np.nan, ""
+    if grouped and np.sum(expected.prod(axis=0) / expected.sum(axis=0)) < size:
+        note = "the classes overlap in too few scores"  # under one of the rarer class per group
+    elif not grouped and expected.min() < LEAST_EXPECTED_COUNT:
+        note = "an expected count is under 5; a parametric bootstrap can give a p-value"
+    else:
+        statistic = float(np.sum((observed - expected) ** 2 / (expected + 1e-300)))
+    pvalue = float(chdtrc(size - 3, statistic))
+    return GoodnessOfFit(name, statistic, size - 3, pvalue, note, groups=size if grouped else None)
 
 
 def poor_fits(tests: Iterable[GoodnessOfFit], model: str) -> tuple[Note, ...]:

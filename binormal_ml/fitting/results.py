@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-from scipy.special import chdtrc
 
 from binormal_ml.arrays import Floats, Integers, frozen
 from binormal_ml.curves.geometry import ModelCurve
@@ -16,7 +15,13 @@ from binormal_ml.data.paired import Identity, PairedRatings
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.curveset import CovarianceMethod, CurveSet
-from binormal_ml.fitting.goodness import LEAST_EXPECTED_COUNT, GoodnessOfFit, groups_of, poor_fits
+from binormal_ml.fitting.goodness import (
+    LEAST_EXPECTED_COUNT,
+    GoodnessOfFit,
+    groups_of,
+    pearson,
+    poor_fits,
+)
 from binormal_ml.fitting.models import Model, merged_categories, truth_runs
 from binormal_ml.fitting.regions import Region, Thresholds, block_of, cell_shares
 from binormal_ml.inference import sandwich
@@ -513,16 +518,12 @@ class Fit(Fitted):
 
         Continuous scores are put in 4 to 10 groups, to which the model is fitted again.
         """
-        reason = self.untestable()
-        fit = self.grouped if self.is_grouped and not reason else self
-        name, df, expected = self.names[0], max(len(fit.cutoffs) - 2, 0), fit._expected_counts
-        if fit is self and not reason and expected.min() < LEAST_EXPECTED_COUNT:
-            reason = "an expected count is under 5; a parametric bootstrap can give a p-value"
-        if reason:
-            return GoodnessOfFit(name, np.nan, df, np.nan, reason)
-        statistic = float(np.sum((fit.fitted_counts - expected) ** 2 / (expected + 1e-300)))
-        groups = None if fit is self else df + 3
-        return GoodnessOfFit(name, statistic, df, float(chdtrc(df, statistic)), groups=groups)
+        if reason := self.untestable():
+            return GoodnessOfFit(
+                self.names[0], np.nan, max(len(self.cutoffs) - 2, 0), np.nan, reason
+            )
+        fit = self.grouped if self.is_grouped else self
+        return pearson(self.names[0], fit.fitted_counts, fit._expected_counts, self.is_grouped)
 
     def untestable(self) -> str:
         """Why no test of fit applies, if none does."""
