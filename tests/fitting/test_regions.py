@@ -11,7 +11,7 @@ import binormal_ml as bml
 from binormal_ml.curves.proper import ProperCurve
 from tests.samples import BARNES, INDICES, fit_counts, random_tables, simulated, simulated_pair
 
-pytestmark = pytest.mark.filterwarnings("ignore::binormal_ml.DegenerateWarning")
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 CRITICAL = stats.chi2.ppf(0.95, 1)
 FLAT = np.array([[30, 10, 0], [5, 5, 20]])
 

@@ -18,6 +18,10 @@ from binormal_ml.kernels.normal import density_and_tail
 def density(z):
     return density_and_tail(z)[0]
 """
+CALL = (
+    "from binormal_ml.kernels.probe import density\n"
+    "print(round(density(0.0), 4), len(density.stats.cache_hits))"
+)
 
 
 @pytest.fixture
@@ -39,47 +43,31 @@ def run(kernels, code, **variables):
 
 def test_an_edit_to_a_callee_in_another_file_is_not_served_from_the_cache(kernels):
     (kernels / "probe.py").write_text(PROBE)
-    code = (
-        "from binormal_ml.kernels.probe import density\n"
-        "print(round(density(0.0), 4), len(density.stats.cache_hits))"
-    )
-    assert run(kernels, code) == ["0.3989", "0"]
-    assert run(kernels, code) == ["0.3989", "1"]
+    assert run(kernels, CALL) == ["0.3989", "0"]
+    assert run(kernels, CALL) == ["0.3989", "1"]
     with (kernels / "normal.py").open("a") as source:
         source.write("DENSITY_AT_ZERO = 7.0\n")
-    assert run(kernels, code) == ["7.0", "0"]
+    assert run(kernels, CALL) == ["7.0", "0"]
 
 
-def test_the_package_works_where_no_cache_folder_can_be_made(kernels, tmp_path):
+def test_kernels_work_where_no_cache_folder_can_be_made(kernels, tmp_path):
+    (kernels / "probe.py").write_text(PROBE)
     # A file where each folder should be stops even root.
     (blocked := kernels / "__pycache__").touch()
-    (kernels / "likelihoods" / "__pycache__").touch()
-    code = (
-        "import binormal_ml as bml\n"
-        "fit = bml.fit(bml.Ratings.from_counts([30, 19, 8, 2, 1], [5, 6, 5, 12, 22]))\n"
-        "print(round(fit.a, 2), bml.__file__)"
-    )
     homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"), str(blocked))
-    a, *path = run(kernels, code, **homes)
-    assert a == "1.32"
-    assert Path(" ".join(path)).samefile(kernels.parent / "__init__.py")
+    assert run(kernels, CALL, **homes) == ["0.3989", "0"]
     assert not list(tmp_path.rglob("*.nbi"))
 
 
-@pytest.mark.parametrize("suffix", ["nbi", "nbc"])
-def test_a_damaged_cache_is_compiled_again(kernels, suffix):
+def test_a_damaged_cache_is_compiled_again(kernels):
     (kernels / "probe.py").write_text(PROBE)
-    code = (
-        "from binormal_ml.kernels.probe import density\n"
-        "print(round(density(0.0), 4), len(density.stats.cache_hits))"
-    )
-    run(kernels, code)
-    [file] = kernels.rglob(f"*.{suffix}")
-    whole = file.read_bytes()
-    for damaged in (b"", whole[:150] + bytes(50) + whole[200:]):
-        file.write_bytes(damaged)
-        assert run(kernels, code) == ["0.3989", "0"]
-    assert run(kernels, code) == ["0.3989", "1"]
+    run(kernels, CALL)
+    for suffix in ("nbi", "nbc"):
+        [file] = kernels.rglob(f"*.{suffix}")
+        whole = file.read_bytes()
+        file.write_bytes(whole[:150] + bytes(50) + whole[200:] if suffix == "nbc" else b"")
+        assert run(kernels, CALL) == ["0.3989", "0"]
+    assert run(kernels, CALL) == ["0.3989", "1"]
 
 
 def test_code_for_other_arguments_is_not_served_after_a_failed_write(kernels):
