@@ -22,12 +22,13 @@ def plans(setting: Setting) -> Iterator[Row]:
         ),
         "conjectured readers": lambda: size(*_pair(None), n_readers=10),
         "one reader's optimal cost": lambda: size(*_pair(5), index=bml.OptimalCost(1)),
-        "rehearsed, a cost near a corner": lambda: size(*_pair(5), index=bml.OptimalCost(8)),
-        "rehearsed, an empirical TPF": lambda: size(
+        "a cost near a corner": lambda: size(*_pair(5), index=bml.OptimalCost(8)),
+        "an empirical TPF, by the bootstrap": lambda: size(
             *_pair(None), index=bml.TPF(0.1), model="empirical"
         ),
-        "rehearsed, 6 readers' empirical cost": lambda: size(
-            *_pair(5), index=bml.OptimalCost(1), model="empirical", n_readers=6
+        "6 readers' optimal cost": lambda: size(*_pair(5), index=bml.OptimalCost(1), n_readers=6),
+        "one sensitivity, exactly": lambda: bml.sample_size(
+            bml.BinaryTest(sensitivity=0.92), against=0.85
         ),
     }
     for name, plan in tables.items():

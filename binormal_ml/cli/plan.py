@@ -96,7 +96,7 @@ _OF_READERS = ("reader_range", "difference_range", "reader_correlation", "cross_
 _SIZES = ("n_cases", "n_negative", "n_positive")
 _AS_THEY_ARE = (
     "model", "difference", "alternative", "confidence_level", "n_readers", "n_groups",
-    "negatives_per_positive", "prevalence", "cost_per_case", "cost_per_reading",
+    "negatives_per_positive", "prevalence", "cost_per_case", "cost_per_reading", "independent",
 )  # fmt: skip
 
 
@@ -140,7 +140,6 @@ def _settings(options: SimpleNamespace) -> dict[str, Any]:
     )
     settings["cases"] = "fixed" if options.fixed_cases else None
     settings["small_sample"] = False if options.large_sample else None
-    settings["independent"] = options.independent and not options.files
     margins = [each or None for each in options.margin or ()]
     for name in ("against", "margin", "correlation"):
         if values := margins if name == "margin" else getattr(options, name):
@@ -176,10 +175,8 @@ def _origins(options: SimpleNamespace) -> tuple[list[Source], list[Any]]:
 
 
 def _of_readers(origin: Any, index: Any, options: SimpleNamespace) -> Any:
-    """A reader study, analysed with the options that only `mrmc` takes."""
-    if not (
-        options.standalone or (options.independent and len(getattr(origin, "readers", "")) > 1)
-    ):
+    """A reader study, analysed with its algorithm, if one is named."""
+    if not options.standalone:
         return origin
     names = ("model", "standalone", "independent")
     return bml.mrmc(origin, index=index, **{name: getattr(options, name) for name in names})

@@ -3,15 +3,15 @@
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from itertools import count
 from typing import Any
 
 import numpy as np
+from scipy.optimize import minimize_scalar
 
-from binormal_ml.arrays import Floats
+from binormal_ml.arrays import Floats, Values
 from binormal_ml.comparison import compare
-from binormal_ml.curves.indices import RatingIndex
-from binormal_ml.data import checks
-from binormal_ml.data.study import Study
+from binormal_ml.curves.indices import Area
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.batch import fit_many
 from binormal_ml.fitting.fit import fit
@@ -19,18 +19,19 @@ from binormal_ml.inference.contrasts import Comparison
 from binormal_ml.inference.estimate import Estimate
 from binormal_ml.nonparametric.empirical import empirical
 from binormal_ml.nonparametric.proportions import exact_limits
-from binormal_ml.planning.formula import Formula, PlannedDesign, PlannedEndpoint
+from binormal_ml.planning.formula import PlannedEndpoint, PlannedStudy
+from binormal_ml.planning.simulate import study_of
+from binormal_ml.planning.truth import Truth
 from binormal_ml.readers.analysis import mean_estimate
 from binormal_ml.readers.covariance import Measured, of_scores
 from binormal_ml.readers.mrmc import mrmc
 from binormal_ml.readers.results import MRMC
 from binormal_ml.resampling.variants import Progress
 
-#: So many studies give a power of 80% with a standard error of one point.
-N_STUDIES = 1600
+#: So many studies give a power of 80% with a standard error of one point, and a width to 1%.
+_N_STUDIES = {"power": 1600, "width": 400}
 #: A plan with more ratings than this is left to the formula, and a check of more is refused.
 MOST_RATINGS, _MOST_CHECKED = 40_000, 5_000_000
-_BATCH = 100
 
 
 @dataclass(frozen=True)
@@ -54,211 +55,204 @@ class Simulated:
     n_untested: int
 
 
+@dataclass
 class Simulator:
-    """Simulates one plan at any size, from one seed, and tells of its progress."""
+    """Simulates a plan at any size, from one seed, and tells of its progress."""
 
-    def __init__(self, n_readers: int, rng: Any, progress: Progress) -> None:
-        self.n_readers, self.progress = n_readers, progress or (lambda *_: None)
-        # A generator gives a seed, so that the protocol can state it.
-        drawn = checks.generators(rng, 1)[0].integers(2**31)
-        self.seed = int(rng if isinstance(rng, int | np.integer) else drawn)
-        self.done = self.expected = 0
+    seed: int
+    progress: Progress
+    expected: int
+    done: int = 0
 
-    def n_ratings(self, formula: Formula, n_cases: int) -> int:
-        drawn = max(sum(_drawn(formula.design, each, n_cases)) for each in formula.endpoints)
-        return formula.design.n_conditions * self.n_readers * drawn
-
-    def runs(self, formula: Formula, n_cases: int, count: int, check: bool) -> Iterator[Simulated]:
-        """The findings so far, after each batch. A check has other studies than its plan."""
-        if (n_ratings := self.n_ratings(formula, n_cases)) > _MOST_CHECKED:
+    def run(
+        self, study: PlannedStudy, n_studies: int, check: bool = False, aim: float = np.nan
+    ) -> Simulated:
+        """A check has other studies than its plan. A run stops once it is clearly off its aim."""
+        if (n_ratings := _n_ratings(study)) > _MOST_CHECKED:
             raise DataError(
                 f"A study of {n_ratings:,} ratings is past the {_MOST_CHECKED:,} that are "
                 "simulated. Leave out the simulation: the formula is at its best for large studies."
             )
-        design, batch = formula.design, _BATCH if n_ratings <= MOST_RATINGS else 1
-        fixed = "readers" if design.readers == "fixed" else "cases" * (design.cases == "fixed")
-        outcomes = np.empty((len(formula.endpoints), 2, count))
-        for start in range(0, count, batch):
-            end = min(start + batch, count)
-            # An interval takes longer than a test, and varies so little that a batch will do.
-            widths = bool(check or formula.measure == "width" or not start)
-            for k, endpoint in enumerate(formula.endpoints):
-                assert endpoint.truth
-                sizes, seed = _drawn(design, endpoint, n_cases), [self.seed, check, start, k]
-                ratings = endpoint.truth.draw(seed, (end - start, self.n_readers), sizes, fixed)
-                with warnings.catch_warnings(action="ignore", category=UserWarning):
-                    found = _analysed(formula, endpoint, ratings, sizes)
-                    parts = [_outcomes(endpoint, each, widths) for each in found]
-                outcomes[k, :, start:end] = np.hstack(parts)
-            self.done += end - start
-            self.expected = max(self.expected, self.done + count - end)
-            self.progress(self.done, self.expected)
-            success = outcomes[:, 0, :end].prod(axis=0)
-            power, width = np.mean(success == 1), np.ma.masked_invalid(outcomes[:, 1, :end])
-            yield Simulated(
-                n_simulations=end,
-                power=float(power),
-                standard_error=float(np.sqrt(power * (1 - power) / end)),
-                width=float(width.mean(axis=1).filled(np.nan).max()),
-                n_untested=int(np.isnan(success).sum()),
-            )
+        batch, widths = 100 if n_ratings <= MOST_RATINGS else 1, check or study.measure == "width"
+        found: list[Floats] = []
+        for start in range(0, n_studies, batch):
+            m = min(batch, n_studies - start)
+            with warnings.catch_warnings(action="ignore"):
+                found += [_batch(study, m, [self.seed, check, start], widths)]
+            success, width = np.hstack(found)
+            power = np.mean(success == 1).item()
+            self.done += m
+            self.expected = max(self.expected, self.done + 1)
+            if self.progress:
+                self.progress(self.done, self.expected)
+            if abs(power - aim) > 1.5 / np.sqrt(len(success)):
+                break
+        error = (power * (1 - power) / len(success)) ** 0.5
+        mean_width = np.ma.masked_invalid(width).mean().astype(float) or np.nan
+        return Simulated(len(success), power, error, mean_width, int(np.isnan(success).sum()))
 
-    def plan(
-        self, formula: Formula, n_cases: int, n_checks: int
-    ) -> tuple[Formula, int | None, Simulated | None]:
+    def plan(self, study: PlannedStudy) -> tuple[PlannedStudy, Simulated | None]:
         """Simulate a given size; or go from the formula's size to one that meets the goal in
-        simulation, with little to spare.
-
-        Each simulation corrects the formula, which then proposes the next size. Sizes that were
-        too small and large enough keep it within bounds.
-        """
-        target, step = formula.target or np.nan, formula.design.n_groups
-        self.expected = N_STUDIES * (3 if formula.target else 1) + n_checks
-        # One standard error of the power, or 1% of the width, may be spared.
-        spare = -target / 100
-        if formula.measure == "power":
-            spare = np.sqrt(target * (1 - target) / N_STUDIES)
-        short, enough = formula.design.fewest_cases - step, np.inf
-        while self.n_ratings(formula, n_cases) <= MOST_RATINGS:
-            last = enough - short <= max(step, short / 50)
-            for found in self.runs(formula, n_cases, N_STUDIES, False):
-                excess = (getattr(found, formula.measure) - target) / spare
-                if not last and abs(excess) > 3 * np.sqrt(N_STUDIES / found.n_simulations):
-                    break  # this size is clearly not the one
-            formula = formula.corrected(self.n_readers, n_cases, found.power, found.width)
-            if not formula.target or (excess >= 0 and (last or excess <= 1)):
-                return formula, n_cases, found
-            if excess >= 0:
-                enough = n_cases
-            else:
-                short, enough = n_cases, np.inf if last else enough
-            aim = replace(formula, target=target + spare / 2)
-            guess = np.fmin(aim.least_cases(self.n_readers)[0], 2 * n_cases)
-            if enough - short <= max(step, short / 50):
-                guess = enough
-            elif not short < guess < enough:
-                guess = short + step * np.ceil(min(enough - short, short / 10) / step / 2)
-            n_cases = int(guess)
-        return formula, formula.least(self.n_readers) if formula.target else n_cases, None
-
-    def finish(self) -> None:
-        if self.done < self.expected:
-            self.progress(self.expected, self.expected)
+        simulation. Each simulation corrects the formula, which then proposes the next size."""
+        n_studies, target = _N_STUDIES[study.measure], study.target
+        self.expected += n_studies * (3 if target else 1)
+        for attempt in count():
+            if not _n_ratings(study) <= MOST_RATINGS:
+                break
+            # After a few attempts, any size that is enough will do, so that the search ends.
+            choosy = target and attempt < 4
+            aim = target if choosy and study.measure == "power" else None
+            found = self.run(study, n_studies, aim=aim or np.nan)
+            outcome = getattr(found, study.measure)
+            study = _corrected(study, outcome)
+            if not target:
+                return study, found
+            needed, step = study.least_cases(study.n_readers), study.n_groups
+            spare = found.n_simulations < n_studies or study.n_cases > 1.03 * needed + step
+            if study.is_met_by(outcome) and not (choosy and spare):
+                return study, found
+            if not study.is_met_by(outcome):
+                needed = np.clip(needed, study.n_cases + 1, 2 * study.n_cases)
+            study = replace(study, n_cases=step * np.ceil(1.01 * needed / step))
+        return study.sized() if target else study, None
 
 
-def _drawn(design: PlannedDesign, endpoint: PlannedEndpoint, n_cases: int) -> list[int]:
-    """The class sizes. A class that the index does not count gets the least that is analysed."""
-    sizes = list(map(int, design.class_sizes(n_cases)))
-    if isinstance(endpoint.index, RatingIndex):
-        sizes[1 - endpoint.index.group] = 2 * design.n_groups
-    return sizes
+def _corrected(study: PlannedStudy, outcome: float) -> PlannedStudy:
+    """With the factor that gives it this power or width, as nearly as can be."""
+
+    def scaled(log_factor: float) -> PlannedStudy:
+        return replace(study, factor=np.exp(log_factor))
+
+    best = minimize_scalar(lambda x: abs(scaled(x).outcome - outcome) + 1e-4 * x**2, bounds=(-2, 2))
+    return scaled(best.x)
 
 
-def _outcomes(endpoint: PlannedEndpoint, found: Any, widths: bool) -> Any:
-    """(2, studies): whether each test succeeded, and its interval's width. NaN for no test."""
-    hypothesis, null = endpoint.hypothesis, endpoint.null_value
+def _sizes(study: PlannedStudy, endpoint: PlannedEndpoint) -> Floats:
+    """Of the classes. One that the index does not count gets the least that is analysed."""
+    return np.where(np.isin([0, 1], endpoint.index.classes), study.class_sizes, 2 * study.n_groups)
+
+
+def _n_ratings(study: PlannedStudy) -> float:
+    drawn = sum(_sizes(study, each).sum() for each in study.endpoints)
+    return study.n_conditions * study.n_readers * drawn
+
+
+def _batch(study: PlannedStudy, m: int, seed: list[int], widths: bool) -> Floats:
+    """(2, m): whether each study succeeded, and the width of its widest interval."""
+    fixed, found = "readers" if study.readers == "fixed" else "cases" * (study.cases == "fixed"), []
+    for k, each in enumerate(study.endpoints):
+        assert each.truth
+        sizes = _sizes(study, each).astype(int)
+        ratings = each.truth.draw([*seed, k], m, study.n_readers, sizes, fixed)
+        analyses = _analyses(study, each, each.truth, ratings, np.repeat([0, 1], sizes))
+        found.append(np.hstack([_outcomes(each, one, widths) for one in analyses]))
+    success, width = np.swapaxes(found, 0, 1)
+    return np.array([success.prod(axis=0), width[width.sum(axis=1).argmax()]])
+
+
+def _outcomes(endpoint: PlannedEndpoint, found: Any, widths: bool) -> Floats:
+    """The same for one endpoint, from a comparison or an interval. NaN stands for no test."""
     if isinstance(found, Comparison):
         low, high = found.confidence_interval() if widths else (np.nan, found.pvalue)
         success = found.significant + 0 * found.pvalue
     else:
         low, high = found
-        success = (low > null) * (hypothesis.alternative != "less") + 0 * low
-        success += (high < null) * (hypothesis.alternative != "greater")
-    return np.vstack([success, high - low + (np.nan if hypothesis.open_ended else 0)])
+        beyond = {1: low - endpoint.null_value, -1: endpoint.null_value - high}
+        success = sum(np.heaviside(beyond[side], 0) for side in endpoint.sides)
+    return np.vstack([success, high - low + (np.nan if endpoint.hypothesis.open_ended else 0)])
 
 
-def _analysed(formula: Formula, endpoint: PlannedEndpoint, ratings: Floats, sizes: Any) -> Any:
-    """Yields comparisons, or one condition's intervals: of each study, or of many at once."""
-    assert endpoint.truth
-    design, index, model = formula.design, endpoint.truth.index, endpoint.model
-    positive, level = np.repeat([0, 1], sizes), 1 - 2 * endpoint.tail
-    single, small_sample = design.n_conditions == 1, endpoint.small_sample is not False
-    test = {} if single else vars(endpoint.hypothesis)
+def _analyses(
+    study: PlannedStudy, endpoint: PlannedEndpoint, truth: Truth, ratings: Floats, positive: Values
+) -> Iterator[Any]:
+    """Comparisons, or one condition's intervals: of each study, or where it can be, of all."""
+    index, model, level = truth.index, study.model, 1 - 2 * endpoint.tail
+    single, rated = study.n_conditions == 1, ratings.dtype.kind == "i"
+    small_sample = study.small_sample is not False
+
+    def tested(*samples: Any) -> Any:
+        if single:
+            return samples[0].estimate_of(index).confidence_interval(level)
+        return compare(*samples, index=index, independent=True, **vars(endpoint.hypothesis))
 
     def curves(scores: Any) -> Any:
         if model == "empirical":
             return empirical(positive, scores)
         return fit(positive, scores, model=model, small_sample=small_sample)
 
-    def tested(*samples: Any) -> Any:
-        if single:
-            return samples[0].estimate_of(index).confidence_interval(level)
-        return compare(*samples, index=index, independent=True, **test)
-
-    if formula.exact:
-        [group] = index.classes
-        shares = np.mean(ratings[:, 0, 0, positive == group] == group, axis=1)
-        yield exact_limits(shares, sizes[group], level)
-        return
-    one_table = ratings.dtype.kind == "i" and not (design.readers or design.independent)
-    if one_table and model != "empirical" and small_sample:
+    if study.exact:
+        right = (ratings[:, 0, 0] == positive)[:, positive == index.classes[0]]
+        yield exact_limits(right.mean(axis=1), right.shape[1], level)
+    elif study.readers:
+        for means in _panels(study, truth, ratings, positive):
+            pair = (1, 0) if truth.algorithm else (0, 1)  # `mrmc` puts an algorithm first
+            yield (
+                means.confidence_interval(level)
+                if single
+                else Comparison(estimate=means, pair=pair, hypothesis=endpoint.hypothesis)
+            )
+    elif rated and model != "empirical" and small_sample and not study.independent:
         yield tested(fit_many(*_tables(positive, *ratings[:, :, 0].swapaxes(0, 1)), model=model))
-        return
-    for k, study in enumerate(ratings):
-        try:
-            if not design.readers:
-                apart = single or design.independent
-                yield tested(*map(curves, study[:, 0] if apart else [dict(enumerate(study[:, 0]))]))
-                continue
-            result = mrmc(
-                _study(design, study, positive), index=index, model=model, independent=True,
-                covariance=endpoint.covariance, readers=design.readers, cases=design.cases,
-                standalone=str(design.algorithm) if design.standalone else None, **test,
-            )  # fmt: skip
-        except DataError:
-            yield np.nan, np.nan
-            continue
-        closed_form = result.covariance_method == "jackknife" and not design.standalone
-        together = closed_form and result.settings.is_mean_score(index)
-        means = _means(result, ratings[k:]) if together else result.means
-        yield (
-            means.confidence_interval(level)
-            if single
-            else replace(result.differences[0], estimate=means)
-        )
-        if together:
-            return
+    else:
+        for scores in ratings[:, :, 0]:
+            samples = scores if single or study.independent else [dict(enumerate(scores))]
+            try:
+                yield tested(*map(curves, samples))
+            except DataError:  # a degenerate fit has no classical test
+                yield np.nan, np.nan
 
 
-def _tables(positive: Any, *ratings: Any) -> Floats:
+def _tables(positive: Values, *ratings: Values) -> Floats:
     """(2, studies, K, …) counts, from each condition's (studies, cases) ratings."""
-    shape = 2, len(ratings[0]), *(int(each.max()) + 1 for each in ratings)
+    shape = 2, len(ratings[0]), *(max(each.max(), 1) + 1 for each in ratings)
     places = np.ravel_multi_index((positive, np.c_[: shape[1]], *ratings), shape)
     return np.bincount(places.ravel(), minlength=np.prod(shape)).reshape(shape)
 
 
-def _means(result: MRMC, ratings: Floats) -> Estimate:
-    """`mrmc`'s analysis of an empirical AUC, sensitivity or specificity, for many studies."""
-    panel, (m, _, r, c), scores = result.panel, ratings.shape, []
-    for cell in panel.cells:
-        x, truth = ratings[:, cell.modality, cell.reader % r, cell.cases % c], cell.truth * 1
-        if len(panel.classes) == 1:
-            scores.append((x == truth) * 1.0)
-            continue
-        x = x if x.dtype.kind == "i" else x.argsort().argsort()
-        counts = _tables(truth, x)
-        below = (counts.cumsum(axis=-1) - counts / 2) / counts.sum(axis=-1, keepdims=True)
-        scores.append(np.abs(1 - truth - below[1 - truth, np.c_[:m], x]))  # placement values
-    covariance = of_scores(panel, scores.__getitem__, m, "jackknife")
-    measured = Measured(
-        np.transpose([each.mean(axis=1) for each in scores]), covariance, "jackknife"
-    )
-    return mean_estimate(panel, result.index, measured, result.settings)
-
-
-def _study(design: PlannedDesign, ratings: Floats, positive: Any) -> Study:
-    """Readers and cases are dealt to the groups in turn."""
-    import pandas as pd
-
-    t, r, c = ratings.shape
+def _panels(
+    study: PlannedStudy, truth: Truth, ratings: Floats, positive: Values
+) -> Iterator[Estimate]:
+    """The conditions' means, by `mrmc`. Readers and cases are dealt to the groups in turn."""
+    _, t, r, c = ratings.shape
     modality, case, reader = np.indices((t, c, r))
-    read = np.where(modality == design.algorithm, reader, (reader - case) % design.n_groups) == 0
-    columns = {
-        "modality": modality,
-        "reader": reader + r * modality * (design.separate_readers or design.standalone),
-        "case": case + c * modality * design.independent,
-        "truth": positive[case],
-        "rating": ratings.swapaxes(1, 2),
-    }
-    frame = pd.DataFrame({name: values[read] for name, values in columns.items()})
-    return Study.from_frame(frame, missing="")
+    read = np.where(modality == truth.algorithm, reader, (reader - case) % study.n_groups) == 0
+    layout = (
+        modality,
+        reader + r * modality * study.separate_readers + t,  # named unlike any condition
+        case + c * modality * study.independent,
+        positive[case],
+    )
+    for each in ratings.swapaxes(2, 3):
+        result = mrmc(
+            study_of(*(column[read] for column in (*layout, each))), index=truth.index,
+            model=study.model, covariance=study.covariance, readers=study.readers,
+            cases=study.cases, standalone=str(truth.algorithm) if study.standalone else None,
+            independent=True,
+        )  # fmt: skip
+        placed = (result.index, result.model) == (Area(), "empirical")
+        if result.covariance_method == "jackknife" and (placed or ratings.dtype.kind == "i"):
+            yield _all_at_once(result, truth, ratings, placed)
+            return
+        yield result.means
+
+
+def _all_at_once(result: MRMC, truth: Truth, ratings: Values, placed: bool) -> Estimate:
+    """One study's analysis, repeated on all. A case's score in the jackknife is its placement
+    value for an empirical AUC, and otherwise comes from leaving a case out of its table."""
+    panel, (m, _, r, c), values, scores = result.panel, ratings.shape, [], []
+    for cell in panel.cells:
+        x = ratings[
+            :, int(panel.conditions[cell.modality]), max(cell.reader, 0) % r, cell.cases % c
+        ]
+        x, positive = x if x.dtype.kind == "i" else x.argsort().argsort(), cell.truth * 1
+        counts = _tables(positive, x) * 1.0
+        if placed:
+            below = (counts.cumsum(axis=2) - counts / 2) / counts.sum(axis=2, keepdims=True)
+            table = np.array([-below[1], below[0]])
+        else:
+            table = truth.influences(counts, -1)
+        values.append(truth.index_of(counts))
+        scores.append(table[positive, np.c_[:m], x])
+    covariance = of_scores(panel, scores.__getitem__, m, "jackknife")
+    measured = Measured(np.transpose(values), covariance, "jackknife")
+    return mean_estimate(panel, result.index, measured, result.settings)

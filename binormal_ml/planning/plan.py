@@ -1,9 +1,8 @@
-"""The result of planning: one study, the other plans beside it, and its paragraph for a protocol."""
+"""The result of planning: one study, the other plans beside it, and a paragraph for a protocol."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,36 +12,43 @@ from binormal_ml.curves.indices import Index, RatingIndex
 from binormal_ml.planning.formula import (
     MAX_CASES,
     MAX_READERS,
-    Assumptions,
-    Formula,
-    PlannedDesign,
     PlannedEndpoint,
+    PlannedStudy,
+    whole,
 )
-from binormal_ml.planning.monte_carlo import Simulated
-from binormal_ml.results import Columns, Method, Note, NoteKind, Plot, Result, stacked
+from binormal_ml.planning.monte_carlo import MOST_RATINGS, Simulated
+from binormal_ml.results import Columns, Method, Note, NoteKind, Plot, Result
 from binormal_ml.text import capitalised, counted, figure, percent, series
 
 _TABLED_READERS = (3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30)
-#: A check further than this from the planned power, and than its own error, is remarked on.
-_AGREEMENT = 0.04
-#: With fewer cases of a class, large-sample variances are a rough guide.
-_FEW_CASES = 15
-#: For the manuscript table: each column's heading, multiplier and decimals.
+_MULTIPLES = (0.5, 0.75, 1, 1.5, 2)
+#: For the manuscript table: each column's heading and decimals.
 _HEADINGS = {
-    "n_readers": ("Readers", 1, 0),
-    "n_cases": ("Cases", 1, 0),
-    "n_negative": ("Negative", 1, 0),
-    "n_positive": ("Positive", 1, 0),
-    "n_readings": ("Readings", 1, 0),
-    "width": ("CI width", 1, 3),
-    "power": ("Power, %", 100, 1),
-    "cost": ("Cost", 1, 0),
+    "n_readers": ("Readers", 0),
+    "n_cases": ("Cases", 0),
+    "n_negative": ("Negative", 0),
+    "n_positive": ("Positive", 0),
+    "n_readings": ("Readings", 0),
+    "width": ("CI width", 3),
+    "power": ("Power, %", 1),
+    "cost": ("Cost", 0),
 }
+_DESIGN = (
+    "n_conditions positive_share independent readers cases n_groups standalone separate_readers"
+)
 _HILLIS = "the formula of Hillis, Obuchowski and Berbaum (Acad Radiol 2011;18:129)"
 
 
-def _whole(count: float) -> int | None:
-    return None if np.isnan(count) else round(count)
+class Assumptions(NamedTuple):
+    """Where a plan's numbers came from: as sentences of a protocol, and as plain data."""
+
+    sentences: list[str]
+    facts: dict[str, Any]
+    notes: list[str]
+    #: Whether the formula is to be corrected by simulation.
+    simulate: bool
+    #: An upper confidence limit for the variance between readers, where it was estimated.
+    between_readers_at_most: float = 0.0
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -58,14 +64,13 @@ class Plan(Result):
         Of the planned test and interval. The power is NaN where the goal is a width.
     standard_error, df
         Always the large-sample formula's.
-    method
-        How the power or the width was found: "formula", "simulation" or "exact".
+    simulation, seed
+        The simulation that gave the power or the width, if any.
     simulated
         The check on other simulated studies, if one was asked for.
     """
 
     kind = "plan"
-    method: str
     n_readers: int
     n_cases: int | None
     n_negative: int | None
@@ -77,70 +82,87 @@ class Plan(Result):
     power: float = np.nan
     cost: float = np.nan
     prevalence: float | None
-    simulated: Simulated | None
-
-    formula: Formula
-    assumptions: Assumptions
-    #: The simulation that gave the power or the width, and its seed.
     simulation: Simulated | None
     seed: int
+    simulated: Simulated | None
+    study: PlannedStudy
+    assumptions: Assumptions
 
     @property
     def index(self) -> Index:
-        return self.formula.endpoints[0].index
+        return self.study.endpoints[0].index
 
     @property
-    def design(self) -> PlannedDesign:
-        return self.formula.design
+    def measure(self) -> str:
+        """The column by which plans are judged."""
+        return self.study.measure
+
+    @property
+    def method(self) -> str:
+        """How the power or the width was found: "formula", "simulation" or "exact"."""
+        return "simulation" if self.simulation else "exact" if self.study.exact else "formula"
+
+    @property
+    def sized(self) -> bool:
+        """Whether the size was worked out from a goal, and not given."""
+        return bool(self.study.target)
 
     @property
     def complete(self) -> bool:
-        return self.n_cases is not None
+        return bool(self.n_cases)
 
     @cached_property
     def fewest_readers(self) -> int | None:
         """With which some number of cases reaches the goal; None if there is no such number."""
-        if self.formula.target and self.design.readers:
-            # The answer is usually among the first.
-            for panels in np.split(self.design.panels(np.arange(MAX_READERS) + 1), [8, 32, 128]):
-                if (enough := np.isfinite(self.formula.least_cases(panels))).any():
-                    return int(panels[enough][0])
+        if self.sized and self.study.readers:
+            for r in self.study.panels(np.arange(MAX_READERS) + 1):
+                if self.study.least_cases(r) > 0:
+                    return int(r)
         return None
 
     @cached_property
-    def _rows(self) -> list[dict[str, Any]]:
-        formula, design, r, n = self.formula, self.design, self.n_readers, self.n_cases or np.nan
-        others = r * np.array([0.5, 1.5, 2])
-        if formula.target:
-            others = [*_TABLED_READERS, formula.cheapest_panel() or r, self.fewest_readers or r]
-        panels = np.union1d(r, design.panels(others) if design.readers else r)
-        if formula.target:
-            sizes = zip(panels, np.where(panels == r, n, formula.least_cases(panels)), strict=True)
+    def _table(self) -> Columns:
+        study, r = self.study, self.n_readers
+        readers: Values
+        cases: Values
+        if self.sized:
+            others = study.cheapest_panel(), r if self.complete else self.fewest_readers or r
+            readers = study.panels([*_TABLED_READERS, *others])
+            cases = np.where(readers == r, study.n_cases, study.least_cases(readers))
         else:
-            cases = np.maximum(n * np.array([0.5, 0.75, 1, 1.5, 2]), design.fewest_cases)
-            sizes = product(panels, np.unique(cases.round()))  # type: ignore[assignment]
-        rows = [figures(formula, *size) for size in sizes]
-        # Where the size was given, a cheaper plan must be no weaker.
-        least = 0 if self.formula.target else self.power - 1e-6
-        costs = [
-            row.get("cost", np.nan) if row.get("power", 1) >= least else np.nan for row in rows
-        ]
-        for row, cost in zip(rows, costs, strict=True):
-            own = (row["n_readers"], row["n_cases"]) == (self.n_readers, self.n_cases)
-            row |= self.attributes(*row) if own else {}
-            if self.simulation and len(rows) > 1:
-                row["rough"] = not own
-            if formula.prices:
-                row["cheapest"] = bool(cost == np.fmin.reduce(costs))
-        return rows
+            cases = np.multiply(study.n_cases, _MULTIPLES).round().clip(study.fewest_cases)
+            grid = np.meshgrid(np.unique(cases), study.panels(np.multiply(r, (0.5, 1.5, 2))))
+            cases, readers = np.reshape(grid, (2, -1))
+        table, own = study.at(readers, cases).figures(), (readers == r) & (cases == study.n_cases)
+        outcomes = np.where(own, getattr(self, self.measure), table[self.measure])
+        table[self.measure] = outcomes.tolist()
+        if self.simulation and len(own) > 1:
+            table["rough"] = (~own).tolist()
+        if "cost" in table:
+            # Where the size was given, a cheaper plan must be no weaker.
+            costs = np.where(self.sized | (outcomes >= self.power), table["cost"], np.nan)
+            table["cheapest"] = (costs == np.fmin.reduce(costs)).tolist()
+        return table
 
     def columns(self) -> Columns:
-        return stacked(self._rows)
+        return dict(self._table)
 
     @property
     def cheapest(self) -> dict[str, Any] | None:
         """The table's cheapest row, where costs were given."""
-        return next((dict(row) for row in self._rows if row.get("cheapest")), None)
+        if True not in (marks := self._table.get("cheapest", [])):
+            return None
+        return {name: values[marks.index(True)] for name, values in self._table.items()}
+
+    def curves(self) -> Columns:
+        """The power, or the width, against the number of cases, for a few numbers of readers."""
+        study = self.study
+        cases = (np.linspace(0.1, 2.5, 241) * (self.n_cases or 1000)).round()
+        grid = np.meshgrid(
+            np.unique(cases.clip(study.fewest_cases)),
+            study.panels(np.multiply(self.n_readers, _MULTIPLES)),
+        )
+        return study.at(grid[1].ravel(), grid[0].ravel()).figures()
 
     @cached_property
     def sensitivity(self) -> Columns:
@@ -148,34 +170,25 @@ class Plan(Result):
 
         Where the size was given, the goal is the power that it has with the variances as assumed.
         """
-        formula, rows = self.formula, []
-        if not self.n_cases or formula.exact:
+        if not self.complete or self.study.exact:
             return {}
-        if not formula.target:
-            formula = replace(formula, target=self.power - 1e-6)
-        others = {
-            f"all × {f:g}": replace(
-                formula, test_factor=formula.test_factor * f**0.5,
-                width_factor=formula.width_factor * f**0.5,
-            )
-            for f in (0.5, 0.75, 1, 1.5, 2)
-        }  # fmt: skip
-        if self.design.readers == "random" and (most := self.assumptions.between_readers_at_most):
-            [each] = formula.endpoints
+        study = replace(self.study, target=self.study.target or self.power)
+        others = {f"all × {f:g}": replace(study, factor=study.factor * f**0.5) for f in _MULTIPLES}
+        if study.readers == "random" and (most := self.assumptions.between_readers_at_most):
+            [each] = study.endpoints
             each = replace(each, variances=each.variances._replace(between_readers=most))
-            others["readers' at its upper 80% limit"] = replace(formula, endpoints=(each,))
-        for label, other in others.items():
-            row = (
-                label,
-                float(other.outcome(self.n_readers, self.n_cases)),
-                other.least(self.n_readers),
-            )
-            if label == "all × 1":
-                row = "as assumed", getattr(self, formula.measure), self.n_cases
-            rows.append(
-                dict(zip(("variances", formula.measure, "n_cases_needed"), row, strict=True))
-            )
-        return stacked(rows)
+            others["readers' at its upper 80% limit"] = replace(study, endpoints=[each])
+        table: Columns = {
+            "variances": list(others),
+            self.measure: [other.outcome for other in others.values()],
+            "n_cases_needed": whole([other.sized().n_cases for other in others.values()]),
+        }
+        own = "as assumed", getattr(self, self.measure), self.n_cases
+        for column, value in zip(table.values(), own, strict=True):
+            column[_MULTIPLES.index(1)] = value
+        if not self.sized and (self.power > 0.9999 or study.endpoints[0].effect <= 0):
+            del table["n_cases_needed"]  # no size, or any, has such a power
+        return table
 
     def short_columns(self) -> dict[str, Columns]:
         return {"sensitivity": self.sensitivity} if self.sensitivity else {}
@@ -184,17 +197,19 @@ class Plan(Result):
         return {"plans": self.columns()} | self.short_columns()
 
     def titles(self) -> dict[str, str]:
-        title = "The cases that reach the goal" if self.formula.target else "This plan, and others"
+        title = "The cases that reach the goal" if self.sized else "This plan, and others"
         other = "If the variances are not as assumed"
         return {"manuscript": title, "plans": title, "sensitivity": other}
 
     def manuscript_columns(self) -> dict[str, list[str]]:
-        hidden = () if self.design.readers else ("n_readers", "n_readings")
+        hidden = () if self.study.readers else ("n_readers", "n_readings")
         return {
-            heading: [figure(scale * value, digits) for value in np.array(values, dtype=float)]
-            for name, (heading, scale, digits) in _HEADINGS.items()
-            if (values := self.columns().get(name)) and name not in hidden
-            if name == "n_cases" or any(values)
+            heading: [
+                figure(value * (100 if name == "power" else 1), digits)
+                for value in np.array(values, dtype=float)
+            ]
+            for name, (heading, digits) in _HEADINGS.items()
+            if any(values := self._table.get(name, ())) and name not in hidden
         }
 
     def footnote(self) -> list[str]:
@@ -205,207 +220,200 @@ class Plan(Result):
 
     @property
     def notes(self) -> tuple[Note, ...]:
-        check, formula = self.simulated, self.formula
-        fewest = min(filter(None, (self.n_negative, self.n_positive)), default=np.inf)
+        check, study, by_formula = self.simulated, self.study, self.method == "formula"
+        fewest = min(filter(None, study.class_sizes)) / study.n_groups
         cautions = {
-            f"With only {fewest} cases of a class, the formula is rough.": self.method == "formula"
-            and fewest / self.design.n_groups < _FEW_CASES,
-            "The check and the planned power disagree. Rely on the lower of the two.": check
-            and abs(check.power - self.power) > max(_AGREEMENT, 3 * check.standard_error),
-            "Some simulated studies allowed no test, and count as failures.": any(
-                each and each.n_untested for each in (check, self.simulation)
+            **dict.fromkeys(self.assumptions.notes, True),
+            'Two readers are analysed as fixed, unless you give readers="random" '
+            "(--random-readers). Every row of the table is for fixed readers.": (
+                (self.n_readers, study.readers) == (2, "fixed")
+            ),
+            "With under 15 cases of a class, the formula is rough.": by_formula and fewest < 15,
+            f"A study of over {MOST_RATINGS:,} ratings is not simulated unless you ask. For an "
+            "empirical cost, or one near a corner, do check it (n_simulations=, --simulate).": (
+                by_formula and self.assumptions.simulate and self.complete
+            ),
+            "The check and the planned power disagree. Rely on the lower of the two.": (
+                check and abs(check.power - self.power) > max(0.04, 3 * check.standard_error)
+            ),
+            "Some simulated studies allowed no test, and count as failures.": (
+                (run := check or self.simulation) and run.n_untested
             ),
         }
         remarks = {
             "Only the plan itself was simulated. The other rows borrow its correction, and may "
             "be some points off; for a row's own figures, plan with its numbers.": self.simulation,
             "The exact power rises and falls as cases are added, so some larger sizes may fall "
-            "short. The figure shows which.": formula.exact and formula.measure == "power",
+            "short. The figure shows which.": study.exact and self.power > 0,
         }
-        return (
-            *(Note(NoteKind.DESIGN, text) for text in self.assumptions.notes),
-            *(Note(NoteKind.SMALL_SAMPLE, text) for text, holds in cautions.items() if holds),
-            *(Note(NoteKind.REMARK, text) for text, holds in remarks.items() if holds),
-        )
+        kinds: Any = {NoteKind.DESIGN: cautions, NoteKind.REMARK: remarks}
+        return tuple(Note(kind, text) for kind, each in kinds.items() for text in _holding(each))
 
     def facts(self) -> dict[str, Any]:
-        formula = self.formula
+        study = self.study
         endpoints = [
-            {"index": each.index.label, **vars(each.hypothesis)}
-            | {
-                name: getattr(each, name)
-                for name in ("model", "values", "true_value", "null_value")
-            }
-            for each in formula.endpoints
+            {"index": each.index.label, "values": each.values, "true_value": each.true_value}
+            | {"null_value": each.null_value, **vars(each.hypothesis)}
+            for each in study.endpoints
         ]
         return {
             **self.attributes(*_HEADINGS, "standard_error", "df", "method", "seed", "cheapest"),
-            **self.attributes(
-                "fewest_readers", "sensitivity", "prevalence", "conclusion", "protocol"
-            ),
+            **self.attributes("fewest_readers", "sensitivity", "prevalence", "conclusion"),
             **endpoints[0],
             "endpoints": endpoints,
+            "model": study.model,
             "target_power": None,
             "target_width": None,
-            f"target_{formula.measure}": formula.target,
-            "design": asdict(self.design),
+            f"target_{self.measure}": study.target,
+            "design": {name: getattr(study, name) for name in _DESIGN.split()},
             "assumptions": self.assumptions.facts,
-            "plans": self.columns(),
+            "plans": self._table,
             "simulation": self.simulation and vars(self.simulation),
             "simulated": self.simulated and vars(self.simulated),
+            "protocol": self.protocol,
         }
 
     def headline(self) -> list[str]:
         sentences = self._answer()
-        if (best := self.cheapest) and self.design.readers:
-            among = "" if self.formula.target else " in the table with at least that power"
+        if (best := self.cheapest) and self.study.readers:
             sentences.append(
-                f"The cheapest plan{among} has {counted(best['n_readers'], 'reader')} and "
-                f"{best['n_cases']:,} cases, and costs {best['cost']:,.0f}."
+                f"The cheapest plan{' with at least that power' * (not self.sized)} in the table "
+                f"has {counted(best['n_readers'], 'reader')} and {best['n_cases']:,} cases, and "
+                f"costs {best['cost']:,.0f}."
             )
         return sentences
 
     def _answer(self) -> list[str]:
-        design, formula, check = self.design, self.formula, self.simulated
-        aims = " and ".join(_aim(each, formula.measure) for each in formula.endpoints)
-        each = " for each condition"
-        readers = counted(self.n_readers, "reader") + each * design.separate_readers
-        if not self.n_cases:
-            text = f"no number of cases, up to {MAX_CASES:,}, gives {self._goal()} {aims}."
-            if not design.readers:
+        study, check, each = self.study, self.simulated, " for each condition"
+        aims = ", and also ".join(map(self._aim, study.endpoints))
+        readers = counted(self.n_readers, "reader") + each * study.separate_readers
+        if not self.complete:
+            text = f"no number of cases, up to {MAX_CASES:,}, gives {self._goal} {aims}."
+            if not study.readers:
                 return [capitalised(text)]
-            remedy = f"The fewest readers that would are {self.fewest_readers}."
-            none = f"Nor would {MAX_READERS:,} readers."
-            return [f"With {readers}, {text} {remedy if self.fewest_readers else none}"]
+            fewest = self.fewest_readers or f"over {MAX_READERS:,}"
+            return [f"With {readers}, {text} The fewest readers that would are {fewest}."]
         size = f"{self.n_cases:,} cases"
         if self.n_negative and self.n_positive:
             size += f" ({self.n_negative:,} negative, {self.n_positive:,} positive)"
-        elif self.n_negative is not None:
+        elif study.classes_known:
             size = f"{self.n_cases:,} {'negative' if self.n_negative else 'positive'} cases"
-        size = f"{readers} and " * bool(design.readers) + size + each * design.independent
-        power = "over 99.9%" if self.power > 0.999 else f"{self.power:.1%}"
-        outcome = f"{power} power" if formula.measure == "power" else _width(self.width)
-        sentences = [f"{size} give {outcome} {aims}."]
+        size = f"{readers} and " * bool(study.readers) + size + each * study.independent
+        sentences = [f"{size} give {self._outcome(self)} {aims}."]
         if self.prevalence:
             sentences.append(
-                f"At a prevalence of {percent(self.prevalence)}, enrol {self.n_cases:,} patients"
-                f"{each * design.independent} to expect those numbers, and go on until they are "
-                "reached."
+                f"At a prevalence of {percent(self.prevalence)}, enrol {self.n_cases:,} patients "
+                "to expect those numbers, and go on until they are reached."
             )
         if check:
-            found = f"the mean width was {check.width:.3g}"
-            if formula.measure == "power":
-                found = f"the power was {check.power:.1%} (SE {100 * check.standard_error:.1f})"
-            sentences.append(f"In a check on {check.n_simulations:,} simulated studies, {found}.")
+            count = check.n_simulations
+            sentences.append(f"A check on {count:,} simulated studies gave {self._outcome(check)}.")
         return sentences
 
+    def _outcome(self, found: "Plan | Simulated") -> str:
+        if self.measure == "width":
+            return f"an expected width of {found.width:.4g}"
+        return "over 99.9% power" if found.power > 0.999 else f"{found.power:.1%} power"
+
+    @property
     def _goal(self) -> str:
-        target = self.formula.target or 0
-        return f"{percent(target)} power" if self.formula.measure == "power" else _width(target)
+        target = self.study.target or 0
+        return f"{percent(target)} power" if self.measure == "power" else f"a width of {target:g}"
+
+    def _aim(self, endpoint: PlannedEndpoint) -> str:
+        """What the test is to show, or what the interval is for."""
+        hypothesis, noun, two = endpoint.hypothesis, endpoint.index.noun, len(endpoint.values) == 2
+        # A reviewer needs more digits to work a formula again.
+        true = f"{endpoint.true_value:z.{3 if self.simulation else 6}g}"
+        if self.measure == "width":
+            level = percent(hypothesis.confidence_level)
+            return f"for the {level} CI of the {'difference in ' * two}{noun}"
+        if not two:
+            return f"to show that the {noun} is {endpoint.claim}, if it is truly {true}"
+        if not hypothesis.margin:
+            size = true if hypothesis.open_ended else true.lstrip("-")
+            return f"to detect a difference of {size} in the {noun}"
+        first, second = self.assumptions.facts.get("names") or ("the first condition", "the second")
+        return (
+            f"to show that the {noun} with {first} is not worse than with {second} by "
+            f"{hypothesis.margin:g} or more, if the true difference is {true}"
+        )
 
     @property
     def methods(self) -> tuple[Method, ...]:
-        formula, design = self.formula, self.design
-        found = "The power was" if formula.measure == "power" else "The expected width was"
-        if self.simulation:
-            return (
-                Method(
-                    f"{found} found by running the planned analysis on "
-                    f"{self.simulation.n_simulations:,} simulated studies of this size (seed "
-                    f"{self.seed})."
-                ),
-            )
-        if formula.exact:
-            return (Method(f"{found} summed exactly over the binomial distribution."),)
-        source = _HILLIS if design.readers else "the large-sample variance"
+        study = self.study
+        how = "calculated from " + (_HILLIS if study.readers else "the large-sample variance")
         changes = {
-            "with twice its degrees of freedom for separate readers": design.separate_readers,
-            "with Cov2 and Cov3 counted only for readers in one group": design.n_groups > 1,
-            "on the probit scale": design.n_conditions == 1 and formula.measure == "power",
-            f"with the error multiplied by {formula.test_factor:.4f}, as simulation of a smaller "
-            "study showed": formula.test_factor != 1,
+            "twice its degrees of freedom for separate readers": study.separate_readers,
+            "Cov2 and Cov3 counted only for readers in one group": study.n_groups > 1,
+            "the effect taken on the probit scale": study.n_conditions == 1 and self.power > 0,
+            f"the SE multiplied by {study.factor:.4f}, as simulation showed": study.factor != 1,
         }
-        text = f"{found} calculated from {source}"
-        if ours := [change for change, made in changes.items() if made]:
-            text += f", by the software's own rule {series(ours)}"
-        return (Method(f"{text}.", ours=bool(ours)),)
+        if ours := _holding(changes) * (self.method == "formula"):
+            how += f", with, by the software's own rule, {series(ours)}"
+        if study.exact:
+            how = "summed exactly over the binomial distribution"
+        if self.simulation:
+            how = (
+                f"found by running the planned analysis on {self.simulation.n_simulations:,} "
+                f"simulated studies of this size (seed {self.seed})"
+            )
+        return (Method(f"The {self.measure} was {how}.", ours=bool(ours)),)
 
     @property
     def protocol(self) -> str:
         """A paragraph for the study's protocol, with every number behind its size."""
-        design, endpoints = self.design, self.formula.endpoints
-        analysis = "from counts"
-        if self.formula.exact:
-            analysis = "with the exact (Clopper-Pearson) CI"
-        elif not isinstance(self.index, RatingIndex):
-            analysis = f"from {endpoints[0].model} ROC curves"
-        if design.readers:
+        study, first = self.study, self.study.endpoints[0]
+        analysis = "counts" if isinstance(self.index, RatingIndex) else f"{study.model} ROC curves"
+        if study.exact:
+            analysis += ", with the exact (Clopper-Pearson) CI"
+        elif study.readers:
             analysis += (
-                f" and analysed by the method of Obuchowski and Rockette, with {design.readers} "
-                f"readers and {design.cases} cases"
+                f" and analysed by the method of Obuchowski and Rockette, with {study.readers} "
+                f"readers and {study.cases} cases"
             )
-        elif endpoints[0].small_sample is False:
+        elif study.small_sample is False:
             analysis += ", with the classical large-sample test and CI"
-        which = "separate" if design.independent else "the same"
+        nouns = series(each.index.noun for each in study.endpoints)
+        which = "separate" if study.independent else "the same"
+        tests = (
+            f"The test of the {each.index.noun} will be {('one', 'two')[len(each.sides) - 1]}-sided"
+            f", at the {percent(each.hypothesis.alpha)} level."
+            for each in study.endpoints
+        )
         sentences = {
-            "A standalone algorithm will be compared with readers of the same cases.": design.standalone,
-            f"Two conditions will be read on {which} cases.": design.n_conditions - design.standalone == 2,
-            "Each condition will have readers of its own.": design.separate_readers,
-            "Every reader will read every case.": design.readers and design.n_groups == 1,
-            f"Readers and cases will be divided into {design.n_groups} equal groups, and each "
-            "reader will read the cases of one group.": design.n_groups > 1,
-            f"The {series(each.index.noun for each in endpoints)} will be estimated {analysis}.": True,
-            **{_test(each): self.formula.measure == "power" for each in endpoints},
+            "A standalone algorithm will be compared with readers.": study.standalone,
+            f"Two conditions will be read on {which} cases.": study.n_conditions == 2,
+            "Each condition will have readers of its own.": study.separate_readers,
+            "Every reader will read every case.": study.readers and study.n_groups == 1,
+            f"Readers and cases will be divided into {study.n_groups} equal groups, and each "
+            "reader will read the cases of one group.": study.n_groups > 1,
+            f"The {nouns} will be estimated from {analysis}.": True,
+            **dict.fromkeys(tests, self.measure == "power"),
             **dict.fromkeys(self.assumptions.sentences, True),
-            f"The goal was {self._goal()}.": self.formula.target,
-            **dict.fromkeys([*self._answer(), self.methods[0].text], True),
-            f"The calculation was made with binormal-ml {__version__}.": True,
-        }  # fmt: skip
-        return " ".join(text for text, holds in sentences.items() if holds)
+            **self._correlations(first),
+            f"The goal was {self._goal}.": self.sized,
+        }
+        made = f"The calculation was made with binormal-ml {__version__}."
+        return " ".join([*_holding(sentences), *self._answer(), self.methods[0].text, made])
+
+    def _correlations(self, endpoint: PlannedEndpoint) -> dict[str, Any]:
+        """The sentence that states those of a simulation, and whether there are any to state."""
+        if not (endpoint.truth and self.assumptions.simulate):
+            return {}
+        paired, readers = self.study.n_conditions == 2, self.study.readers
+        conditions, one, other = (
+            f"{r0:.3g}" if r0 == r1 else f"{r0:.3g} (negatives) or {r1:.3g} (positives)"
+            for r0, r1 in endpoint.truth.correlations
+        )
+        parts = {
+            f"{conditions} between the two conditions": paired,
+            f"{one} between two readers in one condition": readers,
+            f"{other} between two readers in different conditions": paired and readers,
+        }
+        stated = _holding(parts)
+        return {f"A case's latent scores had a correlation of {series(stated or [''])}.": stated}
 
 
-def figures(formula: Formula, n_readers: Values, n_cases: Values) -> dict[str, Any]:
-    """A row of the table of plans. The number of cases is NaN where none is enough."""
-    design, size = formula.design, (n_readers, np.nan_to_num(n_cases, nan=MAX_CASES))
-    classes = design.class_sizes(n_cases if design.classes_known else np.nan)
-    counts = n_readers, n_cases, *classes, design.readings(n_readers, n_cases)
-    error, df = max(formula.error(each, *size) for each in formula.endpoints)
-    found = {"standard_error": error, "df": df, "width": formula.width(*size)}
-    found[formula.measure] = formula.outcome(*size)
-    if formula.prices:
-        found["cost"] = formula.cost(*size)
-    return dict(zip(_HEADINGS, map(_whole, counts), strict=False)) | {
-        name: float(value + 0 * n_cases) for name, value in found.items()
-    }
-
-
-def _width(width: float) -> str:
-    return f"an expected width of {width:.4g}"
-
-
-def _test(endpoint: PlannedEndpoint) -> str:
-    hypothesis = endpoint.hypothesis
-    sides = "two-sided" if hypothesis.alternative == "two-sided" else "one-sided"
-    level = percent(hypothesis.alpha)
-    return f"The test of the {endpoint.index.noun} will be {sides}, at the {level} level."
-
-
-def _aim(endpoint: PlannedEndpoint, measure: str) -> str:
-    """What the test is to show, or what the interval is for."""
-    hypothesis, noun, two = endpoint.hypothesis, endpoint.index.noun, len(endpoint.values) == 2
-    true = f"{round(endpoint.true_value, 9):z.3g}"
-    if measure == "width":
-        level = percent(hypothesis.confidence_level)
-        return f"for the {level} CI of the {'difference in ' * two}{noun}"
-    if not two:
-        side = {"two-sided": "differs from", "greater": "is above", "less": "is below"}
-        claim = f"{side[hypothesis.alternative]} {endpoint.null_value:z.6g}"
-        return f"to show that the {noun} {claim}, if it is truly {true}"
-    if hypothesis.margin is None:
-        size = true if hypothesis.open_ended else true.lstrip("-")
-        return f"to detect a difference of {size} in the {noun}"
-    first, second = endpoint.names
-    return (
-        f"to show that the {noun} with {first} is not worse than with {second} by "
-        f"{hypothesis.margin:g} or more, if the true difference is {true}"
-    )
+def _holding(statements: dict[str, Any]) -> list[str]:
+    return [text for text, holds in statements.items() if holds]

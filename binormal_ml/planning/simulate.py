@@ -126,9 +126,8 @@ class Population:
 
     def describe(self) -> str:
         """As a protocol has it."""
-        shape = self.latent.replace("proper", "proper binormal")
         scale = f"in {self.categories} equally used categories" if self.categories else "continuous"
-        return f"{shape} with AUC {self.area:g} and b = {self.b:g}, {scale}"
+        return f"{self.latent} with AUC {self.area:g} and b = {self.b:g}, {scale}"
 
     def rate(self, z: Floats, positive: Any) -> Floats:
         """The scores or ratings of cases with these standard normal deviates."""
@@ -188,16 +187,6 @@ class ReaderVariability:
             if value is not None or name != "cross_correlation":
                 number_within(value, name, 0, MAX_CORRELATION)
 
-    def spreads(self, n_conditions: int) -> tuple[list[float], float]:
-        """The standard deviations of a reader's value in each condition, and of their result."""
-        if n_conditions == 2 and self.difference_range > 2 * self.reader_range:
-            raise DataError(
-                f"difference_range is {self.difference_range:g}, but readers whose range is "
-                f"{self.reader_range:g} cannot vary by more than twice that. Change one of them."
-            )
-        each, difference = self.reader_range / RANGE_IN_SD, self.difference_range / RANGE_IN_SD
-        return [each] * n_conditions, each if n_conditions == 1 else difference
-
     @staticmethod
     def in_real_studies() -> "pd.DataFrame":
         """What seven published studies had, for those who have nothing else to go on."""
@@ -206,11 +195,9 @@ class ReaderVariability:
         return pd.read_csv(StringIO(_REAL_STUDIES))
 
 
-def number_within(value: Any, name: str, least: float = -np.inf, most: float = np.inf) -> None:
-    if not isinstance(value, int | float | np.number) or not np.isfinite(value):
-        raise DataError(f"{name} is {value!r}; give one finite number.")
-    if not least <= value <= most:
-        raise DataError(f"{name} is {value:g}; give a number from {least:g} to {most:g}.")
+def number_within(value: Any, name: str, least: float = 0, most: float = 1) -> None:
+    if not (isinstance(value, int | float | np.number) and least <= value <= most):
+        raise DataError(f"{name} is {value!r}; give one number from {least:g} to {most:g}.")
 
 
 def roe_metz(
@@ -247,9 +234,9 @@ def simulate(
     """
     if not populations:
         raise DataError("Give a Population for each condition.")
-    number_within(correlation, "correlation", 0, 1)
-    number_within(unread, "unread", 0, 1)
-    number_within(cluster_correlation, "cluster_correlation", 0, 1)
+    number_within(correlation, "correlation")
+    number_within(unread, "unread")
+    number_within(cluster_correlation, "cluster_correlation")
     checks.whole_number(cluster_size, "cluster_size", 1, _MAX_CASES)
     generator, truth = np.random.default_rng(rng), _truth(n_negative, n_positive)
 
@@ -288,8 +275,6 @@ def simulate_study(
     `reader_variances` are those of reader and modality × reader, in each class. A population is
     that of a typical reader.
     """
-    import pandas as pd
-
     variances = checks.numbers([*case_variances, *reader_variances], "The variances")
     if len(variances) != 6 or variances.min() < 0 or not np.isclose(variances[:4].sum(), 1):
         raise DataError("Give four case variances that sum to 1, and two reader variances.")
@@ -301,8 +286,14 @@ def simulate_study(
     normal = generator.standard_normal
     z = roe_metz(normal, variances[:4], [(1, 1, c), (t, 1, c), (1, r, c), (t, r, c)])
     z += roe_metz(normal, variances[4:], [(1, r, 2), (t, r, 2)])[..., truth.astype(np.intp)]
-    modality, reader, case = np.indices(z.shape).reshape(3, -1)
+    places = np.indices(z.shape).reshape(3, -1)
     ratings = np.ravel([each.rate(rows, truth) for each, rows in zip(modalities, z, strict=True)])
-    numbered = {"reader": reader + 1, "modality": modality + 1, "case": case + 1}
-    frame = pd.DataFrame(numbered | {"truth": truth[case], "rating": ratings})
-    return Study.from_frame(frame, missing="")
+    return study_of(*places + 1, truth[places[2]], ratings)
+
+
+def study_of(*columns: Values) -> Study:
+    """From each reading's modality, reader, case, truth and rating."""
+    import pandas as pd
+
+    names = "modality", "reader", "case", "truth", "rating"
+    return Study.from_frame(pd.DataFrame(dict(zip(names, columns, strict=True))), missing="")

@@ -11,7 +11,9 @@ from itertools import product
 from typing import NamedTuple, Self
 
 import numpy as np
+from scipy.optimize import least_squares
 from scipy.special import ndtr, ndtri, roots_hermitenorm
+from scipy.stats import zscore
 
 from binormal_ml.arrays import Floats, Values
 from binormal_ml.curves.geometry import bivariate_ndtr
@@ -19,16 +21,15 @@ from binormal_ml.curves.indices import Index
 from binormal_ml.data.scale import Scale
 from binormal_ml.fitting.models import curve_model
 from binormal_ml.planning.simulate import Population, roe_metz
-from binormal_ml.text import series
 
 #: Continuous scores have so many thresholds, out to ±4.5 in each class. Ratings have fewer.
-_NARROW, _REACH = 101, 4.5
-#: Expected tables are of so many cases per class, so that one case more is a small change.
-_MANY = 1e5
+NARROW, _REACH = 101, 4.5
+#: Expected tables are of so many cases per class, so that one case fewer is a small change.
+_MANY = 1e6
 _SHIFTS = np.linspace(-6, 6, 401)
-#: Gauss-Hermite readers who stand for all: each one's skill, contrast and weight.
+#: Gauss-Hermite readers who stand for all: each one's constant, skill, contrast and weight.
 _NODES, _MASSES = roots_hermitenorm(7)
-_READERS = np.array(list(product(_NODES, repeat=2))).T
+_READERS = np.transpose(list(product([1], _NODES, _NODES)))
 _WEIGHTS = np.outer(_MASSES, _MASSES).ravel() / (2 * np.pi)
 
 
@@ -39,8 +40,8 @@ class Variances(NamedTuple):
     between_readers: float
     #: From one negative and from one positive case: the part that is a reader's own, and the part
     #: that is common to all who read the case.
-    unshared: Floats
-    shared: Floats
+    unshared: Values
+    shared: Values
 
 
 def thresholds_of(population: Population) -> Floats:
@@ -50,19 +51,9 @@ def thresholds_of(population: Population) -> Floats:
     thresholds = np.maximum.accumulate(-ndtri(points), axis=1)
     if population.categories:
         return thresholds
-    along = np.clip(thresholds, -_REACH, _REACH).sum(axis=0)
-    steps = np.linspace(along[0], along[-1], _NARROW + 2)[1:-1]
+    along = thresholds.clip(-_REACH, _REACH).sum(axis=0)
+    steps = np.linspace(along.min(), along.max(), NARROW + 2)[1:-1]
     return np.array([np.interp(steps, along, row) for row in thresholds])
-
-
-def case_variances(conditions: Values, readers: Values, cross: Values) -> Floats:
-    """Those of Roe and Metz, as (effects, 2 conditions, classes), from a case's correlations.
-
-    They are between one reader's two conditions, between two readers in one condition, and where
-    both differ. The effects are case, condition × case, reader × case and error.
-    """
-    parts = cross, readers - cross, conditions - cross, 1 - conditions - readers + cross
-    return np.array([part + np.zeros((2, 2)) for part in parts]).round(12)
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,169 +62,140 @@ class Truth:
     thresholds: list[Floats]
     index: Index
     model: str = "empirical"
-    #: See `case_variances`.
-    effects: Floats = field(default_factory=lambda: case_variances(0, 1, 0))
+    #: (3, classes), of a case's deviates: between one reader's two conditions, between two readers
+    #: in one condition, and where both differ.
+    correlations: Values = None
     #: For each condition: the mean reader's shift, and what skill and contrast each add to it.
     shifts: Floats = field(default_factory=lambda: np.zeros((2, 3)))
+    #: The condition, if any, in which the first reader is an algorithm and there is no other.
+    algorithm: int | None = None
 
-    def _shifted(self, condition: int, shifts: Values) -> Floats:
-        """(2, shifts, K − 1) thresholds."""
-        halves = np.outer([0.5, -0.5], shifts)[..., np.newaxis]
-        return self.thresholds[condition][:, np.newaxis] + halves
+    @property
+    def signs(self) -> Floats:
+        """The weights of a result: first minus second, or the only condition."""
+        return np.array([1.0, -1.0])[: len(self.thresholds)]
 
-    def _counts(self, condition: int, shifts: Values) -> Floats:
-        shares = np.diff(ndtr(self._shifted(condition, shifts)), prepend=0, append=1)
-        return _MANY * np.maximum(shares, 1e-14)
+    @property
+    def effects(self) -> Floats:
+        """Roe and Metz's variances of case, condition × case, reader × case and error."""
+        conditions, readers, cross = self.correlations
+        parts = cross, readers - cross, conditions - cross, 1 - conditions - readers + cross
+        return np.round(parts, 12)
 
-    def _index_of(self, counts: Floats) -> Floats:
+    def shifted(self, condition: int, shifts: Values = None) -> Floats:
+        """(2, shifts, K − 1) thresholds; by default the mean reader's."""
+        halves = np.outer([0.5, -0.5], self.shifts[condition, 0] if shifts is None else shifts)
+        return self.thresholds[condition][:, None] + halves[..., None]
+
+    def _counts(self, condition: int, shifts: Values = None) -> Floats:
+        return _MANY * np.diff(ndtr(self.shifted(condition, shifts)), prepend=0, append=1) + 1e-8
+
+    def index_of(self, counts: Floats) -> Floats:
+        """For (2, tables, K) counts."""
         scale = Scale(np.arange(counts.shape[-1]))
-        return curve_model(self.model).evaluate([self.index], counts, scale)[0][:, 0]
+        return curve_model(self.model).evaluate([self.index], counts, scale)[0].ravel()
+
+    def influences(self, counts: Floats, step: int) -> Floats:
+        """In the shape of the counts: the change in the index, per share of its class, that one
+        case more (step 1) or one fewer (step −1) makes."""
+        _, m, k = counts.shape
+        one_case = np.eye(2 * k).reshape(-1, 1, 2, k).swapaxes(0, 2)
+        changed = np.maximum(counts[:, :, None] + step * one_case, 0)
+        change = self.index_of(changed.reshape(2, -1, k)).reshape(m, 2, k).swapaxes(0, 1)
+        return (change - self.index_of(counts)[:, None]) * (step * counts.sum(2)[..., None] + 1)
 
     @cached_property
     def _values(self) -> Floats:
         """(conditions, readers): what an endless study would find."""
-        shifts = self.shifts[:, :1] + self.shifts[:, 1:] @ _READERS
-        counts = (self._counts(i, shifts[i]) for i in range(len(self.thresholds)))
-        return np.array(list(map(self._index_of, counts)))
+        shifts = enumerate(self.shifts[: len(self.signs)] @ _READERS)
+        return np.array([self.index_of(self._counts(*each)) for each in shifts])
 
     @property
-    def means(self) -> tuple[float, ...]:
-        return tuple((self._values @ _WEIGHTS).tolist())
+    def means(self) -> list[float]:
+        return (self._values @ _WEIGHTS).tolist()
 
     def moved(self, means: Values, spreads: Values, result_spread: float) -> Self:
         """With readers whose true values have these means and standard deviations.
 
         A reader's result is the difference between two conditions, or the value of one.
         """
-        from scipy.optimize import least_squares
-
-        count = len(means)
-        tables = [self._index_of(self._counts(i, _SHIFTS)) for i in range(count)]
+        count, signs = len(means), self.signs
+        tables = [self.index_of(self._counts(i, _SHIFTS)) for i in range(count)]
 
         def shifts(x: Floats) -> Floats:
-            centre, spread, angle = x[:count], x[count:-1], x[-1]
-            return np.c_[centre, spread * np.cos(angle), spread * np.sin(angle) * signs(count)]
+            (centre, spread), angle = x[1:].reshape(2, count), x[0]
+            return np.c_[centre, spread * np.cos(angle), spread * np.sin(angle) * signs]
 
         def misfit(x: Floats) -> Floats:
-            readers = zip(shifts(x), tables, strict=True)
-            values = np.array([np.interp(s[0] + s[1:] @ _READERS, _SHIFTS, t) for s, t in readers])
-            found = _spread(np.vstack([values, signs(count) @ values]))
+            values = list(map(np.interp, shifts(x) @ _READERS, [_SHIFTS] * count, tables))
+            found = _spread(np.vstack([values, signs @ values]))
             # Where not all can be met, the means come first.
-            return np.r_[100 * (values @ _WEIGHTS - means), found - np.r_[spreads, result_spread]]
+            return np.r_[100 * (values @ _WEIGHTS - means), found - [*spreads, result_spread]]
 
         # Of equal values, as on a corner, the one that needs the least shift.
-        distances = np.abs(tables - np.c_[list(means)]) + 1e-3 * np.abs(_SHIFTS)
-        start = np.r_[_SHIFTS[distances.argmin(axis=1)], 0.2 * np.sign(spreads), 0.5]
+        distances = abs(tables - np.c_[means]) + 1e-3 * abs(_SHIFTS)
+        start = np.r_[0.5, _SHIFTS[distances.argmin(axis=1)], 0.2 * np.sign(spreads)]
         return replace(self, shifts=shifts(least_squares(misfit, start).x))
 
     @cached_property
-    def influences(self) -> list[Floats]:
-        """For each condition, (2, K): the effect on the mean reader's index of a case."""
-        found = []
-        for i in range(len(self.thresholds)):
-            counts = self._counts(i, self.shifts[i, 0])
-            one_more = np.eye(counts.size).reshape(-1, *counts.shape[::2]).swapaxes(0, 1)
-            change = self._index_of(counts + one_more) - self._index_of(counts)
-            found.append(_MANY * change.reshape(2, -1))
-        return found
+    def _steps(self) -> list[Floats]:
+        """For each condition, (2, 1, K − 1): how a case's influence changes at each threshold."""
+        return [np.diff(self.influences(self._counts(i), 1)) for i in range(len(self.signs))]
 
     def covariance(self, i: int, j: int, correlations: Values) -> Floats:
         """Of two readings' indices, from one case of each class whose deviates correlate so."""
-        x, y = (self._shifted(k, self.shifts[k, 0]) for k in (i, j))
-        x, r = x.swapaxes(1, 2), np.minimum(correlations, 1 - 1e-12).reshape(-1, 1, 1)
+        x, y = self.shifted(i).swapaxes(1, 2), self.shifted(j)
+        r = np.minimum(correlations, 1 - 1e-12).reshape(-1, 1, 1)
         # Hoeffding's identity, for two step functions.
         together = bivariate_ndtr(x, y, r) - ndtr(x) * ndtr(y)
-        steps = np.diff(self.influences[i]), np.diff(self.influences[j])
-        return np.einsum("gk,gkl,gl->g", steps[0], together, steps[1])
+        return np.sum(self._steps[i] @ together * self._steps[j], axis=(1, 2))
 
-    def variances(self, effects: Floats) -> Variances:
-        """With these `case_variances`. Those from cases are the mean reader's."""
-        count, loadings = len(self.thresholds), np.sqrt(effects)
+    def variances(self, correlations: Floats) -> Variances:
+        """With these in place of its own. Those from cases are the mean reader's."""
+        conditions, readers, cross = correlations
         total = shared = np.zeros(2)
-        for i, j in product(range(count), repeat=2):
-            # Two conditions have in common only the effects of case and of reader × case.
-            terms = loadings[:, i] * loadings[:, j] * np.c_[[1, i == j, 1, i == j]]
-            total = total + (-1) ** (i + j) * self.covariance(i, j, terms.sum(axis=0))
-            shared = shared + (-1) ** (i + j) * self.covariance(i, j, terms[:2].sum(axis=0))
-        between = _spread(signs(count) @ self._values) ** 2
-        return Variances(float(between), np.maximum(total - shared, 0), np.maximum(shared, 0))
+        for i in range(len(self.signs)):
+            total = total + self.covariance(i, i, 1)
+            shared = shared + self.covariance(i, i, 1 if i == self.algorithm else readers)
+        if len(self.signs) == 2:
+            total -= 2 * self.covariance(0, 1, conditions)
+            shared -= 2 * self.covariance(0, 1, cross)
+        between = _spread(self.signs @ self._values) ** 2
+        return Variances(between, *np.maximum([total - shared, shared], 0))
 
-    def describe(self) -> str:
-        """For a protocol, where the curves are binormal."""
-        curves = []
-        for i, mean in enumerate(self.means):
-            cutoffs, others = self._shifted(i, self.shifts[i, 0])[:, 0]
-            text = f"readings whose index is {mean:.4g}"
-            if len(cutoffs) > 1:
-                b, intercept = np.polyfit(cutoffs, others, 1)
-                text = f"a binormal curve with a = {-intercept:.3f} and b = {b:.3f}"
-            if 1 < len(cutoffs) < _NARROW:
-                text += f", cut at {series(f'{c:z.2f}' for c in cutoffs)}"
-            curves.append(text)
-        return f"Studies were simulated from {'; and from '.join(curves)}."
-
-    def correlations(self, paired: bool, has_readers: bool) -> list[str]:
-        """For a protocol: those of the latent scores."""
-        loadings, reader = np.sqrt(self.effects), self.effects[3].sum(axis=1).argmax()
-        cross, same_reader = loadings[::2, 0] * loadings[::2, 1]
-        kinds = [
-            ("the two conditions", cross + same_reader, paired),
-            ("two readers in one condition", self.effects[:2, reader].sum(axis=0), has_readers),
-            ("two readers in different conditions", cross, paired and has_readers),
-        ]
-        parts = [
-            f"{r0:.3g}{'' if r0 == r1 else f' (negatives) or {r1:.3g} (positives)'} between {kind}"
-            for kind, (r0, r1), used in kinds
-            if used
-        ]
-        return [f"A case's latent scores had a correlation of {series(parts)}."] if parts else []
-
-    def draw(
-        self, seed: list[int], shape: tuple[int, int], class_sizes: Values, fixed: str | None
-    ) -> Floats:
-        """For (studies, readers): ratings as (studies, conditions, readers, cases).
+    def draw(self, seed: list[int], m: int, r: int, class_sizes: Values, fixed: str) -> Floats:
+        """For m studies of r readers: ratings as (studies, conditions, readers, cases).
 
         With one seed, a larger study has the cases of a smaller one, so power rises smoothly.
         """
-        (m, r), t, generator = shape, len(self.thresholds), np.random.default_rng(seed)
-        # The conditions take their draws in an order of their own, so the order given is idle.
-        keys = [each.round(6).tolist() for each in self.thresholds]
-        order = -1 if (round(self.means[0] - self.means[-1], 6), keys[0]) > (0, keys[-1]) else 1
+        t, generator = len(self.signs), np.random.default_rng(seed)
+        # The better condition takes the first draws, so that the order given changes nothing.
+        order = -1 if self.means[0] < self.means[-1] - 1e-6 else 1
 
         def normal(shape: tuple[int, ...]) -> Floats:
             return generator.spawn(1)[0].standard_normal(shape)[:, :, ::order]
 
         readers = generator.standard_normal((m, 2, r))
         if fixed == "readers":  # they are all who matter, so their mean is the true one
-            readers = _standardised(readers, -1)
+            readers = np.nan_to_num(zscore(readers, -1))
         shifts = self.shifts[:t, :1] + self.shifts[:t, 1:] * (1, order) @ readers
         classes = []
-        for group, c in enumerate(class_sizes):
-            variances = self.effects[:, :t, group, np.newaxis]
+        for group, (c, variances) in enumerate(zip(class_sizes, self.effects.T, strict=True)):
             z = roe_metz(normal, variances[:2], [(c, m, 1, 1), (c, m, t, 1)])
             if fixed == "cases":  # likewise
-                z = _standardised(z, 0) * np.sqrt(variances[0] + variances[1])
-            if variances[2:].any():
-                z = z + roe_metz(normal, variances[2:], [(c, m, 1, r), (c, m, t, r)])
-            z = z + (group - 0.5) * shifts
-            classes.append([self._rate(i, group, z[:, :, i]) for i in range(t)])
+                z = np.nan_to_num(zscore(z)) * np.sqrt(variances[:2].sum())
+            z = z + roe_metz(normal, variances[2:], [(c, m, 1, r), (c, m, t, r)])
+            z += (group - 0.5) * shifts
+            classes.append([_rated(z[:, :, i], self.thresholds[i][group]) for i in range(t)])
         return np.concatenate(classes, axis=1).transpose(2, 0, 3, 1)
 
-    def _rate(self, condition: int, group: int, z: Floats) -> Floats:
-        steps = self.thresholds[condition][group]
-        if len(steps) < _NARROW:
-            return sum((z > step for step in steps), np.zeros(z.shape, np.int8))
-        return np.interp(z, steps, np.arange(len(steps))) + z - np.clip(z, steps[0], steps[-1])
+
+def _rated(z: Floats, thresholds: Floats) -> Values:
+    if len(thresholds) < NARROW:
+        return np.searchsorted(thresholds, z)
+    beyond = z - z.clip(thresholds[0], thresholds[-1])
+    return np.interp(z, thresholds, np.arange(NARROW)) + beyond
 
 
-def signs(count: int) -> Floats:
-    """The weights of a result: first minus second, or the only condition."""
-    return np.array([1.0, -1.0])[:count]
-
-
-def _spread(values: Floats) -> Floats:
-    return np.sqrt((values - (values @ _WEIGHTS)[..., np.newaxis]) ** 2 @ _WEIGHTS)
-
-
-def _standardised(draws: Floats, axis: int) -> Floats:
-    return (draws - draws.mean(axis, keepdims=True)) / (draws.std(axis, keepdims=True) + 1e-300)
+def _spread(values: Floats) -> Values:
+    return np.sqrt((values.T - values @ _WEIGHTS).T ** 2 @ _WEIGHTS)

@@ -35,10 +35,25 @@ def test_conjectures(results):
     assert (plan["power"], plan["simulated"]["width"]) == (expected.power, expected.simulated.width)
 
 
-def test_a_rehearsed_plan_says_so(run):
-    result = run("plan --true-area 0.97,0.85 --correlation 0.8 --model empirical")
-    assert "Rehearsing the test with" in result.stderr
-    assert "simulated studies of about this size" in " ".join(result.stdout.split())
+def test_a_simulated_plan_says_so_and_shows_its_progress(run):
+    result = run("plan --true-area 0.97,0.85 --categories 5 --correlation 0.8 --seed 7")
+    assert "Simulating" in result.stderr
+    assert "simulated studies of this size (seed 7)" in " ".join(result.stdout.split())
+
+
+def test_an_expected_sensitivity_or_specificity(results, run):
+    assert results("plan --true-specificity 0.93 --against 0.85")[0]["n_negative"] == 127
+    text = run("plan --true-sensitivity 0.92 --width 0.1 --prevalence 0.2").stdout
+    assert "130 positive" in text
+    assert "enrol 650 patients" in text
+    [both] = results("plan --true-sensitivity 0.92 --true-specificity 0.93 --against 0.8,0.85")
+    assert [each["null_value"] for each in both["endpoints"]] == [0.8, 0.85]
+
+
+def test_two_yes_or_no_tests_in_a_reader_study(results):
+    tests = "--true-sensitivity 0.85,0.75 --true-specificity 0.8,0.8 --correlation 0.6"
+    [plan] = results(f"plan {tests} --margin 0,0.05 --n-readers 4 --n-cases 100")
+    assert [each["margin"] for each in plan["endpoints"]] == [None, 0.05]
 
 
 def test_typed_components_and_a_goal_out_of_reach(results):
@@ -53,7 +68,10 @@ def test_typed_components_and_a_goal_out_of_reach(results):
     [
         ("--power 0.8", "Give one of these"),
         ("paired.csv --true-area 0.8", "Give one of these"),
-        ("paired.csv --correlation 0.5", "without --true-area"),
+        ("paired.csv --correlation 0.5", "with a pilot"),
+        ("paired.csv --b 0.5", "without --true-area"),
+        ("--true-sensitivity 92 --width 0.1", "give 0.92"),
+        ("--true-sensitivity 0.9 --width 0.1 --slope 1", "has no curve"),
         ("--true-area 0.8 --power 80", "power is 80"),
         ("--true-area 0.8 --power 0.9 --n-cases 100", "--power cannot be used"),
         ("--true-area 0.8 --curves out.csv", "no ROC curve"),

@@ -2,10 +2,12 @@
 
 import json
 import pickle
+import re
 from dataclasses import replace
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 from scipy import stats
 
 import binormal_ml as bml
@@ -41,10 +43,8 @@ def test_rjafrocs_and_hillis_figures_are_met():
     assert not any(check.missed for check in checks)
 
 
-def test_the_peers_that_are_only_shown_can_be_shown():
-    assert "| MRMCsamplesize | 10 readers, auc 0.75, r2 − r3 = 0.0 | 25 | 25 |" in (
-        planning.peers.side_by_side(None)
-    )
+def test_mrmcsamplesizes_first_size_follows_from_its_components():
+    assert next(planning.peers.mrmcsamplesize())[1:] == (25, 25)
 
 
 @pytest.mark.parametrize(
@@ -64,6 +64,7 @@ def test_a_plan_to_repeat_the_pilot_has_the_pilots_error(name, options, groups):
     pilot = bml.mrmc(design(name), **options)
     n_cases = pilot.design.n_cases // (2 if name == "cases_in_modality" else 1)
     plan = bml.power(pilot, difference=0.03, n_cases=n_cases, n_groups=groups)
+    assert plan.method == ("formula" if groups == 1 else "simulation")
     parts, test = pilot.components, pilot.differences[0]
     truncated = max(
         -(parts.ms_interaction - parts.error + parts.cov1 + max(parts.cov2 - parts.cov3, 0)), 0
@@ -71,38 +72,91 @@ def test_a_plan_to_repeat_the_pilot_has_the_pilots_error(name, options, groups):
     if pilot.readers == "fixed":
         truncated = 0
     variance = test.standard_error**2 + 2 * truncated / parts.readers
-    assert plan.standard_error**2 == pytest.approx(variance, rel=1e-6)
-    assert plan.design.independent == (name == "cases_in_modality")
+    assert plan.standard_error**2 == pytest.approx(variance, rel=1e-6 if groups == 1 else 1e-4)
+    assert plan.to_dict()["design"]["independent"] == (name == "cases_in_modality")
 
 
-def test_a_split_plot_plan_has_imrmcs_standard_error():
+def test_a_split_plot_pilot_gives_imrmcs_standard_error_for_a_crossed_plan():
     pilot = bml.mrmc(design("splitplot"), covariance="unbiased")
-    for groups, theirs in ((1, 0.0356227), (3, 0.0375803)):
-        plan = bml.power(pilot, difference=0.05, n_readers=9, n_cases=150, n_groups=groups)
-        assert plan.standard_error == pytest.approx(theirs, rel=0.01)
-        assert plan.n_readings == 2 * 9 * 150 / groups
+    plan = bml.power(pilot, difference=0.05, n_readers=9, n_cases=150)
+    assert plan.standard_error == pytest.approx(0.0356227, rel=0.01)
+    assert plan.n_readings == 2 * 9 * 150
 
 
 @pytest.mark.parametrize("analyse", [bml.fit, bml.empirical])
 def test_one_readers_error_falls_with_the_root_of_the_cases(pair, analyse):
     pilot = analyse(pair)
-    plan = bml.power(pilot, difference=0.05, n_cases=600)
-    error = bml.compare(pilot).standard_error / 2
-    assert plan.standard_error == pytest.approx(error)
-    stretch = plan.formula.stretch  # the likelihood's statistic is not quite the error's
-    assert stretch == (pytest.approx(1, abs=0.02) if analyse is bml.fit else 1)
-    assert plan.power == pytest.approx(stats.norm.sf(1.96 - 0.05 / error / stretch), abs=0.005)
-    assert bml.power(pilot, difference=-0.05, n_cases=600, conditions=(1, 0)).power == plan.power
+    plan = bml.power(pilot, difference=0.005, n_cases=60_000)
+    error = bml.compare(pilot).standard_error / 20
+    assert plan.standard_error == pytest.approx(error, rel=1e-4)
+    assert plan.power == pytest.approx(stats.norm.sf(1.96 - 0.005 / error), abs=0.005)
+    other = bml.power(pilot, difference=-0.005, n_cases=60_000, conditions=(1, 0))
+    assert other.power == pytest.approx(plan.power)
 
 
-def test_another_mix_weighs_each_class_by_its_own_variance(pair):
-    curves = bml.empirical(pair)
-    scores = np.repeat(pair.cases.categories, pair.cases.weight.astype(int), axis=1)
-    truth = np.repeat(pair.cases.truth, pair.cases.weight.astype(int))
-    wins = np.sign(scores[:, truth, np.newaxis] - scores[:, np.newaxis, ~truth]) / 2
-    negatives, positives = ((wins[0] - wins[1]).mean(axis).var(ddof=1) for axis in (0, 1))
-    plan = bml.power(curves, difference=0.05, n_negative=50, n_positive=400)
-    assert plan.standard_error**2 == pytest.approx(negatives / 50 + positives / 400)
+def test_another_mix_weighs_each_class_by_its_own_variance():
+    def pilot(n_negative, n_positive):
+        size = {"n_negative": n_negative, "n_positive": n_positive, "reader_variances": (0, 0)}
+        return bml.mrmc(bml.simulate_study(*PAIR, n_readers=4, **size, rng=1), readers="fixed")
+
+    plan = bml.power(pilot(8000, 8000), difference=0.05, n_negative=24_000, n_positive=4000)
+    found = pilot(24_000, 4000).differences[0].standard_error
+    assert plan.standard_error == pytest.approx(found, rel=0.04)
+
+
+def size_from(paragraph):
+    """Hillis, Obuchowski and Berbaum's calculation, from nothing but the words of a protocol."""
+
+    def stated(pattern):
+        return float(re.findall(pattern.replace("#", r"(-?[\d.]*\d(?:e-\d+)?)"), paragraph)[-1])
+
+    error, cov1, cov2, cov3 = map(stated, ("error variance #", "Cov1 #", "Cov2 #", "Cov3 #"))
+    r, pilot = stated("# readers and [\\d,]+ cases \\(\\d"), stated("# cases: error")
+    cases = np.arange(10, 20_000)
+    scale = pilot / cases
+    if "accounted for" in paragraph:
+        part, share = stated("accounted for #%") / 100, stated("with #% of the planned") / 100
+        scale = part * stated("its # positives") / share / cases
+        scale += (1 - part) * stated("its # negatives") / (1 - share) / cases
+    shared = max(cov2 - cov3, 0)
+    among = max(stated("reader variance #"), 0) + scale * (error - cov1 - shared)
+    total = among + r * scale * shared
+    df, alpha = (r - 1) * (total / among) ** 2, stated("at the #% level") / 100
+    if "one-sided" in paragraph:
+        gap = stated("by # or more") + stated("true difference is #")
+        power = stats.nct.sf(stats.t.isf(alpha, df), df, gap / np.sqrt(2 * total / r))
+    else:
+        noncentrality = r * stated("difference of #") ** 2 / (2 * total)
+        power = stats.ncf.sf(stats.f.isf(alpha, 1, df), 1, df, noncentrality)
+    return cases[np.argmax(power >= stated("goal was #%") / 100)]
+
+
+@pytest.mark.parametrize(
+    ("name", "options"),
+    [
+        ("crossed", {}),
+        ("crossed", {"difference": 0.06, "negatives_per_positive": 2.5, "power": 0.9}),
+        ("splitplot", {"margin": 0.05}),
+        ("missing15", {"difference": 0.05, "confidence_level": 0.9}),
+    ],
+    ids=str,
+)
+def test_a_size_can_be_worked_out_again_from_its_protocol(name, options):
+    study = design(name)
+    plan = bml.sample_size(study, n_readers=20, **options)
+    assert size_from(plan.protocol) == plan.n_cases
+    assert f"and {bml.mrmc(study).design.n_cases} cases" in plan.protocol
+
+
+def test_a_plan_from_one_of_several_endpoints_keeps_its_margin():
+    endpoints = [bml.Area(), bml.Sensitivity(3), bml.Endpoint(bml.Specificity(3), margin=0.08)]
+    study = bml.simulate_study(*PAIR, n_readers=6, n_negative=80, n_positive=60, rng=1)
+    result = bml.mrmc(study, index=endpoints)
+    plan = bml.sample_size(result[2], n_readers=12)
+    asked = bml.sample_size(study, index=bml.Specificity(3), margin=0.08, n_readers=12)
+    assert plan.n_cases == asked.n_cases > 0
+    assert "by 0.08 or more" in plan.conclusion
+    assert bml.sample_size(result[0], difference=0.05).to_dict()["margin"] is None
 
 
 def test_a_sensitivity_needs_positives_only():
@@ -115,13 +169,15 @@ def test_independent_pilots_add_their_variances():
     fits = [
         bml.fit(bml.simulate(p, n_negative=80, n_positive=80, rng=i)) for i, p in enumerate(PAIR)
     ]
-    plan = bml.power(*fits, difference=0.05, n_cases=160, cost_per_case=1)
-    assert plan.standard_error == pytest.approx(bml.compare(*fits).standard_error)
-    assert plan.cost == 320
+    plan = bml.power(*fits, difference=0.05, n_cases=64_000, cost_per_case=1, independent=True)
+    assert 20 * plan.standard_error == pytest.approx(
+        bml.compare(*fits, independent=True).standard_error, rel=0.1
+    )
+    assert plan.cost == 128_000
 
 
 def test_a_study_and_a_saved_fit_serve_as_their_analyses_do(crossed, pair, tmp_path):
-    goal = {"difference": 0.05, "n_cases": 300}
+    goal = {"difference": 0.005, "n_cases": 30_000}
     assert bml.power(design("crossed"), **goal).power == bml.power(crossed, **goal).power
     bml.save_fit(bml.fit(pair), tmp_path / "fit.json")
     saved = bml.load_fit(tmp_path / "fit.json")
@@ -139,7 +195,7 @@ def test_where_no_number_of_cases_will_do_the_fewest_readers_are_given():
 
 def test_a_size_is_found_where_more_cases_would_lose_power():
     parts = replace(PAPER, cov1=0.0, cov2=0.00139, cov3=0.0, interaction_variance=0.0002)
-    options = {"difference": 0.05, "n_readers": 2}
+    options = {"difference": 0.05, "n_readers": 2, "readers": "random"}
     plan = bml.sample_size(parts, power=0.3, **options)
     assert bml.power(parts, n_cases=10**6, **options).power < 0.3 <= plan.power
 
@@ -176,11 +232,15 @@ def test_every_kind_of_plan_is_presentable(crossed, pair, tmp_path):
     plans = [
         bml.power(crossed, n_cases=200, cost_per_reading=2, n_simulations=5),
         bml.power(algorithm, n_cases=200, margin=0.05),
-        bml.sample_size(crossed, difference=0.001, n_readers=2),
+        bml.sample_size(crossed, difference=0.001, n_readers=2, readers="random"),
         bml.sample_size(crossed, conditions=["A"], against=0.6, alternative="greater"),
         bml.sample_size(bml.mrmc(design("missing15")), difference=0.1, n_groups=2),
-        bml.sample_size(bml.empirical(pair), index=bml.TPF(0.1), difference=0.2),
+        bml.power(bml.empirical(pair), index=bml.TPF(0.1), difference=0.2, n_cases=50_000),
         bml.sample_size(bml.fit(pair[0]), width=0.1, n_simulations=5),
+        bml.sample_size(bml.empirical(pair[0]), index=bml.Sensitivity(3), against=0.6),
+        bml.sample_size(
+            bml.BinaryTest(sensitivity=0.9, specificity=0.8), width=0.1, prevalence=0.1
+        ),
         bml.sample_size(bml.fit(pair), difference=1e-5),
         bml.sample_size(PAPER, width=0.1),
         bml.sample_size(*PAIR, n_readers=6, correlation=(0.4, 0.6), cases="fixed"),
@@ -190,10 +250,13 @@ def test_every_kind_of_plan_is_presentable(crossed, pair, tmp_path):
         assert json.loads(json.dumps(facts, allow_nan=False)) == facts
         assert pickle.loads(pickle.dumps(plan)).to_dict() == facts
         words = set(plan.summary(full=True).replace(",", " ").replace(".", " ").split())
-        assert not {"nan", "None", "inf"} & words, plan
-        assert len(plan.to_frame())
+        assert not {"nan", "None"} & words, plan
+        assert "inf" not in plan.summary().split()  # only the full table has the df of a z test
+        assert plan.tables()["plans"].equals(plan.to_frame())
+        assert len(plan.manuscript_table()) == len(plan.to_frame())
+        assert plan.plot(ax=Figure().subplots()).lines
     bml.write_report(tmp_path / "plans.html", *plans)
-    assert "Power estimation for multireader" in (tmp_path / "plans.html").read_text("utf-8")
+    assert "Acad Radiol 2011;18:129" in (tmp_path / "plans.html").read_text("utf-8")
 
 
 def test_mistakes_are_refused(crossed, pair):
@@ -201,8 +264,8 @@ def test_mistakes_are_refused(crossed, pair):
     mistakes = [
         (crossed, {"difference": 0.4}, "out of its range"),
         (crossed, {"difference": -0.4}, "out of its range"),
-        (crossed, {"difference": 5}, "five points of area"),
-        (crossed, {"difference": np.nan}, "finite"),
+        (crossed, {"difference": 5}, "five points of AUC"),
+        (crossed, {"difference": np.nan}, "one number"),
         (crossed, {"index": bml.TPF(0.1)}, "another index"),
         (crossed, {"correlation": 0.5}, "with a pilot"),
         (crossed, {"n_readers": 1}, "cannot stand for others"),
@@ -239,5 +302,5 @@ def test_one_readers_clusters_give_the_degrees_of_freedom():
     data = bml.simulate(*PAIR, n_negative=80, n_positive=40, correlation=0.5, cluster_size=4, rng=1)
     pilot = bml.empirical(data)
     assert bml.power(pilot, difference=0.1, n_cases=120).df == pytest.approx(bml.compare(pilot).df)
-    with pytest.raises(bml.DataError, match="clustered cases are not simulated"):
+    with pytest.raises(bml.DataError, match="Clustered cases are not simulated"):
         bml.power(pilot, difference=0.1, n_cases=120, n_simulations=5)

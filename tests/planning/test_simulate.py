@@ -49,7 +49,7 @@ def test_a_simulated_study_has_its_design_and_its_difference():
 
 
 def test_a_proper_curve_cannot_be_weaker_than_its_shape_allows():
-    with pytest.raises(bml.DataError, match="area above"):
+    with pytest.raises(bml.DataError, match="AUC above"):
         bml.Population(0.6, 0.3, latent="proper").curve()
 
 

@@ -87,7 +87,7 @@ def _their_variance(inputs: Record) -> float:
     return 0.0099 * np.exp(-(a**2) / 2) * (5 * a**2 + 8 + (a**2 + 8) / ratio)
 
 
-def _mrmcsamplesize() -> Iterator[tuple[str, Any, Any]]:
+def mrmcsamplesize() -> Iterator[tuple[str, Any, Any]]:
     """Positives. Their records with several lesions a case have no counterpart."""
     for record in records("conjectured_mrmc"):
         inputs = record["inputs"]
@@ -176,7 +176,7 @@ def _imrmc(corpus: Path | None) -> Iterator[tuple[str, Any, Any]]:
 def side_by_side(corpus: Path | None) -> str:
     """These peers' methods are not ours, so their figures are shown and not judged."""
     lines = ["| Peer | Plan | Theirs | Ours |", "|---|---|--:|--:|"]
-    peers = {"MRMCsamplesize": _mrmcsamplesize(), "pROC": _proc(), "iMRMC": _imrmc(corpus)}
+    peers = {"MRMCsamplesize": mrmcsamplesize(), "pROC": _proc(), "iMRMC": _imrmc(corpus)}
     for peer, rows in peers.items():
         lines += [f"| {peer} | {name} | {theirs} | {ours} |" for name, theirs, ours in rows]
     return "\n".join(lines)

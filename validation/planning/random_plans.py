@@ -7,11 +7,13 @@ import sys
 import warnings
 from collections.abc import Callable
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 from scipy.special import ndtr, ndtri
 
 import binormal_ml as bml
+from binormal_ml.planning.monte_carlo import Simulator
 from validation.planning import simulated
 
 #: A plan is drawn again unless it has so many cases, and so many of the rarer class.
@@ -101,18 +103,24 @@ def _pilot(
     return [bml.fit(each, model=model or "binormal") for each in data]
 
 
+def _by_formula(sources: list[Any], options: dict[str, Any]) -> bml.Plan:
+    """The plan's starting point, which is quick to find."""
+    with patch.object(Simulator, "plan", lambda _, study: (study, None)):
+        return bml.sample_size(*sources, **options)
+
+
 def drawn(seed: int) -> simulated.Case:
     generator = np.random.default_rng(seed)
     while True:
         with warnings.catch_warnings(action="ignore", category=UserWarning):
             try:
                 name, sources, options = _request(generator)
-                plan = bml.sample_size(*sources, **options)
+                plan = _by_formula(sources, options)
             except bml.DataError:  # such as a degenerate pilot, or a difference out of range
                 continue
-        rarer = min(plan.n_negative or 0, plan.n_positive or 0) / plan.design.n_groups
+        rarer = min(plan.n_negative or 0, plan.n_positive or 0) / plan.study.n_groups
         if rarer >= _RARER and _CASES[0] <= (plan.n_cases or 0) <= _CASES[1]:
-            analysis = f"{plan.basis.model.name} {plan.index.label}, {plan.n_readers} reading"
+            analysis = f"{plan.study.model} {plan.index.label}, {plan.n_readers} reading"
             return f"{seed}: {analysis}, {name}", tuple(sources), options
 
 

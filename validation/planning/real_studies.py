@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+from scipy.optimize import brentq
 
 import binormal_ml as bml
-from binormal_ml.fitting.models import EMPIRICAL
-from binormal_ml.planning.pilots import typical_condition
-from binormal_ml.planning.truth import Correlations, Moments, Truth
-from binormal_ml.planning.variability import RANGE_IN_SD, REAL_STUDIES, RealStudy, solve
+from binormal_ml.planning.pilots import typical
+from binormal_ml.planning.simulate import RANGE_IN_SD
+from binormal_ml.planning.truth import Truth
 from validation.parity.check import Check
 
 FILES = {
@@ -23,39 +23,34 @@ FILES = {
 }
 
 
-def worked_out(name: str, corpus: Path) -> RealStudy:
-    """The ranges come from the variance components of the empirical area. The correlations are
-    those of scores that would give that area the study's Cov1, Cov2 and Cov3, as shares of Var."""
+def worked_out(name: str, corpus: Path) -> dict[str, float]:
+    """The ranges come from the variance components of the empirical AUC. The correlations are
+    those of scores that would give that AUC the study's Cov1, Cov2 and Cov3, as shares of Var."""
     result = bml.mrmc(bml.read(corpus / f"{FILES[name]}.csv"))
     parts, readings = result.components, result.ratings.conditions
-    n_negative, n_positive = sizes = readings[0].class_sizes
-    truth = Truth((typical_condition(readings),), Correlations.of(0.0))
-    moments = Moments(truth, bml.Area(), EMPIRICAL, n_positive / sizes.sum(), 0.98)
+    sizes, truth = readings[0].class_sizes, Truth([typical(readings)], bml.Area())
 
     def of_areas(of_scores: float) -> float:
-        variances = moments.variances(Correlations.of(0.0, of_scores))
-        shared = np.sum(variances.shared / sizes)
-        return shared / (shared + np.sum(variances.unshared / sizes))
+        return np.sum(truth.covariance(0, 0, of_scores) / sizes)
 
     def of_scores(covariance: float) -> float:
-        return solve(lambda r: of_areas(r) - covariance / parts.error, 0, 0.98)
+        return brentq(lambda r: of_areas(r) / of_areas(1) - covariance / parts.error, 0, 0.98)
 
     interaction = max(parts.interaction_variance, 0)
-    return RealStudy(
-        name,
-        parts.readers,
-        int(n_negative),
-        int(n_positive),
-        area=float(result.values.mean()),
-        correlation=of_scores(parts.cov1),
-        reader_range=RANGE_IN_SD * np.sqrt(max(parts.reader_variance + interaction, 0)),
-        difference_range=RANGE_IN_SD * np.sqrt(2 * interaction),
-        reader_correlation=of_scores(parts.cov2),
-        cross_correlation=of_scores(parts.cov3),
-    )
+    return {
+        "n_readers": parts.readers,
+        "n_negative": sizes[0],
+        "n_positive": sizes[1],
+        "area": result.values.mean(),
+        "correlation": of_scores(parts.cov1),
+        "reader_range": RANGE_IN_SD * np.sqrt(max(parts.reader_variance + interaction, 0)),
+        "difference_range": RANGE_IN_SD * np.sqrt(2 * interaction),
+        "reader_correlation": of_scores(parts.cov2),
+        "cross_correlation": of_scores(parts.cov3),
+    }
 
 
 def checks(corpus: Path) -> Iterator[Check]:
-    for shipped in REAL_STUDIES:
-        gap = np.abs(np.subtract(shipped[1:], worked_out(shipped.study, corpus)[1:])).max()
-        yield Check(f"The table of real studies: {shipped.study}", gap, 0.0051)
+    for name, shipped in bml.ReaderVariability.in_real_studies().set_index("study").iterrows():
+        gap = max(abs(shipped[key] - value) for key, value in worked_out(str(name), corpus).items())
+        yield Check(f"The table of real studies: {name}", gap, 0.0051)

@@ -1,13 +1,16 @@
 """Planned power beside the power of the default analysis in simulated studies."""
 
+import time
 import warnings
 from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 import binormal_ml as bml
 from binormal_ml import Population, ReaderVariability
-from binormal_ml.planning import checking
+from binormal_ml.planning.monte_carlo import Simulated, Simulator
 from validation.planning.peers import REFERENCE
 
 #: A plan misses if the two powers are further apart than this, after two standard errors of the
@@ -72,6 +75,11 @@ def _irregular() -> Iterator[Case]:
     yield "Paired, non-inferior at 0.96", (rated(0.96), rated(0.96)), paired | {"margin": 0.05}
     yield "One curve, 0.97 against 0.88", (Population(0.97),), {"against": 0.88}
     counted = {"index": bml.Sensitivity(2), "against": 0.7}
+    tests = bml.BinaryTest(sensitivity=0.92), bml.BinaryTest(sensitivity=0.82)
+    yield "Paired yes/no tests", tests, paired
+    both = [bml.BinaryTest(sensitivity=se, specificity=0.85) for se in (0.85, 0.75)]
+    aims = {"n_readers": 8, "margin": (None, 0.05)}
+    yield "8 readers, higher sensitivity and non-inferior specificity", tuple(both), paired | aims
     yield "One curve, sensitivity", (Population(0.93, categories=2),), counted
     six = {"n_readers": 6, "index": bml.OptimalCost(1)}
     yield "6 readers, empirical cost at slope 1", PAIR, empirical | six
@@ -124,9 +132,43 @@ def plans() -> list[Case]:
 
 def n_simulations(plan: bml.Plan) -> int:
     """Fewer where each study is slow to analyse."""
-    model = plan.basis.model.name
+    model = plan.study.model
     slow = model == "proper" or (model == "empirical" and not plan.index.smooth)
     return N_SIMULATIONS // (1 if not slow else 2 if plan.n_readers == 1 else 4)
+
+
+def by_hand(sources: tuple[Any, ...], options: dict[str, Any], plan: bml.Plan, rng: Any) -> Any:
+    """One reader's study, drawn and analysed through the public interface alone: whether its test
+    succeeded, and the width of its interval."""
+    facts = plan.study.endpoints[0]
+    size: Any = {"n_negative": plan.n_negative, "n_positive": plan.n_positive, "rng": rng}
+    if options.get("independent"):
+        samples = [bml.simulate(each, **size) for each in sources]
+    else:
+        samples = [bml.simulate(*sources, correlation=options.get("correlation", 0), **size)]
+    if (model := plan.study.model) == "empirical":
+        curves: Any = list(map(bml.empirical, samples))
+    else:
+        small_sample = options.get("small_sample", True)
+        curves = [bml.fit(each, model=model, small_sample=small_sample) for each in samples]
+    if len(sources) == 1:
+        low, high = curves[0].estimate(plan.index).confidence_interval(1 - 2 * facts.tail)
+        shown = {1: low > facts.null_value, -1: high < facts.null_value}
+        return any(shown[side] for side in facts.sides), high - low
+    test: Any = bml.compare(*curves, index=plan.index, independent=True, **vars(facts.hypothesis))
+    return test.significant, np.ptp(test.confidence_interval()) if "width" in options else np.nan
+
+
+def checked(case: Case, plan: bml.Plan, seed: int, count: int) -> Simulated:
+    """By `bml.simulate` where it can draw the study, and otherwise as the plan itself draws it."""
+    _, sources, options = case
+    simple = isinstance(sources[0], Population) and not np.ndim(options.get("correlation", 0))
+    if plan.n_readers > 1 or plan.method == "exact" or not simple:
+        return Simulator(seed, None, 0).run(plan.study, count, check=True)
+    generator = np.random.default_rng(seed)
+    found = [by_hand(sources, options, plan, generator) for _ in range(count)]
+    power, width = np.mean(found, axis=0)
+    return Simulated(count, power, np.sqrt(power * (1 - power) / count), width, 0)
 
 
 def row(case: Case, seed: int, count: int | None = None) -> tuple[str, bool]:
@@ -134,10 +176,14 @@ def row(case: Case, seed: int, count: int | None = None) -> tuple[str, bool]:
     name, sources, options = case
     calculate: Any = bml.power if "n_negative" in options else bml.sample_size
     with warnings.catch_warnings(action="ignore", category=UserWarning):
-        plan = calculate(*sources, **options)
-    trial = plan.basis.trial(plan.goal, plan.n_readers, plan.n_cases)
-    check = checking.simulated(trial, count or n_simulations(plan), seed, None)
-    if plan.goal.width is None:
+        start = time.process_time()
+        # A check of one study gives a plan by formula the truth that it is drawn from.
+        plan = calculate(*sources, **options, n_simulations=1)
+        seconds = time.process_time() - start
+        if not plan.complete:
+            return f"| {name} | {plan.method} | none | | | | | {seconds:.1f} |", True
+        check = checked(case, plan, seed, count or n_simulations(plan))
+    if plan.measure == "power":
         holds = abs(check.power - plan.power) <= TOLERANCE + 2 * check.standard_error
         powers = plan.power, check.power, check.power - plan.power, check.standard_error
         figures = [f"{100 * x:z.1f}" for x in powers]
@@ -145,13 +191,13 @@ def row(case: Case, seed: int, count: int | None = None) -> tuple[str, bool]:
         holds = abs(check.width / plan.width - 1) <= TOLERANCE
         figures = [*(f"{x:z.3f}" for x in (plan.width, check.width, check.width - plan.width)), ""]
     cells = [name if holds else f"MISS {name}", plan.method, str(plan.n_cases), *figures]
-    return f"| {' | '.join(cells)} |", holds
+    return f"| {' | '.join(cells)} | {seconds:.1f} |", holds
 
 
 def run(cases: Iterable[tuple[int, Case]]) -> bool:
     """Each plan comes with the seed of its simulation."""
-    print("| Plan | By | Cases | Planned | Simulated | Gap | Its error |")
-    print("|---|---|--:|--:|--:|--:|--:|")
+    print("| Plan | By | Cases | Planned | Simulated | Gap | Its error | Seconds |")
+    print("|---|---|--:|--:|--:|--:|--:|--:|")
     verdicts = []
     for seed, case in cases:
         line, holds = row(case, seed)

@@ -31,35 +31,32 @@ def plot_power(
         raise DataError(
             f"Expected the result of bml.power or bml.sample_size, not {type(plan).__name__}."
         )
-    formula, measure, usual = plan.formula, plan.formula.measure, plan.n_cases or 1000
-    tabled = np.unique(plan.columns()["n_readers"])
-    distances = np.abs(np.log(np.divide.outer(tabled / plan.n_readers, (0.5, 0.7, 1, 1.5, 2.5))))
-    panels = tabled[np.unique(distances.argmin(axis=0))]
-    sizes = np.linspace(max(plan.design.fewest_cases, usual / 10), 2.5 * usual, 400).round()
+    study, measure = plan.study, plan.measure
+    curves = {name: np.array(values) for name, values in plan.curves().items()}
+    panels = np.unique(curves["n_readers"])
     entries = labels([counted(int(r), "reader") for r in panels], label)
     ax = axes_or_new(ax, 5.4)
     for r, pen, entry in zip(panels, styles(range(len(panels)), color), entries, strict=True):
-        shown = entry if plan.design.readers or label else None
-        ax.plot(sizes, formula.outcome(r, sizes), color=pen.colour, ls=pen.dashes, label=shown)
+        line = (curves[name][curves["n_readers"] == r] for name in ("n_cases", measure))
+        shown = entry if study.readers or label else None
+        ax.plot(*line, color=pen.colour, ls=pen.dashes, label=shown)
         if r == plan.n_readers and plan.n_cases:
             ax.plot(plan.n_cases, getattr(plan, measure), "o", color=pen.colour, zorder=3)
     if plan.simulated:
-        ax.plot(
-            usual, getattr(plan.simulated, measure), "D", color=ink(), markerfacecolor=paper(ax),
-            label="Check by simulation",
-        )  # fmt: skip
-    if formula.target:
-        ax.axhline(formula.target, color=ink(), linewidth=line_width(0.5), linestyle=(0, (1, 2)))
-    level = percent(formula.endpoints[0].hypothesis.confidence_level)
+        found = plan.n_cases, getattr(plan.simulated, measure)
+        ax.plot(*found, "D", color=ink(), markerfacecolor=paper(ax), label="Check by simulation")
+    if study.target:
+        ax.axhline(study.target, color=ink(), linewidth=line_width(0.5), linestyle=(0, (1, 2)))
+    level = percent(study.endpoints[0].hypothesis.confidence_level)
     quantity = "Power" if measure == "power" else f"Expected width of the {level} CI"
     ax.set(xlim=0, ylim=(0, 1.01 if measure == "power" else None), ylabel=quantity)
-    ax.set_xlabel("Cases for each condition" if plan.design.independent else "Cases")
+    ax.set_xlabel("Cases for each condition" if study.independent else "Cases")
     legend(ax, loc="lower right" if measure == "power" else "upper right")
     caption(
         ax,
         f"{quantity} against the number of cases.",
         "The filled marker is the plan." * plan.complete,
         "The lines are the formula's, scaled to agree with its simulation." * bool(plan.simulation),
-        "The dotted line is the goal." * bool(formula.target),
+        "The dotted line is the goal." * bool(study.target),
     )
     return ax
