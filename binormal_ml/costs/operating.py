@@ -19,13 +19,14 @@ from binormal_ml.errors import DataError
 from binormal_ml.inference.contrasts import Comparison, key_to
 from binormal_ml.inference.distributions import Interval, critical_value, root
 from binormal_ml.inference.estimate import Estimate
-from binormal_ml.inference.words import Row, cell, name_of, stated
+from binormal_ml.inference.words import Row, cell, stated, using
 from binormal_ml.readers.analysis import mean_estimate
 from binormal_ml.readers.covariance import of_statistic
+from binormal_ml.readers.results import heights_of
 from binormal_ml.resampling.bootstrap import DEFAULT_RESAMPLES
 from binormal_ml.resampling.optimism import OPTIMISM
 from binormal_ml.resampling.variants import Variants, tally
-from binormal_ml.results import Columns, Method, Note, stacked
+from binormal_ml.results import Columns, Mark, Method, Note, Plot, stacked
 
 
 def cutoffs_of(source: Source, at_rating: Any) -> list[Any]:
@@ -262,7 +263,7 @@ class OperatingCosts(InScenarios):
             self.names, self.rules, self.measured.figures[0], self._saving_in(0), strict=True
         )
         sentences = [test.sentence(0) for test in self._tests if len(self._tests) == 1] + [
-            f"With {name_of(name)} ({rule}) the {index.noun} was {stated(index, cost, level)}; the "
+            f"The {index.noun} {using(name)} ({rule}) was {stated(index, cost, level)}; the "
             "gain in new patients from changing to the best cutoff was "
             f"{stated(index, saving, level)}."
             for name, rule, cost, saving in each
@@ -283,6 +284,21 @@ class OperatingCosts(InScenarios):
     def footnote(self) -> list[str]:
         unadjusted = ["No p is adjusted for the number of pairs."] * (len(self._tests) > 1)
         return super().footnote() + key_to(self._tests) + unadjusted
+
+    def heights(self, fpf: Floats) -> list[Floats]:
+        """For each condition, the (readers, FPFs) TPFs of the empirical curves."""
+        return heights_of(self.source.panel, (), fpf)
+
+    def marks(self) -> list[Mark]:
+        """The cutoffs that were used. Over a panel, each point is the readers' mean."""
+        points = zip(
+            self.names, 1 - self.specificity[0], self.sensitivity[0], self.rules, strict=True
+        )
+        return [Mark(name, fpf, tpf, rule) for name, fpf, tpf, rule in points if rule]
+
+    def plots(self) -> list[Plot]:
+        samples = self.source.samples
+        return [Plot("roc", list(samples.parts) if samples else self, {"cutoffs": [self]})]
 
     def titles(self) -> dict[str, str]:
         return words.TITLES | {"differences": "Differences in cost at the cutoffs that were used"}

@@ -14,7 +14,7 @@ from binormal_ml.arrays import Floats
 from binormal_ml.costs.scenarios import Scenarios
 from binormal_ml.costs.sources import Source
 from binormal_ml.inference.estimate import Estimate
-from binormal_ml.inference.words import Row, amount, heading, limits_key, name_of, samples
+from binormal_ml.inference.words import Row, amount, heading, limits_key, name_of, samples, using
 from binormal_ml.readers import words as of_readers
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def stretch(scenarios: Scenarios, *slopes: float) -> str:
 
 def stretches(scenarios: Scenarios, ranges: Iterable[tuple[str, float, float]]) -> str:
     return text.series(
-        f"with {name_of(name)}" + f" {stretch(scenarios, *ends)}" * scenarios.has_range
+        using(name) + f" {stretch(scenarios, *ends)}" * scenarios.has_range
         for name, *ends in ranges
     )
 
@@ -112,7 +112,8 @@ def advice(points: "ReaderPoints") -> Iterator[str]:
     if scenarios.has_range or not advice_rows(points, 0):
         return
     _, values, cutoffs = _advised(points, 0)
-    parts = map("{} with {} ({})".format, (amount(optima.index, v) for v in values), names, cutoffs)
+    amounts = (amount(optima.index, value) for value in values)
+    parts = map("{} {} ({})".format, amounts, map(using, points.names), cutoffs)
     yield f"At the advised cutoffs, the observed {measure(scenarios)} was {text.series(parts)}."
     best, observed = scenarios.sign * optima.values[0], scenarios.sign * values
     if observed[best.argmin()] > observed.min():

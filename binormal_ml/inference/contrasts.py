@@ -252,22 +252,23 @@ class Comparison(Result):
         return facts | {"classical": None if self.classical is self else self.classical}
 
     def _finding(self, at: words.At) -> str:
-        first, second = map(words.name_of, self.names)
+        first, second = map(words.using, self.names)
+        between = "between " + text.series(map(words.name_of, self.names))
         deviate, significant = self._figures[at][-2], self._figures[at][-1] < self.hypothesis.alpha
         if not self.tested:
-            return f"with {first} and {second} was not tested, as an earlier endpoint failed"
+            return f"was not tested {between}, as an earlier endpoint failed"
         if np.isnan(deviate):
-            return f"could not be compared between {first} and {second}"
+            return f"could not be compared {between}"
         verb = "was" if significant else "was not shown to be"
         if self.hypothesis.margin is not None:
-            return f"with {first} {verb} non-inferior to that with {second} ({self._margin()})"
+            return f"{first} {verb} non-inferior to that {second} ({self._margin()})"
         if self.hypothesis.open_ended:
             higher = self.hypothesis.alternative == "greater"
         elif significant:
             higher = deviate > 0
         else:
-            return f"did not differ significantly between {first} and {second}"
-        return f"{verb} {'higher' if higher else 'lower'} with {first} than with {second}"
+            return f"did not differ significantly {between}"
+        return f"{verb} {'higher' if higher else 'lower'} {first} than {second}"
 
     def _margin(self) -> str:
         margin = abs(self.hypothesis.null_value)

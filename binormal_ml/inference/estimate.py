@@ -234,7 +234,7 @@ class Estimate(Result):
             return []
         parts = [
             words.stated(self.index, figures, self.confidence_level)
-            + f" with {words.name_of(name)}" * (name != "ratings")
+            + f" {words.using(name)}" * (name != "ratings")
             for name, figures in zip(self.names, self.figures, strict=True)
         ]
         return [f"{capitalised(self.index.noun)} was {series(parts)}."]

@@ -47,6 +47,12 @@ def name_of(condition: str, kind: str = "condition") -> str:
     return text.titled(condition.removeprefix("readers, "), kind)
 
 
+def using(condition: str) -> str:
+    """Such as "with CT". A condition may itself be called "with AI" or "without AI"."""
+    name = name_of(condition)
+    return name if name.lower().startswith(("with ", "without ")) else f"with {name}"
+
+
 def heading(condition: str) -> str:
     """Never that of one of the table's own columns."""
     return name_of(condition, "Condition") + " " * (condition in ("", DIFFERENCE, P))

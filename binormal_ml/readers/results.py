@@ -45,8 +45,8 @@ from binormal_ml.readers.panel import Cell, Panel
 from binormal_ml.results import Columns, Method, Note, NoteKind, Plot, Result, stacked
 from binormal_ml.text import series
 
-#: Beyond this many sentences, the table speaks for all but the first endpoint.
-_MAX_FINDINGS = 6
+#: Endpoints after the first get so many sentences. The table has the rest.
+_MAX_FINDINGS = 5
 _EACH_READER = Method("Each reader's own CIs allowed for the cases alone.")
 _MATCHING = Method(
     "By the software's own construction, the algorithm's empirical curve, on the cases that a "
@@ -68,9 +68,11 @@ class _Endpoints(Result):
         return words.own_auc(results[0].question.algorithm, results[0].confidence_level)
 
     def headline(self) -> list[str]:
-        findings = list(map(words.findings, analyses_of(self)))
-        kept = findings if sum(map(len, findings)) <= _MAX_FINDINGS else findings[:1]
-        return [*chain(*kept), *(auc.conclusion for auc in self._own_auc)]
+        first, *others = analyses_of(self)
+        more = list(chain(*map(words.findings, others)))
+        if len(more) > _MAX_FINDINGS:
+            more = list(chain(*map(words.main_findings, others))) * (len(others) <= _MAX_FINDINGS)
+        return [*words.findings(first), *more, *(auc.conclusion for auc in self._own_auc)]
 
     def manuscript_columns(self, readers: bool = True) -> dict[str, list[str]]:
         rows = []

@@ -14,7 +14,7 @@ from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.inference.contrasts import OverallTest
 from binormal_ml.inference.errors import pair_weights, variance_of
-from binormal_ml.inference.words import name_of, rows_of, table
+from binormal_ml.inference.words import name_of, rows_of, table, using
 from binormal_ml.readers import words
 from binormal_ml.readers.analysis import MARGINAL_MEAN, OBUCHOWSKI_ROCKETTE, estimates
 from binormal_ml.readers.obuchowski_rockette import ObuchowskiRockette, ReaderErrors
@@ -148,12 +148,15 @@ class Heterogeneity(OverallTest):
 
     @property
     def whose(self) -> str:
-        names = filter(None, [self.condition, self.versus])
-        return " − ".join(map(name_of, names))
+        if self.versus is None:
+            return name_of(self.condition)
+        names = name_of(self.condition), name_of(self.versus)
+        # A matched algorithm is "AI at aided" in frames.
+        return " − ".join(a.removesuffix(f" at {b}") for a, b in (names, names[::-1]))
 
     def headline(self) -> list[str]:
         what = f"The difference in {term(self.label)} ({self.whose})"
-        what = what if self.versus else f"{self.subject} with {self.whose}"
+        what = what if self.versus else f"{self.subject} {using(self.condition)}"
         if np.isnan(self.pvalue):
             return [f"{what} could not be compared between the subgroups of {self.variable}."]
         verb = "varied" if self.significant else "did not vary significantly"

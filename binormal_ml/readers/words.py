@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from binormal_ml.readers.results import MRMC
 
 TITLES = {
-    "manuscript": "Diagnostic accuracy in the reader study",
+    "manuscript": "Diagnostic accuracy, as means over readers. One reader's CIs allow for cases alone",
     "means": "Means over readers",
     "overall": "Test that all the modalities are equal",
     "readers": "Each reader, with CIs that allow for cases alone",
@@ -59,6 +59,11 @@ def overall(result: "MRMC") -> list[OverallTest]:
 def findings(result: "MRMC") -> list[str]:
     tests = [test.conclusion for test in overall(result)] + contrasts.findings_among(_tests(result))
     return tests or result.means.headline()
+
+
+def main_findings(result: "MRMC") -> list[str]:
+    main = set(result.question.main_pair or ())
+    return [test.sentence() for test in _tests(result) if set(test.pair) == main]
 
 
 def own_auc(algorithm: Cell | None, level: float) -> list[Estimate]:

@@ -128,6 +128,8 @@ def plot_roc(
             "Small markers are the readers' own optimal points. A ring is their mean, which need "
             "not lie on the mean curve."
         )
+        if all(mark.rule for mark in marks):
+            own = "Each ring is the readers' mean point at the cutoff that they used."
         caption(ax, mean_caption(traces, False), own * bool(marks))
         return ax
     looks = {"open markers" if _few(t.observed) else "a thin line" for t in fitted if t.observed}
