@@ -216,7 +216,8 @@ def compare(
     conditions
         Which to compare, and in what order; by default all.
     reference
-        Compare every other condition with this one, which is subtracted.
+        Compare every other condition with this one, which is subtracted. A number is taken as a
+        name if there is such a name, and otherwise as a place.
     alternative : "two-sided" (the default), "greater" or "less"
         Of the first condition's index against the second's.
     margin
@@ -238,6 +239,7 @@ def compare(
     if len(samples.places) < 2:
         raise DataError("There is only one curve. Give a paired result, or two independent ones.")
     checks.fraction(confidence_level, "confidence_level")
+    reference = str(reference) if str(reference) in samples.names else reference
     base = None if reference is None else position(samples.names, reference)
     pairs = pairs_of(range(len(samples.names)), base)
     if isinstance(index, WholeCurve):

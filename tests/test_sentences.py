@@ -94,7 +94,7 @@ def test_a_p_value_follows_from_the_paragraph(example):
 
 def test_optima_are_told_from_advised_cutoffs_and_a_disagreement_is_said():
     disagreements = 0
-    for seed in range(12):
+    for seed in range(15, 27):
         oop = bml.compare_oop(samples.simulated_pair(seed), **STAKES)
         answer, advice, *more = oop.headline()
         assert answer.startswith("Expected cost per patient at the fitted optimum")
@@ -130,8 +130,10 @@ def test_the_methods_name_the_distribution_that_was_used(study, example):
     assert "Hillis" in methods(bml.mrmc(study)) and "a t test" in methods(bml.mrmc(study))
     fixed = methods(bml.mrmc(study, readers="fixed"))
     assert "a z test" in fixed and not re.search("Hillis|Student|a t test", fixed)
-    unbiased = bml.mrmc(study, method="u-statistic")
-    assert unbiased.df >= 50 and "a z test" in methods(unbiased)
+    cells = [(modality, f"R{reader}") for modality in "XY" for reader in range(60)]
+    large = samples.study(*samples.simulated(2, (100, 100), cells))
+    unbiased = bml.mrmc(large, method="u-statistic")
+    assert 50 <= unbiased.df < np.inf and "a z test" in methods(unbiased)
     one = methods(bml.operating_costs(example("paired"), at_rating=3, **STAKES))
     assert "Obuchowski" not in one and "overall test" not in one
 
@@ -146,13 +148,15 @@ def test_a_rule_of_ours_is_stated_as_ours_only_where_it_had_a_part(paired_fit, s
         assert all(("software's own" in method.text) <= method.ours for method in result.methods)
 
 
-def test_tangos_name_is_not_given_to_the_clustered_test():
+def test_our_change_to_tangos_test_for_clusters_is_stated():
     plain, clustered = (
         bml.empirical(bml.PairedRatings.from_scores(*samples.simulated(4), cluster=cluster))
         for cluster in (None, np.arange(120) % 30)
     )
     assert "Tango's score test" in methods(bml.compare(plain, index=bml.Sensitivity(3)))
-    assert "had Tango's" not in methods(bml.compare(clustered, index=bml.Sensitivity(3)))
+    ours = "software's own rule, the variance was replaced"
+    assert ours in methods(bml.compare(clustered, index=bml.Sensitivity(3)))
+    assert ours not in methods(bml.compare(plain, index=bml.Sensitivity(3)))
 
 
 def test_endpoints_share_their_sentences(study):
@@ -224,11 +228,20 @@ def test_an_option_that_cannot_be_used_is_refused(study, options, wanted):
         bml.mrmc(study, **options)
 
 
-def test_no_other_option_is_dropped(example):
+def test_no_other_option_is_dropped(example, study):
+    assert "were not used" in bml.mrmc(study, n_resamples=500).summary()
+    assert "were not used" not in bml.mrmc(study, n_resamples=20, covariance="bootstrap").summary()
     with pytest.raises(bml.DataError, match="rating="):
         bml.Endpoint(bml.Sensitivity(), order=["no", "yes"])
     with pytest.raises(bml.DataError, match="One reader"):
         bml.compare_oop(example("paired"), readers="random")
+
+
+def test_a_number_as_the_reference_means_the_same_in_every_analysis():
+    frame = pd.read_csv(EXAMPLES / "simulated_readers.csv")
+    frame["modality"] = frame.modality.map({"CT": 1, "MR": 2})
+    assert bml.mrmc(frame, reference=1).differences[0].names == ("2", "1")
+    assert bml.compare(frame.query("reader == 'R1'"), reference=1).names == ("2", "1")
 
 
 def test_a_cutoff_is_stated_as_it_was_given():

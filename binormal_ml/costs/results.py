@@ -56,7 +56,7 @@ class Costs(InScenarios):
         return self.source.design
 
     @property
-    def lam(self) -> Values:
+    def lam(self) -> float | Floats:
         """λ: one number, unless it differs between the scenarios."""
         scale = self.scenarios.scale
         return scale if np.ptp(scale) else float(scale[0])
@@ -248,14 +248,14 @@ class OOPComparison(Costs):
         return self._as_cost(self._pair.statistic)
 
     @property
-    def df(self) -> Values:
+    def df(self) -> float | Floats:
         df = self._pair.df
-        return df[self._rows] if np.ndim(df) else df
+        return df[self._rows] if isinstance(df, np.ndarray) else df
 
     @property
     def pvalue(self) -> Floats:
         """Two-sided, for each scenario alone."""
-        return self._pair.pvalue[self._rows]
+        return np.take(self._pair.pvalue, self._rows)
 
     def _limits(self, deviate: float) -> Interval:
         return Interval(*self._as_cost(self._pair.contrast.limits(deviate))[:: self.scenarios.sign])

@@ -1,6 +1,6 @@
 """Two or more conditions read on the same cases, and how shared cases are recognised."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence, Sized
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -257,7 +257,7 @@ def positions(names: Sequence[str], conditions: Sequence[str | int] | None) -> l
     """Of some of the conditions, in the order given; by default of all."""
     if conditions is None:
         return list(range(len(names)))
-    if isinstance(conditions, str) or not isinstance(conditions, Iterable):
+    if isinstance(conditions, str) or not isinstance(conditions, Sized) or not len(conditions):
         raise DataError(
             f"conditions is {conditions!r}; give a list of names, such as {list(names[:2])}."
         )

@@ -114,7 +114,7 @@ class ManyFits(ModelCurves):
     def estimate(self, index: indices.Index | None = None) -> tuple[Floats, Floats]:
         """An index's values and standard errors, shaped as `a`."""
         estimate = self.estimate_of(indices.checked(index), small_sample=False)
-        return estimate.value, estimate.standard_error
+        return np.asarray(estimate.value), np.asarray(estimate.standard_error)
 
     def confidence_interval(
         self, index: indices.Index | None = None, confidence_level: float = 0.95

@@ -216,7 +216,7 @@ class CurveSet(ModelCurves):
         For several conditions, each array has a column a condition.
         """
         heights = self.estimate_of(_Heights(checks.numbers(fpf, "fpf").reshape(-1, 1)))  # type: ignore[arg-type]
-        return heights.value, *heights.confidence_interval(confidence_level)
+        return np.asarray(heights.value), *heights.confidence_interval(confidence_level)
 
     def band_columns(self) -> Columns:
         """The curve as ROCFIT lists it, with the classical limits beside any others."""

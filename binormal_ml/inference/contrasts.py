@@ -7,9 +7,10 @@ from itertools import combinations
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from binormal_ml import text
-from binormal_ml.arrays import Floats, Values
+from binormal_ml.arrays import Booleans, Floats, Values
 from binormal_ml.curves.indices import Index
 from binormal_ml.data import checks
 from binormal_ml.errors import DataError
@@ -118,7 +119,7 @@ class Comparison(Result):
     estimate: Estimate
     pair: Pair
     hypothesis: Hypothesis
-    adjusted_pvalue: float | None = None
+    adjusted_pvalue: float | Floats | None = None
     directed: bool = True
     tested: bool = True
 
@@ -166,41 +167,41 @@ class Comparison(Result):
         return replace(self, pair=self.pair[::-1], adjusted_pvalue=None)
 
     @property
-    def difference(self) -> Values:
+    def difference(self) -> float | Floats:
         return plainly(self.contrast.value)
 
     @property
-    def standard_error(self) -> Values:
+    def standard_error(self) -> float | Floats:
         return plainly(self.contrast.standard_error)
 
     @cached_property
-    def deviate(self) -> Values:
+    def deviate(self) -> float | Floats:
         """The normal deviate that has the test's p-value."""
         return self.contrast.deviate(self.hypothesis.null_value)
 
     @property
-    def statistic(self) -> Values:
+    def statistic(self) -> float | Floats:
         """A normal deviate, or Student's t where `df` is finite."""
         contrast, null = self.contrast, self.hypothesis.null_value
         return plainly(contrast.statistic(null) if contrast.is_wald else self.deviate)
 
     @property
-    def df(self) -> Values:
+    def df(self) -> float | Floats:
         """Of Student's t; infinite where the statistic is a normal deviate."""
         return plainly(self.contrast.df)
 
     @property
-    def pvalue(self) -> Values:
+    def pvalue(self) -> float | Floats:
         """One-sided if there is a margin or a one-sided alternative."""
         return plainly(pvalue_of(self.deviate, self.hypothesis.alternative))
 
     @property
-    def significant(self) -> Values:
+    def significant(self) -> bool | Booleans:
         """Whether the difference, or with a margin non-inferiority, is shown."""
         return (self._shown_pvalue < self.hypothesis.alpha) & self.tested
 
     @property
-    def verdict(self) -> Values:
+    def verdict(self) -> str | NDArray[np.str_]:
         """The outcome in a word or two, as tables have it."""
         words = "significant", "not significant"
         if self.hypothesis.margin is not None:
@@ -348,7 +349,7 @@ def methods_for(tests: Sequence[Comparison], at: words.At = ()) -> list[Method]:
             and not statistic[at].ndim
             and np.isfinite(statistic[at])
         ):
-            value = text.figure(statistic[at], 2)
+            value = text.figure(float(statistic[at]), 2)
             value = f"z = {value}" if np.isinf(df[at]) else f"t = {value} on {df[at]:.1f} df"
             about = f"{value} for {test.index.noun} ({less(test)})"
             methods.append(Method(f"The tests gave {about}.", about=about))
@@ -410,7 +411,7 @@ class OverallTest(Result):
     adjusted_pvalue: float | None = None
     methods: tuple[Method, ...] = ()
     notes: tuple[Note, ...] = ()
-    by_classical_formulas: Any = None
+    by_classical_formulas: "OverallTest | None" = None
 
     @property
     def statistic(self) -> float:
@@ -429,7 +430,7 @@ class OverallTest(Result):
         return self.test.pvalue
 
     @property
-    def classical(self) -> Self:
+    def classical(self) -> "OverallTest":
         """By the published large-sample formulas: for fitted curves, CORROC2's."""
         return self.by_classical_formulas or self
 

@@ -142,7 +142,7 @@ class Estimate(Result):
         return correlation_of(self.covariance)
 
     @property
-    def df(self) -> Values:
+    def df(self) -> float | Floats:
         """Of the Student's t that its tests use; infinite for z."""
         return self.errors.df
 
@@ -150,11 +150,11 @@ class Estimate(Result):
         return plainly(values[..., 0]) if len(self.names) == 1 else values
 
     @property
-    def value(self) -> Values:
+    def value(self) -> float | Floats:
         return self._shaped(self.values)
 
     @property
-    def standard_error(self) -> Values:
+    def standard_error(self) -> float | Floats:
         return self._shaped(root(self.errors.own.variance))
 
     @cached_property

@@ -448,7 +448,11 @@ class ChosenCutpoints(Cutpoints):
         return f"{self.rules[row]} ({text.percent(self.confidence_level)} CI {ends})"
 
     def headline(self) -> list[str]:
-        name, stakes, row = words.name_of(self.ratings.name), self.stakes, self.advised.argmax()
+        name, stakes, row = (
+            words.name_of(self.ratings.name),
+            self.stakes,
+            int(self.advised.argmax()),
+        )
         opening = f"By {self._criterion_text}"
         if not self.advised.any():
             return [

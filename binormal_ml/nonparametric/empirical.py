@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from binormal_ml.arrays import Floats, Values
+from binormal_ml.arrays import Floats
 from binormal_ml.curves import indices
 from binormal_ml.curves.indices import Area, Index, OptimalCost, RatingIndex
 from binormal_ml.curves.polyline import Polyline
@@ -173,7 +173,7 @@ class Empirical(Result):
         )
 
     @property
-    def auc(self) -> Values:
+    def auc(self) -> float | Floats:
         """The trapezoidal area: a number for one curve, and otherwise an array."""
         return self._area.value
 

@@ -53,6 +53,8 @@ class Endpoint:
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "index", indices.checked(self.index))
+        if not isinstance(self.rating, str | int | None):
+            raise DataError(f"rating is {self.rating!r}; name one column of the data.")
         if self.order is not None and self.rating is None:
             raise DataError("order= is for the labels of the column that rating= names. Give both.")
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, overload
 
 from binormal_ml.curves.indices import Index, RatingIndex
@@ -22,6 +23,11 @@ from binormal_ml.results import Note, NoteKind
 One = Index | Endpoint | None
 Several = Sequence[Index | Endpoint]
 _WARNINGS = {NoteKind.DEGENERATE: DegenerateWarning, NoteKind.DIRECTION: DirectionWarning}
+_NOT_RESAMPLED = Note(
+    NoteKind.DESIGN,
+    "Nothing was resampled, so the number of resamples and the seed were not used. For the "
+    'bootstrap, give covariance="bootstrap" (--bootstrap).',
+)
 
 
 @overload
@@ -122,6 +128,9 @@ def mrmc(  # type: ignore[misc]
     )
     if in_sequence and not questions[0].pairs:
         raise DataError("There is one modality, so no test to put in sequence. Leave that out.")
+    resamples = any(settings.covariance_for(each.index) == "bootstrap" for each in endpoints)
+    if not resamples and (n_resamples != DEFAULT_RESAMPLES or rng != 0):
+        questions[0] = replace(questions[0], notes=(*questions[0].notes, _NOT_RESAMPLED))
     results = analyse(questions, settings)
     warn_of([note for result in results for note in result.notes])
     whole: Any = results[0]

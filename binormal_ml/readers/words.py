@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from binormal_ml.readers.results import MRMC
 
 TITLES = {
-    "manuscript": "Diagnostic accuracy, as means over readers. One reader's CIs allow for cases alone",
+    "manuscript": "Diagnostic accuracy over readers. A single reader's CIs allow for cases alone",
     "means": "Means over readers",
     "overall": "Test that all the modalities are equal",
     "readers": "Each reader, with CIs that allow for cases alone",

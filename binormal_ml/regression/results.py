@@ -247,7 +247,7 @@ class Regression(Result):
     def direction_notes(self) -> list[Note]:
         """By the curve at the covariates' means."""
         if self._fit.coefficients[self._fit.design.width] < -1e-7:
-            return direction_notes([self.sample.pooled], [self.adjusted.estimate().value])
+            return direction_notes([self.sample.pooled], [float(self.adjusted.estimate().value)])
         return []
 
     def _number_notes(self) -> Iterator[Note]:
@@ -284,7 +284,7 @@ class Regression(Result):
             *self.tests.headline(),
             f"The covariate-adjusted AUC was {adjusted.value:.3f} "
             f"({text.interval(*adjusted.confidence_interval(level), level)}); pooled over the "
-            f"covariates, the AUC was {text.figure(self.pooled.estimate().value)}.",
+            f"covariates, the AUC was {text.figure(float(self.pooled.auc))}.",
         ]
 
     def manuscript_columns(self) -> dict[str, list[str]]:

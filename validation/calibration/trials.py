@@ -101,9 +101,9 @@ def fitted(scenario: Any, pair: Any, rng: np.random.Generator) -> Outcomes:
             yield f"{model} optimal {axis} at slope {slope:g}", Measure.COVERS, outcome
     if np.ptp(costs, axis=1).max() < 1e-10:
         overall = partial(bml.compare, fit, adjust="none")  # the pairs' p-values are not judged
-        yield f"{model} whole curve", Measure.NULL_P, overall(index=bml.WholeCurve()).pvalue
+        yield f"{model} whole curve", Measure.NULL_P, float(overall(index=bml.WholeCurve()).pvalue)
         for name, index in ({"area": AREA} | COSTS).items() if len(fit.names) > 2 else ():
-            yield f"{model} {name}, overall", Measure.NULL_P, overall(index=index).pvalue
+            yield f"{model} {name}, overall", Measure.NULL_P, float(overall(index=index).pvalue)
     if rng.integers(_BAND_EVERY) == 0:
         sweep: Any = bml.compare_oop(fit, slopes=SLOPES, conditions=(0, 1)).on_fine_slopes()
         truth = _true_cost_differences(scenario, tuple(sweep.slopes))

@@ -44,7 +44,7 @@ def van_dyke(curves: list[Record]) -> Iterator[Check]:
         if "warning" in curve:
             continue
         ratio, crossing = np.ravel(BinormalCurve(fit.a, fit.b).hook())
-        groups = {
+        groups: dict[str, dict[str, Any]] = {
             "a and b": {"a": fit.a, "b": fit.b},
             "mean, sigma and hook": {
                 "mu": fit.a / fit.b,
@@ -153,7 +153,7 @@ def delong(case: Record) -> Iterator[Check]:
     )
     curves = bml.empirical(pair)
     area = curves.estimate()
-    areas = [area.value, area.standard_error, *area.confidence_interval(method="wald")]
+    areas = np.array([area.value, area.standard_error, *area.confidence_interval(method="wald")])
     yield as_printed("areas, SEs and Wald limits", np.transpose(areas), printed["area_se_lo_hi"])
     tests: list[Any] = [
         bml.compare(curves, conditions=[name, "totscore"]) for name in ("alb", "tp")

@@ -48,11 +48,11 @@ def _trial(
             low, high = test.confidence_interval()
             yield (f"{kind} difference", index.label), low <= values[0] - values[1] <= high
     if np.allclose(*truth.normals()):
-        yield ("whole curve", ""), bml.compare(curves, index=bml.WholeCurve()).pvalue >= 0.05
+        yield ("whole curve", ""), float(bml.compare(curves, index=bml.WholeCurve()).pvalue) >= 0.05
     if "age" in scenario.null_terms:
         others = {name: values[0] for name, values in scenario.points.items() if name != "age"}
         by_age = model.at(others, age=[-0.5, 0, 0.5, 1])
-        yield ("four curves", ""), bml.compare(by_age, adjust="none").pvalue >= 0.05
+        yield ("four curves", ""), float(bml.compare(by_age, adjust="none").pvalue) >= 0.05
 
 
 def simulate(place: int, samples: int, seed: int = 0) -> tuple[dict[Procedure, float], int]:
