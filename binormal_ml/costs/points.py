@@ -152,8 +152,8 @@ class ReaderPoints(InScenarios):
         advice = {}
         for i, (_, _, ratings) in enumerate([] if self.source.risks else self.source.readings):
             advice[i] = Advice.of_counts(ratings, self.slopes)
-            if self.fits and (fit := self.fits[i]).has_curve:
-                advice[i] = Advice.of_fit(fit.thresholds(), fit.curves[0], self.slopes)
+            if self.fits and (fit := self.fits[i]).has_curve and (own := fit.thresholds()):
+                advice[i] = Advice.of_fit(own, fit.curves[0], self.slopes)
         return advice
 
     def cutoffs(self, condition: int) -> Columns | None:

@@ -161,7 +161,7 @@ def footnote(result: "InScenarios") -> list[str]:
         readers = source.settings.for_panel(panel).readers
         sentences += [of_readers.sample(panel), f"Figures are means over {readers} readers."]
     sentences += samples(source.samples.parts if source.samples else ())
-    sentences += [f"{source.model.name.capitalize()} curves."] * (not source.risks)
+    sentences += [f"{source.model.name.capitalize()} curves."] * (source.model.name != "empirical")
     sentences.append(limits_key(result.confidence_level))
     alone = f"Each CI and p is for its own {axis(result.scenarios)} alone."
     return sentences + [alone] * result.scenarios.has_range

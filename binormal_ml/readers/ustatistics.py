@@ -157,7 +157,7 @@ class UStatistics(ReaderErrors):
         text = (
             f"The analysis of {index.noun} was by U-statistics [@gallas], with random readers and "
             "cases, and the degrees of freedom of Obuchowski, Gallas and Hillis "
-            "[@obuchowski_split_plot], rounded down."
+            "[@obuchowski_split_plot], rounded down. A reader with more cases weighed more."
         )
         return [Method(text, about=index.noun)]
 
