@@ -282,7 +282,7 @@ class Comparison(Result):
         return np.stack(figures, axis=-1)
 
     def _scaled(self, at: words.At) -> tuple[float, float, float, int]:
-        return words.scaled(self.index, self._figures[at][:3], self.hypothesis.null_value)
+        return words.scaled(self.index, self._figures[at][:3], (0, self.hypothesis.null_value))
 
     @property
     def _shown_pvalue(self) -> Values:

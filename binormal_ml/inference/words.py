@@ -59,13 +59,13 @@ def heading(condition: str) -> str:
 
 
 def scaled(
-    index: Index, figures: Sequence[float] | Floats, null: float = np.nan
+    index: Index, figures: Sequence[float] | Floats, nulls: Sequence[float] = ()
 ) -> tuple[float, float, float, int]:
-    """With the decimals to show: more, where a limit would be rounded to the `null` value."""
+    """With the decimals to show: more, where a limit would be rounded to one of the `nulls`."""
     value, low, high = figures
     factor, digits = (100, 1) if is_percentage(index) else (1, getattr(index, "decimals", 3))
     digits += bool(index.bounds[1] - index.bounds[0] < 0.2)
-    gap = factor * min(abs(low - null), abs(high - null))
+    gap = factor * min((abs(end - null) for end in (low, high) for null in nulls), default=0)
     digits += sum(1e-9 < gap < 0.5 * 10.0 ** -(digits + more) for more in (0, 1))
     return factor * value, factor * low, factor * high, digits
 
