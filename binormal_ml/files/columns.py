@@ -19,8 +19,9 @@ from binormal_ml.files.values import SHORT_SCALE, texts
 #: How a message of questions ends.
 ANSWER = "Add your answers to the call or the command."
 _MOST_SHOWN = 60
+_ROLES = ("truth", "rating", "call", "case", "reader", "condition", "cluster", "count")
 _NO_TRUTH = (
-    "Or name another with truth= (--truth). If the truth is kept apart, give truth_file= "
+    "Name any other column with truth= (--truth). If the truth is kept apart, give truth_file= "
     "(--truth-file) or truth_sheet= (--truth-sheet).",
     "For counts, use one row per category, with the columns rating, negative and positive, and "
     "reader or condition if there are several. Or name such columns with rating= (--rating), "
@@ -52,7 +53,7 @@ def assign(table: Table, options: Options) -> Roles:
             ),
         )
         raise DataError("\n".join([questions.pop(), *questions, ANSWER]))
-    return {role: found for role, found in roles.items() if found}
+    return {role: roles[role] for role in _ROLES if roles[role]}
 
 
 class _Columns:
@@ -103,13 +104,13 @@ class _Columns:
         found = [name for name in found if table[name].size > 1] or found
         rivals = []
         if not found:
-            rivals = self.two_valued("score rating?")
+            rivals = self.two_valued("score rating? panel")
         elif "truth" not in self.named and not says(found[0], "truth"):
             # A "label" or a "diagnosis" may be a reader's call, and so may the truth's own words.
             words = set(table[found[0]].labels)
             rivals = [
                 name
-                for name in self.two_valued("confidence rating rating? condition condition?")
+                for name in self.two_valued("confidence rating rating? panel condition condition?")
                 if says(found[0], "call?")
                 or (set(table[name].labels) == words and not self.is_call(name))
             ]
@@ -185,8 +186,8 @@ class _Columns:
             roles["count"] = self.find_count(found)
         found = [name for name in found if name not in roles["count"]]
         calls = []
-        if not (named or roles["call"]) and saying(found, "confidence"):
-            calls = self.two_valued("score" + " truth?" * ("truth" in self.named))
+        if not (named or roles["call"]) and any(map(self.may_be_confidence, found)):
+            calls = self.two_valued("confidence" + " truth?" * ("truth" in self.named))
             calls += roles["perhaps the truth"]
         # Yes or no beside a probability is that probability, cut at a threshold.
         if len(best) == 1 and all(map(self.is_call, {*found} - {*best})):
@@ -203,6 +204,15 @@ class _Columns:
                 "ratings? For a column per reader, head them 'reader 1', 'reader 2' and so on.",
                 [*(option("rating", name) for name in found), option("condition", "")],
             )
+
+    def may_be_confidence(self, name: str) -> bool:
+        """A classifier's probability for the class that it calls is never below one half."""
+        column = self.table[name]
+        return says(name, "confidence") or (
+            column.kind == "fraction"
+            and column.size > SHORT_SCALE
+            and not (np.abs(column.numbers[:1000] - 0.75) > 0.25).any()
+        )
 
     def candidates(self) -> list[str]:
         """The spare columns that could be ratings: numbers, calls, and labels with an order."""
@@ -267,11 +277,12 @@ class _Columns:
         for name in found:
             groups[headed.get(name, [name])[0]].append(name)
         alike = [n for n in found if names.is_abbreviation(n) and not self.is_call(n)]
-        answers = [option("rating", alike)] * (len(alike) > 1 and not headed)
+        together = len(alike) > 1 and not (headed or self.are_class_scores(alike))
+        answers = [option("rating", alike)] * together
         for group in groups.values():
             name, column = group[0], self.table[group[0]]
             plain = option("rating", group if group[1:] else name)
-            if calls and says(name, "confidence"):
+            if calls and self.may_be_confidence(name):
                 answers += [
                     f"If it is confidence in a call: {plain} with {option('call', {call: label})}"
                     for call in ([] if group[1:] else calls)
@@ -293,7 +304,7 @@ class _Columns:
         """In a table of counts, each class lists each category once."""
         table, has_ids = self.table, self.roles["case"] or self.roles["cluster"]
         named = self.by_name("count")[:1]
-        spare = [] if has_ids else self.spare("description score case case?")
+        spare = [] if has_ids or not self.roles["truth"] else self.spare("description score case case?")
         for name in named or [n for n in spare if not names.is_abbreviation(n)][:-4:-1]:
             others = [other for other in rated if other != name]
             tallies = False
@@ -329,7 +340,7 @@ class _Columns:
                 n_ids = n_distinct(first)
                 apart = [
                     name
-                    for name in spare
+                    for name in (spare if 4 * len(again) > len(table) else [])
                     if (n_keys := n_distinct(first, table[name].codes)) == len(table)
                     or n_keys > 0.9 * n_ids * table[name].size
                 ]
@@ -343,13 +354,13 @@ class _Columns:
                 return self.ask_about_groups(question, answers, apart, [case], "case")
         if "cluster" not in self.named and (found := list(filter(self.may_group, spare))):
             splits = saying(found, "split")
-            ids = [name for name in found if name not in splits]
-            few = [n for n in ids if table[n].size <= SHORT_SCALE and not says(n, "case?")]
+            many = [n for n in found if table[n].size > SHORT_SCALE or says(n, "case?")]
+            few = [name for name in found if name not in splits + many]
             answers = self.as_role(few, "reader", "condition")
             if roles["reader"] or roles["condition"]:
-                answers += self.as_role(ids, "case")
+                answers += self.as_role(many, "case")
             question = f"Are rows with the same {listed(found)} independent, and of one sample?"
-            self.ask_about_groups(question, answers, splits, ids, "cluster")
+            self.ask_about_groups(question, answers, splits, many, "cluster")
 
     def as_role(self, found: list[str], *roles: str) -> list[str]:
         return [

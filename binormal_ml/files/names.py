@@ -18,6 +18,10 @@ _ID = r"( ?(u?id|idx|index|no|nr|num|number|name|code|path)){0,2}"
 _PARTS = r"lesion|nodule|image|img|sli[cd]e|sample|specimen|exam|scan|series|study|accession|file"
 _PERSONS = r"patient|pat|subject|subj|participant|person|mrn"
 _SCORES = r"ratings?|scores?|conf(idence)?|certainty|prob(s|a|ability)?|preds?|risk|logit|bi ?rads"
+_READERS = (
+    "reader|observer|rater|radiologist|pathologist|reviewer|annotator|expert|doctor|physician|"
+    "clinician|resident|junior|senior"
+)
 _CLASS = r"(actually |number of |n ?)?({})( ?(s|cases|count))?"
 
 
@@ -53,10 +57,11 @@ _MEANINGS = {
     "call?": r"labels?|class|diagnosis|status",
     "confidence": _containing("conf(idence)?|certainty"),
     "score": _containing(_SCORES),
+    "panel": _containing(rf"({_READERS}|r|rdr?|rad|obs|dr) (\d+|[a-z])"),
     "part": rf"({_PARTS}).*",
     "observer": rf"(subject|subj|participant){_ID}",
     "split": _containing("split|subset|partition") + "|(data ?)?set",
-    "description": rf"(?!{_containing(_SCORES)}$)(years?( .*)?|name|fold|trial{_ID}|block{_ID}|"
+    "description": rf"(?!{_containing(_SCORES)}$)(years?( .*)?|name|fold|resample|trial{_ID}|block{_ID}|"
     + _containing(
         "age|sex|gender|race|ethnicity|site|cent(er|re)|hospital$|date|dob|birth|experience|type|"
         "notes?|remarks?|comments?|description"
@@ -73,9 +78,8 @@ _MEANINGS = {
 }
 _ABBREVIATION = re.compile(r"([A-Z]|[A-Z]{2,}[-\da-z]*)([ _-][A-Z\d]+)*\s*(\(.*\)|\[.*\])?")
 _READER = re.compile(
-    r"(?i:reader|observer|rater|radiologist|pathologist|reviewer|annotator|expert|doctor|physician|"
-    r"clinician|resident|junior|senior)([ _.#-]*(\d+|[A-Z](?![A-Za-z]))|[ _.-]+[a-z](?![a-z]))"
-    r"|((?<![A-Za-z])|(?<=[a-z])(?=R))(?i:r|rdr?|rad|obs|dr)[ _.-]?\d+"
+    rf"(?i:{_READERS})([ _.#-]*(\d+|[A-Z](?![A-Za-z]))|[ _.-]+[a-z](?![a-z]))"
+    r"|\bDr[ _.]+[A-Z]\w*?(?![^\W_])|((?<![A-Za-z])|(?<=[a-z])(?=R))(?i:r|rdr?|rad|obs|dr)[ _.-]?\d+"
 )
 _OPTIONS = {"reader": "reader_column", "condition": "condition_column"}
 

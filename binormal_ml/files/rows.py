@@ -19,7 +19,7 @@ from binormal_ml.data.paired import per_condition
 from binormal_ml.data.scale import distinct_labels
 from binormal_ml.data.study import Readings, Study, Variable, places
 from binormal_ml.errors import DataError
-from binormal_ml.files.names import Options, option, readers_and_conditions, words
+from binormal_ml.files.names import Options, option, readers_and_conditions, says, words
 from binormal_ml.files.table import (
     Faults,
     Roles,
@@ -191,6 +191,11 @@ class Rows:
             if order and "call" not in self.roles:
                 self.orders.setdefault(what, tuple(order))
         scores[declared] = np.nan
+        if says(name, "confidence") and "call" not in self.roles and self.table.unused(self.roles):
+            self.notes.append(
+                "Confidence is taken to run from surely negative to surely positive. If it is "
+                f"confidence in a call, name the call with {option('call')}."
+            )
         return self._signed(name, scores) if "call" in self.roles else scores
 
     def _numbers(self, name: str, rows: Booleans) -> Floats:

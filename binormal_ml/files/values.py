@@ -280,8 +280,11 @@ def decimal_marks(cells: Iterable[str]) -> list[str]:
 def suspected_codes(scores: Floats) -> list[float]:
     """The values, if any, that lie off the others' scale, as 999 and -1 for "no rating" do."""
     levels, sizes = np.unique(scores[np.isfinite(scores)], return_counts=True)
+    # A code lies at an end of the scale, or repeats far more than the other values.
+    kept = sizes > 2
+    kept[:5000] = kept[-5000:] = True
+    levels, sizes = levels[kept], sizes[kept]
     whole = levels == np.rint(levels)
-    # Only the ends, and values that repeat far more than the rest, are looked at as text.
     spike = (sizes > 2) & (np.abs(levels) >= 999)
     if spike.any():
         spike &= sizes > 2 * np.quantile(sizes, 0.9)

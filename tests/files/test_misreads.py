@@ -238,7 +238,7 @@ def test_readers_stacked_without_ids_are_not_pooled(names, seed):
         bml.read(frame)
     studies = [bml.read(frame, **offer) for offer, _ in offers(str(refusal.value))]
     shapes = [(len(s.conditions), len(s.readers), 3 * len(s.truth) // len(frame)) for s in studies]
-    assert shapes == [(1, 3, 3), (3, 1, 3), (1, 1, 3), (1, 1, 3)]
+    assert shapes == [(1, 3, 3), (3, 1, 3), (1, 1, 3)]
 
 
 def roles_or_questions(instance):
