@@ -5,6 +5,7 @@ Whatever these leave open is asked, in one message.
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from itertools import islice
 
 import numpy as np
 
@@ -46,10 +47,10 @@ def assign(table: Table, options: Options) -> Roles:
     if questions := columns.questions:
         role_of = {name: role for role in roles for name in roles[role]}
         columns.ask(
-            f"More is needed to read this table. Its {len(table.names)} columns are:",
+            "More is needed to read this table. Its columns are:",
             (
                 f"{name!r} ({role_of.get(name, 'no role')}): {table[name].summary()}"
-                for name in table.names[:_MOST_SHOWN]
+                for name in table.names
             ),
         )
         raise DataError("\n".join([questions.pop(), *questions, ANSWER]))
@@ -65,7 +66,9 @@ class _Columns:
         self.questions: list[str] = []
 
     def ask(self, question: str, answers: Iterable[str]) -> None:
-        self.questions.append("\n  ".join([question, *list(answers)[:_MOST_SHOWN]]))
+        shown = list(islice(answers, _MOST_SHOWN + 1))
+        shown[_MOST_SHOWN:] = ["and more"] * (len(shown) > _MOST_SHOWN)
+        self.questions.append("\n  ".join([question, *shown]))
 
     def spare(self, unless: str = "") -> list[str]:
         """The columns that no role or option uses, less those whose names say one of these."""
@@ -304,7 +307,9 @@ class _Columns:
         """In a table of counts, each class lists each category once."""
         table, has_ids = self.table, self.roles["case"] or self.roles["cluster"]
         named = self.by_name("count")[:1]
-        spare = [] if has_ids or not self.roles["truth"] else self.spare("description score case case?")
+        spare = (
+            [] if has_ids or not self.roles["truth"] else self.spare("description score case case?")
+        )
         for name in named or [n for n in spare if not names.is_abbreviation(n)][:-4:-1]:
             others = [other for other in rated if other != name]
             tallies = False

@@ -65,7 +65,8 @@ def table(text: str, options: Options) -> Table:
             raise DataError(f"The table's quotation marks do not pair up. {_QUOTE_REMEDY}")
     frame = frame.iloc[:, : len(names)].set_axis(names, axis=1)
     frame.index = places if len(places) == len(frame) else frame.index + skipped + 1
-    return Table(frame, _FORMATS[delimiter], semicolons=delimiter == ";")
+    notes = (f"The data start on line {skipped + 1}.",) * (skipped > 1)
+    return Table(frame, _FORMATS[delimiter], semicolons=delimiter == ";", notes=notes)
 
 
 def _trial(head: str, delimiter: str, options: Options) -> tuple[Any, ...]:

@@ -10,18 +10,23 @@ import pandas as pd
 from binormal_ml.data.checks import listed, spelled_as
 from binormal_ml.errors import DataError
 from binormal_ml.files.names import Options, column_named, is_unnamed, meanings, option
-from binormal_ml.files.table import Faults, Table, first_rows
+from binormal_ml.files.table import Faults, Table, constant_within, first_rows, row_of_each
 from binormal_ml.files.values import Column
 
 
-def restricted(table: Table, where: Mapping[str, Any]) -> tuple[Table, dict[str, list[str]]]:
+def restricted(
+    table: Table, where: Mapping[str, Any], options: Options
+) -> tuple[Table, dict[str, list[str]]]:
     """The rows that have these values, and the columns and values as the table writes them."""
     kept, chosen = np.ones(len(table), dtype=bool), {}
     for given, wanted in where.items():
         name = column_named(given, table.names, "where")
-        equal, chosen[name] = replace(table[name].variable(), belongs_to="reading").matching(
-            wanted, name
-        )
+        variable, codes = replace(table[name].variable(), belongs_to="reading"), table[name].codes
+        # What describes a case may be filled in on only one of its rows.
+        for case in options.find(table.names, "case")[: int(codes.min(initial=0) < 0)]:
+            if constant_within(codes, ids := table[case].codes):
+                variable = variable.take(row_of_each(ids + 1, codes >= 0)[ids + 1])
+        equal, chosen[name] = variable.matching(wanted, name)
         if not (kept := kept & equal).any():
             raise DataError(
                 f"There is no reading with {chosen}. Ask for less in {option('where')}."
@@ -39,10 +44,7 @@ def with_truth(
     ids = ["", ""]
     if not by_row:
         # Both may stack several findings or splits, in which the same ids come again.
-        where = {k: v for k, v in options.where.items() if spelled_as(k, table.names)}
-        table, _ = restricted(table.without_blank_rows(), where)
-        where = {k: v for k, v in where.items() if spelled_as(k, listing.names)}
-        listing, _ = restricted(listing.without_blank_rows(), where)
+        table, listing = (_where_it_applies(each, options) for each in (table, listing))
         ids = [_ids(table, listing, options), _ids(listing, table, options)]
     truth = _truth(listing.unused({"case": ids[1:]}), options)
     name = f"{truth} (joined)" if truth in table.names else truth
@@ -63,6 +65,11 @@ def with_truth(
             "and with no empty row between them."
         )
     return table, replace(options, columns=columns)
+
+
+def _where_it_applies(table: Table, options: Options) -> Table:
+    where = {k: v for k, v in options.where.items() if spelled_as(k, table.names)}
+    return restricted(table.without_blank_rows(), where, options)[0]
 
 
 def _truth(names: list[str], options: Options) -> str:

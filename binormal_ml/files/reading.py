@@ -15,7 +15,7 @@ from binormal_ml.data import checks
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError
 from binormal_ml.files import columns, counts, delimited, joining, legacy
-from binormal_ml.files.names import Options, option
+from binormal_ml.files.names import Options, is_unnamed, option
 from binormal_ml.files.rows import assemble
 from binormal_ml.files.table import Table, within_limit
 from binormal_ml.files.values import texts
@@ -153,7 +153,10 @@ def _study(table: Table, options: Options) -> Study:
     table = table.without_blank_rows()
     if table.frame.empty:
         raise DataError("The table has no rows of data under its column names.")
-    table, where = joining.restricted(joining.with_truth_from_rows(table, options), options.where)
+    if empty := [n for n in table.names if table[n].kind == "empty" and not is_unnamed(n)]:
+        table = table.noting(f"Empty columns: {checks.listed(empty)}.")
+    table = joining.with_truth_from_rows(table, options)
+    table, where = joining.restricted(table, options.where, options)
     options = replace(options, where=where)
     two_way = counts.stacked(table, options)
     rows, options, used = two_way or (table, options, [])
@@ -172,6 +175,13 @@ def _with_truth(
     table: Table | Study, source: "_Source", sheet: Any, options: Options, by_row: bool
 ) -> tuple[Table | Study, Options]:
     if lent := isinstance(study := source.path, Study):
+        # The scores may stack the findings or splits of which the study has one.
+        stacks = {
+            name: labels
+            for name, labels in study.subgroup.items()
+            if isinstance(table, Table) and name in table.names and table[name].size > 1
+        }
+        options = replace(options, where=stacks | dict(options.where))
         # Scores that have a truth of their own keep it, to be checked against the study's.
         if isinstance(table, Study) or any("truth" in options.meanings(n) for n in table.names):
             return table, options

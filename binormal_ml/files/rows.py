@@ -27,6 +27,7 @@ from binormal_ml.files.table import (
     combined,
     constant_within,
     first_rows,
+    row_of_each,
     within_limit,
 )
 from binormal_ml.files.values import Column, natural_key, suspected_codes, texts
@@ -87,7 +88,7 @@ def assemble(
     if overruled := [name for name in stated if stated[name] != upward[name]]:
         rows.notes.append(f"The direction given overrules the file's for {listed(overruled)}.")
     variables = _variables(table, table.unused(roles), options.missing, case, reader)
-    its_row = _row_of_each(case)
+    its_row = row_of_each(case)
     return Study(
         conditions=tuple(conditions),
         readers=tuple(readers),
@@ -354,7 +355,7 @@ def _variables(
 ) -> dict[str, Variable]:
     """The columns that have one value per case, or one per reader."""
     if case.max() + 1 == len(case) and not reader.any():
-        return {name: table[name].variable(missing).take(_row_of_each(case)) for name in names}
+        return {name: table[name].variable(missing).take(row_of_each(case)) for name in names}
     found = {}
     for name in names:
         column = table[name]
@@ -363,19 +364,11 @@ def _variables(
         # Where each reader has cases of their own, what describes readers is constant in cases too.
         of_reader = reader.any() and constant_within(codes, reader)
         if of_reader and (not of_case or (codes.any() and codes.min() >= 0)):
-            rows = _row_of_each(reader, codes >= 0)
+            rows = row_of_each(reader, codes >= 0)
             found[name] = replace(column.variable(missing).take(rows), belongs_to="reader")
         elif of_case:
-            found[name] = column.variable(missing).take(_row_of_each(case, codes >= 0))
+            found[name] = column.variable(missing).take(row_of_each(case, codes >= 0))
     return found
-
-
-def _row_of_each(group: Integers, filled: Booleans | slice = slice(0)) -> Integers:
-    """For each group a row, which is filled if any is."""
-    row, rows = np.zeros(group.max() + 1, dtype=np.intp), np.arange(len(group))
-    row[group] = rows
-    row[group[filled]] = rows[filled]
-    return row
 
 
 def _grouped(group: Integers) -> Iterable[tuple[int, Integers]]:

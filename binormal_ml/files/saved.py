@@ -17,6 +17,7 @@ from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.scale import Scale
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.curveset import CovarianceMethod, GivenCurves, checked_covariance
+from binormal_ml.fitting.goodness import GoodnessOfFit, poor_fits
 from binormal_ml.fitting.models import fitted_model
 from binormal_ml.fitting.regions import Region, Thresholds, block_of
 from binormal_ml.fitting.results import Fitted
@@ -121,17 +122,16 @@ def _chosen_fit(saved: Any, reader: str | int | None) -> tuple[str, Any]:
         known = f"this release reads up to {FORMAT_VERSION}"
         return f"has format version {version}, and {known}. Upgrade binormal-ml.", None
     every = [result for result in saved["results"] if result["kind"] == "fit"]
-    readers = checks.listed(dict.fromkeys(fit["reader"] for fit in every if fit["reader"]))
     fits = [fit for fit in every if reader is None or fit["reader"] == checks.label_text(reader)]
-    if not every:
-        return f"holds results, but no fit. {_REMEDY}", None
-    if len(fits) != 1 and readers:
+    if len(fits) == 1:
+        return "", fits[0]
+    if readers := checks.listed(dict.fromkeys(fit["reader"] for fit in every if fit["reader"])):
         return f"holds fits for readers {readers}. Name one with reader= (--reader).", None
-    if not fits:
-        return "holds no fits by reader. Leave out reader= (--reader).", None
-    if len(fits) > 1:
+    if fits:
         return f"holds {len(fits)} separate fits. Save each in a file of its own.", None
-    return "", fits[0]
+    if every:
+        return "holds no fits by reader. Leave out reader= (--reader).", None
+    return f"holds results, but no fit. {_REMEDY}", None
 
 
 def _from_version_1(fit: dict[str, Any], saved: dict[str, Any]) -> dict[str, Any]:
@@ -175,25 +175,31 @@ def _curves(fit: dict[str, Any], independent: bool) -> GivenCurves:
     joint = fit.get("method") == "joint" and not lacks_curve
     regions = []
     for i, condition in enumerate(conditions):
-        df, size = (
-            checks.positive_number(condition["likelihood_df"], "df")
-            if condition["cluster_size"]
-            else np.inf,
-            condition["cluster_size"],
-        )
-        cluster_size = None if size is None else checks.positive_number(size, "cluster_size")
+        df, size = np.inf, condition["cluster_size"]
+        if size is not None:
+            df = checks.positive_number(condition["likelihood_df"], "df")
+            size = checks.positive_number(size, "cluster_size")
         thresholds, block = _thresholds(condition, fitted[i]), block_of(covariance, i)
-        regions.append(Region(model, curves[i], block, thresholds, df, joint, cluster_size))
-    digests = frozenset(() if independent else map(str, fit["case_digests"]))
-    method = CovarianceMethod(fit["covariance_method"])
-    small_sample = bool(fit["small_sample"])
+        regions.append(Region(model, curves[i], block, thresholds, df, joint, size))
+    tests = [dict(condition.get("goodness_of_fit") or ()) for condition in conditions]
+    grouped = (
+        GoodnessOfFit(name, test["statistic"], test["df"], np.float64(test["pvalue"]))
+        for name, test in zip(names, tests, strict=True)
+        if test.get("groups")
+    )
     given = GivenCurves(
-        model, small_sample, names, tuple(regions), covariance, method, Identity(None, digests)
+        model,
+        bool(fit["small_sample"]),
+        names,
+        tuple(regions),
+        covariance,
+        CovarianceMethod(fit["covariance_method"]),
+        Identity(None, frozenset(() if independent else map(str, fit["case_digests"]))),
+        (model.method,),
+        poor_fits(grouped, model.name),
     )
     # An edit to one copy of a figure must not be ignored in silence.
-    for key in (
-        ("a", "b", "V") if curves.parameter_names == ("a", "b") and not lacks_curve else ("a", "b")
-    ):
+    for key in ("a", "b", "V")[: 2 + (curves.parameter_names == ("a", "b") and not lacks_curve)]:
         agree = np.allclose(checks.numbers(fit[key], key), getattr(given, key), equal_nan=True)
         _require(agree, f"Its {key} disagrees with its curve_parameters or curve_covariance")
     return given

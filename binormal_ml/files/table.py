@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binormal_ml.arrays import Integers
+from binormal_ml.arrays import Booleans, Integers
 from binormal_ml.errors import DataError
 from binormal_ml.files.names import Options
 from binormal_ml.files.values import Column, is_number, quoted, text_of
@@ -213,6 +213,14 @@ def combined(*codes: Integers) -> Integers:
 
 def n_distinct(*codes: Integers) -> int:
     return int(combined(*codes).max(initial=-1)) + 1
+
+
+def row_of_each(group: Integers, filled: Booleans | slice = slice(0)) -> Integers:
+    """For each group a row, which is filled if any is."""
+    row, rows = np.zeros(group.max() + 1, dtype=np.intp), np.arange(len(group))
+    row[group] = rows
+    row[group[filled]] = rows[filled]
+    return row
 
 
 def first_rows(keys: Integers, counted: Any = True) -> Integers:

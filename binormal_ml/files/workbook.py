@@ -76,8 +76,9 @@ class Workbook:
         if not header:
             raise DataError(f"The sheet {name!r} is empty. Name another with {option('sheet')}.")
         source = f"{self.kind} sheet {name!r}"
-        rows = list(sheet.values())[first:]
-        return Table.from_rows(header, rows, list(sheet)[first:], source, "row")
+        rows, places = list(sheet.values())[first:], list(sheet)[first:]
+        table = Table.from_rows(header, rows, places, source, "row")
+        return table.noting(f"The data start on row {places[0]}.") if rows and first > 1 else table
 
     def _sheet(self, name: str) -> Sheet:
         with _opening():

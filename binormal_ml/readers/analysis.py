@@ -256,8 +256,9 @@ def _require_readers(panel: Panel, settings: Settings) -> None:
         return
     if len(panel.readers) == 1:
         raise DataError(
-            'One reader cannot stand for others. Use readers="fixed" (--fixed-readers), or '
-            "compare that reader's conditions with compare."
+            "One reader cannot stand for others. If the table's columns are readers, head them "
+            "'reader 1', 'reader 2' and so on. If they are one reader's conditions, use compare, "
+            'or readers="fixed" (--fixed-readers).'
         )
     raise DataError(
         f"{panel.modalities[alone.argmax()]!r} has one reader, who cannot stand for others. If it "
