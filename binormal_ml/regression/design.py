@@ -13,18 +13,15 @@ from binormal_ml.arrays import Floats, Integers
 from binormal_ml.data import checks
 from binormal_ml.errors import DataError
 from binormal_ml.regression.formulas import Part, Term
-from binormal_ml.regression.sample import (
-    CLASSES,
-    Covariate,
-    Sample,
-    cases_named,
-)
+from binormal_ml.regression.sample import CLASSES, Covariate, Sample, cases_named
 from binormal_ml.text import series
 
 MAX_COLUMNS, MAX_VALUES = 100, 50_000_000
 #: A column is collinear if those before it leave less than this share of its variance.
 _COLLINEAR = 1e-11
 Covariates = Mapping[str, Covariate]
+#: Each factor's reference level, and what each function keeps from the data, such as knots.
+Specs = dict[Any, Any]
 
 
 class Column(NamedTuple):
@@ -56,14 +53,13 @@ def _numbers(covariate: Covariate, part: Part) -> Floats:
 
 
 def _columns(
-    terms: Sequence[Term], covariates: Covariates, specs: dict[Any, Any]
+    terms: Sequence[Term], covariates: Covariates, specs: Specs
 ) -> Iterator[tuple[Column, Any]]:
-    """One formula's columns with their values, from its intercept on.
+    """One formula's columns with their values.
 
     As in R, a factor's levels are set against its reference level, if the term without that factor
-    is in the formula. `specs` has the reference levels, and what functions keep from the data.
+    is in the formula.
     """
-    yield Column("baseline"), 1.0
     present, count = [set(), *({*map(_identity, term)} for term in terms)], 0
     for term in terms:
         parts, blocks = frozenset(map(_identity, term)), []
@@ -109,7 +105,7 @@ class Design:
 
     sample: Sample
     formulas: Sequence[Sequence[Term]]
-    specs: dict[Any, Any]
+    specs: Specs
     columns: Sequence[Column]
     #: The number of columns of μ, which is the place of the intercept of ln σ.
     split: int
@@ -130,15 +126,13 @@ class Design:
     @cached_property
     def free(self) -> Floats:
         """A unit row for each coefficient that is estimated."""
-        return np.eye(2 * self.width)[[j for j in range(1, 2 * self.width) if j != self.split]]
+        return np.delete(np.eye(2 * self.width), [0, self.split], axis=0)
 
     @cached_property
     def unstandardised(self) -> Floats:
         """Rows that give, for each class, the coefficients of the columns in their own units,
         with intercepts at the columns' means."""
-        matrix = np.zeros((2, self.width, 2 * self.width))
-        matrix[0, :, : self.width] = matrix[1, :, self.width :] = self.whitening.T
-        return matrix
+        return np.array(np.split(np.kron(np.eye(2), self.whitening.T), 2))
 
     def describe(self) -> str:
         location, scale = (
@@ -149,20 +143,30 @@ class Design:
 
     def rows_at(self, covariates: Covariates, count: int) -> Floats:
         """The standardised columns at other covariates."""
-        found = [
-            each for terms in self.formulas for each in _columns(terms, covariates, self.specs)
-        ]
-        for column, values in found:
-            if not np.isfinite(values).all():
-                raise DataError(f"{column.term} is not defined at every value asked for.")
-        return (_stacked(found, count).T - self.centre) @ self.whitening.T
+        columns, matrix = _matrix(self.formulas, covariates, self.specs, count)
+        if not (defined := np.isfinite(matrix).all(axis=1)).all():
+            term = columns[defined.argmin()].term
+            raise DataError(f"{term} is not defined at every value asked for.")
+        return (matrix.T - self.centre) @ self.whitening.T
 
 
-def _stacked(columns: Sequence[tuple[Column, Any]], count: int) -> Floats:
-    matrix = np.empty((len(columns), count))
-    for row, (_, values) in zip(matrix, columns, strict=True):
-        row[:] = values
-    return matrix
+def _matrix(
+    formulas: Sequence[Sequence[Term]], covariates: Covariates, specs: Specs, count: int
+) -> tuple[list[Column], Floats]:
+    """Both formulas' columns, with a row of values for each. Each starts with its intercept."""
+    columns, rows = [], []
+    for terms in formulas:
+        for column, values in chain(
+            [(Column("baseline"), np.ones(count))], _columns(terms, covariates, specs)
+        ):
+            columns.append(column)
+            rows.append(values)
+            if (len(rows) - 2) * count > MAX_VALUES:
+                raise DataError(
+                    f"The columns times the {count:,} readings are past the limit of "
+                    f"{MAX_VALUES:,} values. Use fewer terms."
+                )
+    return columns, np.array(rows, dtype=float)
 
 
 def cells_of(term: Term, sample: Sample) -> tuple[Integers, list[str]]:
@@ -209,33 +213,24 @@ def _check_rank(products: Floats, floors: Floats, columns: Sequence[Column], amo
 def design_of(sample: Sample, formulas: Sequence[Sequence[Term]]) -> Design:
     """From the location's terms and the scale's."""
     all_terms = dict.fromkeys(term for terms in formulas for term in terms)
-    specs: dict[Any, Any] = {}
+    specs: Specs = {}
     for part in chain(*all_terms):  # a reference level holds wherever its factor appears
         if part.reference is not None:
             place = sample.covariates[name := part.variables[0]].place_of(part.reference)
             if specs.setdefault(name, place) != place:
                 raise DataError(f"The formulas give {name!r} two reference levels. Name one.")
 
-    found, count = [], len(sample.case)
-    for column, values in (
-        c for terms in formulas for c in _columns(terms, sample.covariates, specs)
-    ):
+    columns, matrix = _matrix(formulas, sample.covariates, specs, len(sample.case))
+    for column, values in zip(columns, matrix, strict=True):
         if (undefined := ~(np.abs(values) < 1e100)).any():
             raise DataError(
                 f"{column.term} is not a finite number for "
                 f"{cases_named(sample.study, sample.case[undefined])}. Correct the data, or use "
                 "another function."
             )
-        found.append((column, values))
-        if (len(found) - 2) * count > MAX_VALUES:
-            raise DataError(
-                f"The columns times the {count:,} readings are past the limit of {MAX_VALUES:,} "
-                "values. Use fewer terms."
-            )
     for term in all_terms:
         _check_levels(term, sample)
 
-    columns, matrix = [column for column, _ in found], _stacked(found, count)
     split, total = columns.index(columns[0], 1), sample.counts.sum()
     centre = matrix @ sample.weight / total
     centre[0] = centre[split] = 0

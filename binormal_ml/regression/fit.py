@@ -11,14 +11,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from scipy.special import ndtri
 
-from binormal_ml.arrays import Floats, Integers
+from binormal_ml.arrays import Floats
 from binormal_ml.data import checks
 from binormal_ml.fitting.curveset import CovarianceMethod
-from binormal_ml.fitting.results import Fit
 from binormal_ml.inference import corrections
 from binormal_ml.kernels.rows import STATUSES, Status
 from binormal_ml.regression.design import Design, cells_of, is_factor
-from binormal_ml.regression.sample import CLASSES, Sample
+from binormal_ml.regression.sample import CLASSES
 from binormal_ml.results import Method, Note, NoteKind
 
 if TYPE_CHECKING:
@@ -39,15 +38,14 @@ class LatentFit:
 
     design: Design
     status: Status
-    message: str
     log_likelihood: float
     iterations: int
     coefficients: Floats
     cutoffs: Floats
-    #: The kernel's workspace, as it was there.
-    problem: "Problem | None" = None
-    #: With no terms, the ordinary fit, from which the estimates are taken.
-    plain: Fit | None = None
+    #: The kernel's, as it was there.
+    workspace: "Problem"
+    #: Why there is no estimate.
+    fault: str = ""
     #: "expected" or "observed".
     information: str = "observed"
     small_sample: bool = False
@@ -57,13 +55,6 @@ class LatentFit:
         return self.status == Status.CONVERGED
 
     @property
-    def categories(self) -> Integers:
-        """The first of the scale's categories above each cutoff."""
-        if self.plain:
-            return self.plain.thresholds().categories
-        return np.arange(1, len(self.cutoffs) + 1)
-
-    @property
     def has_run_off(self) -> bool:
         """Whether it was on its way to a limit. A spread that shrinks toward 0 may stall on the
         way, once a few cases are fitted all but exactly."""
@@ -71,13 +62,8 @@ class LatentFit:
         far = not self.exists and np.abs(self.coefficients).max() > _FAR
         return bool(far or precision.max() > _WIDEST_RATIO * precision.min())
 
-    @property
-    def workspace(self) -> "Problem":
-        assert self.problem is not None
-        return self.problem
-
     def faults(self) -> list[Note]:
-        return [] if self.exists else [Note(NoteKind.DEGENERATE, self.message)]
+        return [] if self.exists else [Note(NoteKind.DEGENERATE, self.fault)]
 
     @property
     def covariance_method(self) -> CovarianceMethod:
@@ -108,7 +94,7 @@ class LatentFit:
             "in the smaller class.": self.exists and self.df < np.inf,
         }
         records = tuple(Method(words) for words, applies in sentences.items() if applies)
-        return (*records, corrections.LEVERAGE) if self.small_sample and self.problem else records
+        return (*records, corrections.LEVERAGE) if self.small_sample and self.exists else records
 
     @cached_property
     def inverse_information(self) -> Floats:
@@ -118,10 +104,6 @@ class LatentFit:
     @cached_property
     def covariance(self) -> Floats:
         """The inverse information for independent readings, and otherwise a sandwich."""
-        if self.plain:
-            mean, b = self.coefficients[2], np.exp(-self.coefficients[3])
-            jacobian = np.array([[0, 0], [0, 0], [1, -mean], [0, -1]]) / b
-            return jacobian @ self.plain.curve_covariance @ jacobian.T
         if not self.exists:
             return np.outer(self.coefficients, self.coefficients)
         if self.design.sample.unit is not None:
@@ -133,14 +115,12 @@ class LatentFit:
     def corrected_covariance(self) -> Floats:
         """That from which intervals and tests are made."""
         sample = self.design.sample
-        if not (self.small_sample and self.problem) or sample.pooled.units.min() == 1:
+        if not (self.small_sample and self.exists) or sample.pooled.units.min() == 1:
             return self.covariance
-        influence, leverage = self._influence, self._leverage()
-        if sample.unit is None:
-            return self.inverse_information + corrections.from_leverage(
-                influence, leverage, sample.weight
-            )
-        return influence @ influence.T + corrections.from_leverage(influence, leverage, 1.0)
+        influence, independent = self._influence, sample.unit is None
+        plain = self.inverse_information if independent else influence @ influence.T
+        weight = sample.weight if independent else 1.0
+        return plain + corrections.from_leverage(influence, self._leverage(), weight)
 
     def _expected(self) -> Floats:
         """The inverse of the expected information."""
@@ -238,17 +218,8 @@ def maximise(design: Design, coefficients: Floats, cutoffs: Floats, basis: Float
     points = np.tile(np.concatenate([coefficients, cutoffs]), (4, 1))
     status, value, iterations = regression.fit(problem, design.sample.weight.sum(), points)
     coefficients, cutoffs = np.split(points[newton.BEST].copy(), [len(coefficients)])
-    message = f"Converged in {iterations:.0f} iterations."
-    return LatentFit(
-        design,
-        STATUSES[int(status)],
-        message,
-        value,
-        int(iterations),
-        coefficients,
-        cutoffs,
-        problem,
-    )
+    status = STATUSES[int(status)]
+    return LatentFit(design, status, value, int(iterations), coefficients, cutoffs, problem)
 
 
 def _information(design: Design, problem: "Problem") -> Floats:
@@ -259,17 +230,6 @@ def _information(design: Design, problem: "Problem") -> Floats:
 
 def _inverse(design: Design, problem: "Problem") -> Floats:
     return design.free.T @ np.linalg.inv(_information(design, problem)) @ design.free
-
-
-def _degeneracy(sample: Sample) -> str:
-    """What leaves one curve undetermined leaves every regression so."""
-    if len(sample.scale.levels) < 3:
-        return "fewer than three ratings are used, which cannot fix both a and b"
-    for group in (1, 0):
-        others = np.flatnonzero(sample.counts[1 - group])
-        if not sample.counts[group, others[0] + 1 : others[-1]].any():
-            return f"no {CLASSES[group]} case is strictly inside the other class's range of ratings"
-    return ""
 
 
 def _separated_levels(design: Design) -> Iterator[str]:
@@ -313,14 +273,16 @@ def _separation(design: Design, fit: LatentFit) -> str:
 
 
 def fit_design(design: Design) -> LatentFit:
-    def failure(message: str, status: Status = Status.DEGENERATE) -> LatentFit:
-        unknown = np.full(2 * design.width, np.nan)
-        return LatentFit(design, status, message, np.nan, 0, unknown, unknown[:0])
+    def failure(fault: str, status: Status = Status.DEGENERATE) -> LatentFit:
+        unknown, unused = np.full(2 * design.width, np.nan), _problem(design, design.free, 0)
+        return LatentFit(design, status, np.nan, 0, unknown, unknown[:0], unused, fault)
 
-    if cause := _degeneracy(design.sample):
+    # What leaves one curve undetermined leaves every regression so.
+    if not (inside := corrections.cases_inside(design.sample.counts)).all():
         return failure(
-            f"The data are degenerate, whatever the covariates: {cause}. {_NO_ESTIMATE} Use "
-            "empirical curves (bml.empirical, binormal-ml empirical)."
+            f"The data are degenerate, whatever the covariates: no {CLASSES[inside.argmin()]} case "
+            f"is strictly inside the other class's range of ratings. {_NO_ESTIMATE} Use empirical "
+            "curves (bml.empirical, binormal-ml empirical)."
         )
     # Iterating toward a limit is slow, so what can be seen beforehand is looked for first.
     if not (cause := next(_separated_levels(design), "")):
@@ -334,19 +296,3 @@ def fit_design(design: Design) -> LatentFit:
     if fit.exists:
         return fit
     return failure("No maximum could be found in double precision. Use fewer terms.", fit.status)
-
-
-def without_terms(design: Design, fit: Fit) -> LatentFit:
-    """The ordinary fit, as the positives' mean a/b and log spread −ln b."""
-    (a, b), cutoffs = np.ravel(fit.curves.parameters), fit.thresholds().cutoffs
-    coefficients = np.array([0, 0, a / b, -np.log(b)])
-    return LatentFit(
-        design,
-        fit.status,
-        fit.message,
-        fit.log_likelihood,
-        fit.iterations,
-        coefficients,
-        cutoffs,
-        plain=fit,
-    )

@@ -26,7 +26,7 @@ from binormal_ml.inference.errors import Errors
 from binormal_ml.inference.estimate import Estimate
 from binormal_ml.regression.fit import LatentFit
 from binormal_ml.regression.formulas import variable_name
-from binormal_ml.regression.sample import CLASSES, Sample
+from binormal_ml.regression.sample import Sample
 from binormal_ml.results import Columns, Method, Note, NoteKind, Result
 
 #: V has four entries for each pair of curves.
@@ -68,7 +68,6 @@ class CovariateCurves(GivenCurves):
     extrapolated: Booleans = field(default_factory=lambda: np.zeros(0, dtype=bool))
     #: Why there are no curves, or which are extrapolated.
     cautions: tuple[Note, ...] = ()
-    records: tuple[Method, ...] = ()
     #: The cases, if the curves are of different readings of them, which might agree exactly.
     n_shared: float = np.inf
 
@@ -90,13 +89,8 @@ class CovariateCurves(GivenCurves):
             super().estimate_of(index),
             method="binormal regression",
             least_variance=corrections.least_variance(index, self.n_shared),
-            records=self.records,
             notes=self.cautions,
         )
-
-    @property
-    def methods(self) -> tuple[Method, ...]:
-        return self.estimate().methods
 
     def manuscript_columns(self) -> dict[str, list[str]]:
         return areas_table(self.names, [self])
@@ -175,16 +169,15 @@ def grid(sample: Sample, chosen: Columns) -> Columns:
 
 
 def _extrapolations(sample: Sample, shown: Columns) -> Iterator[tuple[Booleans, Note]]:
-    for name, values in shown.items():
-        for group in () if sample.covariates[name].levels else (0, 1):
-            low, high = sample.span(name, group)
-            if (beyond := np.clip(values, low, high) != values).any():
-                more = ", like others outside that range," * bool(beyond.sum() > 1)
-                words = (
-                    f"The {CLASSES[group]} cases have {name} from {low:g} to {high:g}, so the "
-                    f"curve at {name} = {values[beyond.argmax()]:g}{more} is an extrapolation."
-                )
-                yield beyond, Note(NoteKind.EXTRAPOLATION, words)
+    for name in sample.numbers:
+        (low, high), values = sample.overlap(name), np.array(shown[name])
+        if (beyond := (values < low) | (values > high)).any():
+            spans = [f"from {a:g} to {b:g}" for a, b in sample.spans(name)]
+            words = (
+                f"The negative cases have {name} {spans[0]}, and the positive cases {spans[1]}. A "
+                f"curve outside either range, as at {values[beyond][0]:g}, is an extrapolation."
+            )
+            yield beyond, Note(NoteKind.EXTRAPOLATION, words)
 
 
 def curves_at(fit: LatentFit, table: Columns) -> CovariateCurves:
@@ -220,6 +213,7 @@ def curves_at(fit: LatentFit, table: Columns) -> CovariateCurves:
     }
     names = [described({name: shown[name][i] for name in shown}) for i in range(count)]
     times, outside = Counter(names), list(_extrapolations(sample, shown))
+    categories = np.arange(1, len(fit.cutoffs) + 1)
     paired = any(np.ptp(each.values) for each in covariates.values() if not each.of_cases)
     return CovariateCurves(
         curve_model=BINORMAL,
@@ -234,9 +228,7 @@ def curves_at(fit: LatentFit, table: Columns) -> CovariateCurves:
                 curves[i],
                 corrected[i],
                 df=fit.df,
-                modelled=ModelledCutoffs(
-                    sample.scale, fit.cutoffs, fit.categories, *negatives[:, i]
-                ),
+                modelled=ModelledCutoffs(sample.scale, fit.cutoffs, categories, *negatives[:, i]),
             )
             for i in range(count)
         ),
@@ -323,10 +315,11 @@ class AdjustedCurve(Result):
     @cached_property
     def notes(self) -> tuple[Note, ...]:
         sample, notes = self._fit.design.sample, self._fit.faults()
-        for name, values, levels, *_ in sample.covariates.values():
-            beyond = values.clip(*sample.span(name, 0)) != values
+        for name in sample.numbers:
+            values = sample.covariates[name].values
+            beyond = values.clip(*sample.spans(name)[0]) != values
             share = np.average(beyond, weights=sample.weight * sample.truth)
-            if share > _MOST_BEYOND and not levels:
+            if share > _MOST_BEYOND:
                 words = (
                     f"In {share:.0%} of the positive cases, {name} is outside the negative cases' "
                     "range. The covariate-adjusted curve is an extrapolation for them."

@@ -31,7 +31,7 @@ from binormal_ml.inference.distributions import (
 from binormal_ml.kernels.rows import Status
 from binormal_ml.regression import predict
 from binormal_ml.regression.design import design_of
-from binormal_ml.regression.fit import LatentFit, fit_design, without_terms
+from binormal_ml.regression.fit import LatentFit, fit_design
 from binormal_ml.regression.formulas import terms_of
 from binormal_ml.regression.predict import AdjustedCurve, CovariateCurves
 from binormal_ml.regression.sample import Sample, sample_of
@@ -87,7 +87,7 @@ class Regression(Result):
     @property
     def numeric_variables(self) -> list[str]:
         """Those against which an index can be drawn."""
-        return [name for name, each in self.sample.covariates.items() if not each.levels]
+        return self.sample.numbers
 
     @property
     def status(self) -> Status:
@@ -95,7 +95,7 @@ class Regression(Result):
 
     @property
     def message(self) -> str:
-        return self._fit.message
+        return self._fit.fault or f"Converged in {self._fit.iterations} iterations."
 
     @property
     def complete(self) -> bool:
@@ -103,7 +103,7 @@ class Regression(Result):
 
     @property
     def log_likelihood(self) -> float:
-        return self._fit.log_likelihood
+        return (self._fit if self.sample.covariates else self.pooled).log_likelihood
 
     @cached_property
     def log_likelihood_without_covariates(self) -> float:
@@ -238,7 +238,13 @@ class Regression(Result):
 
     def _at(self, table: Columns) -> CovariateCurves:
         curves = predict.curves_at(self._fit, table)
-        return curves if table else replace(curves, regions=self.pooled.regions)
+        return (
+            curves
+            if table
+            else replace(
+                curves, regions=self.pooled.regions, curve_covariance=self.pooled.curve_covariance
+            )
+        )
 
     @cached_property
     def _typical(self) -> CovariateCurves:
@@ -325,7 +331,7 @@ class Regression(Result):
     def _cutoff_columns(self) -> Columns:
         if len(self.cutoffs) > MAX_SAVED_PARAMETERS:
             return {}
-        rules = list(map(self.sample.scale.rule, self._fit.categories))
+        rules = [self.sample.scale.rule(k + 1) for k in range(len(self.cutoffs))]
         return {"positive_if": rules, "cutoff": self.cutoffs}
 
     def table_columns(self) -> dict[str, Columns]:
@@ -429,14 +435,10 @@ def regress(
     study = as_study(study)
     formulas = [terms_of(location, "location", study), terms_of(scale, "scale", study)]
     design = design_of(sample_of(study, formulas, skip_missing, independent), formulas)
-    if any(formulas):
-        fit = fit_design(design)
-    else:
-        fit = without_terms(design, fit_one(design.sample.pooled, BINORMAL, information))
-    fit = replace(fit, information=information, small_sample=bool(small_sample))
+    fit = replace(fit_design(design), information=information, small_sample=bool(small_sample))
     result = Regression(location or "", scale or "", confidence_level, fit)
     if not fit.exists:
-        warnings.warn(fit.message, DegenerateWarning, stacklevel=2)
+        warnings.warn(fit.fault, DegenerateWarning, stacklevel=2)
     elif directions := result.direction_notes():
         warnings.warn(joined(directions), DirectionWarning, stacklevel=2)
     return result

@@ -108,14 +108,19 @@ class Sample:
         """Summed over the readings of each case or cluster."""
         return values if self.unit is None else np.bincount(self.unit, values).astype(np.float64)
 
-    def span(self, name: str, group: int) -> tuple[float, float]:
-        """The lowest and the highest value of a number in one class."""
-        values = self.covariates[name].values[self.truth == group]
-        return values.min(), values.max()
+    @property
+    def numbers(self) -> list[str]:
+        """The covariates that are not factors."""
+        return [name for name, each in self.covariates.items() if not each.levels]
+
+    def spans(self, name: str) -> list[tuple[float, float]]:
+        """The lowest and the highest value of a number in each class."""
+        classes = (self.covariates[name].values[own] for own in (~self.truth, self.truth))
+        return [(values.min(), values.max()) for values in classes]
 
     def overlap(self, name: str) -> tuple[float, float]:
         """The range of a number in which both classes have cases. It is reversed if empty."""
-        lows, highs = zip(self.span(name, 0), self.span(name, 1), strict=True)
+        lows, highs = zip(*self.spans(name), strict=True)
         return max(lows), min(highs)
 
     def notes(self) -> Iterator[Note]:

@@ -51,7 +51,7 @@ def test_bad_rows_are_refused(model, values, words):
 
 
 def test_extrapolation_is_flagged(model):
-    with pytest.warns(bml.ExtrapolationWarning, match="age = 120"):
+    with pytest.warns(bml.ExtrapolationWarning, match="as at 120"):
         curves = model.at(age=[60, 120], site="east")
     assert curves.extrapolated.tolist() == [False, True]
     assert {note.kind for note in curves.estimate().notes} == {"extrapolation"}
@@ -61,7 +61,9 @@ def test_extrapolation_is_flagged(model):
 def test_extrapolation_is_judged_in_each_class(narrow):
     table = frame(size=600).query(f"truth != {narrow} or age < 55")
     model, oldest = regress(table, "age"), table.query(f"truth == {narrow}")["age"].max()
-    words = f"The {('negative', 'positive')[narrow]} cases have age from .* age = 70 is"
+    words = (
+        f"{('negative', 'positive')[narrow]} cases[a-z ]* from [0-9.]+ to {oldest:g}.* at 70, is"
+    )
     with pytest.warns(bml.ExtrapolationWarning, match=words):
         assert model.at(age=[50, 70]).extrapolated.tolist() == [False, True]
     assert max(model.at().covariates["age"]) == oldest
@@ -216,14 +218,12 @@ def test_the_command_gives_the_librarys_figures(model, tmp_path):
     assert {"adjusted", "age 50, site east"} <= set(pd.read_csv(curves)["condition"])
 
 
-def test_the_command_takes_a_range_of_values(tmp_path):
-    output = run(
-        TABLE, tmp_path, "--location", "age", "--at", "age=50:50.3:0.1,70", "--json"
-    ).stdout
-    assert json.loads(output)["results"][1]["covariates"] == {"age": [50, 50.1, 50.2, 50.3, 70]}
-    for wrong in ("40:70", "70:40:10", "40:70:0", "0:1e9:1", "a:b:c", "1:nan:1"):
-        refused = run(TABLE, tmp_path, "--location", "age", "--at", f"age={wrong}")
-        assert refused.exit_code == 2 and "FROM:TO:STEP" in refused.stderr
+def test_the_command_says_how_values_are_given(tmp_path):
+    for wrong in ("age=40:70:10", "age", "age=old"):
+        refused = run(TABLE, tmp_path, "--location", "age", "--at", wrong)
+        assert refused.exit_code == 2 and (
+            "age=40,50" in refused.stderr or "numbers" in refused.stderr
+        )
 
 
 def test_the_commands_exit_codes(tmp_path):

@@ -140,10 +140,12 @@ def test_with_no_terms_it_is_the_ordinary_fit(continuous, cluster):
     study = bml.read(table, cluster=cluster)
     model, fit = bml.regress(study), bml.fit(study)
     curve = model.at()
-    assert model.log_likelihood == fit.log_likelihood
     assert_allclose([curve.a, curve.b], [fit.a, fit.b], rtol=1e-14)
     assert_allclose(curve.V, fit.V, rtol=1e-12)
-    assert_array_equal(model.cutoffs, fit.cutoffs)
+    assert_allclose(model.params, [fit.a / fit.b, -np.log(fit.b)])
+    assert model.log_likelihood == fit.log_likelihood
+    if not continuous:  # where `fit` merges no runs
+        assert_allclose(model.cutoffs, fit.cutoffs, atol=1e-8)
     assert_array_equal(curve.estimate().limits(), fit.estimate().limits())
 
 

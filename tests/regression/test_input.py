@@ -184,7 +184,7 @@ BY_AGE = np.digitize(TABLE["age"], [50, 57, 63, 70]) + 1
         ),
         (np.where(WEST, 9 + TABLE["age"], TABLE["months"] % 5), ["site"], "at least as suspicious"),
         (BY_AGE, ["age"], "at some values of 'age'"),
-        (TABLE["rating"] > 3, ["age"], "fewer than three ratings"),
+        (TABLE["rating"] > 3, ["age"], "strictly inside"),
     ],
     ids=[
         "top",
