@@ -84,7 +84,7 @@ class Samples:
         names = _distinct_names([name for part in parts for name in part.names])
         return cls(parts, names, positions(names, conditions))
 
-    @property
+    @cached_property
     def names(self) -> tuple[str, ...]:
         return tuple(self.all_names[i] for i in self.places)
 

@@ -69,12 +69,7 @@ class Analysis(click.Command):
     """A command that analyses files. Its help lists the options by group."""
 
     def __init__(self, name: str) -> None:
-        if name == "plan":
-            from binormal_ml.cli import plan
-
-            self.usage = usage.Usage(plan.HELP, plan.GROUPS, plan.SEVERAL_FILES)
-        else:
-            self.usage = getattr(usage, name.upper())
+        self.usage = getattr(usage, name.upper())
         self.groups = self.usage.groups | {"Output": shared.OUTPUT, "Reading": shared.READING}
         count, metavar = (-1, "[FILE]...") if self.usage.several_files else (1, "FILE")
         paths = click.Argument(["files"], nargs=count, metavar=metavar)

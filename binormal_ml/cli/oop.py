@@ -1,5 +1,6 @@
 """The `oop` command."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -48,17 +49,15 @@ def run(options: Options) -> Outcome:
     settings = taken(options, "cost_false_positive", "cost_false_negative", "confidence_level")
     settings |= {"slopes": options.slope or None, "prevalence": options.prevalence or None}
     settings["threshold_probability"] = options.threshold_probability or None
-    how = taken(options, "rule", "risks") | {"model": model}
-    result: Any
     if count == 1:
         inputs.refuse("with one condition", *_OWN_COSTS, "random_readers", "large_sample" * panel)
-        result = bml.optimal_points(*samples.curves, **settings, **how)
     else:
         settings |= taken(options, *_OWN_COSTS) | {"study_costs": options.study_costs or None}
-        with terminal.progress("Resampling") as progress:
-            result = bml.compare_oop(
-                *samples.curves, **settings, **how, **design, progress=progress
-            )
+    with terminal.progress("Resampling") as progress:
+        analyse: Any = bml.optimal_points if count == 1 else partial(bml.compare_oop, **design)
+        how = taken(options, "rule", "risks")
+        result = analyse(*samples.curves, model=model, progress=progress, **how, **settings)
+        result.headline()  # costs are worked out when they are first wanted
     options.model, curves = result.source.model.name, [] if panel else result.source.samples.parts
     if options.model == "empirical":
         inputs.refuse("with empirical curves", "large_sample")

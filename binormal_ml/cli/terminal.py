@@ -5,6 +5,7 @@ import errno
 import os
 import signal
 import sys
+import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -19,6 +20,10 @@ FAILED, BAD_INPUT, NO_ESTIMATE, INTERRUPTED = 1, 2, 3, 130
 _SHOW_CURSOR = "\x1b[?25h"
 _SPELLINGS = {"≥": ">=", "≤": "<=", "−": "-", "–": "-", "×": "x", "→": "->", "∞": "inf"}
 _SPELLINGS |= {"λ": "lambda", "±": "+/-", "·": "*"}
+
+
+#: For long work that has no progress bar.
+_SIGN_OF_LIFE = threading.Timer(2, lambda: say("Working. Ctrl-C stops it."))
 
 
 def _spell_out(error: Any) -> tuple[str, int]:
@@ -39,6 +44,7 @@ def say(message: str) -> None:
 
 
 def show(results: str) -> None:
+    _SIGN_OF_LIFE.cancel()
     if sys.stdout is None:
         raise OSError(errno.EBADF, "standard output is closed")
     print(results, flush=True)
@@ -56,6 +62,8 @@ def owning_the_process() -> Iterator[None]:
     sys.stderr = sys.stderr or open(os.devnull, "w")  # noqa: SIM115
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _stop_at_once)
+    if sys.stderr.isatty():
+        _SIGN_OF_LIFE.start()
     try:
         yield
     except OSError as error:
@@ -69,6 +77,8 @@ def owning_the_process() -> Iterator[None]:
     except MemoryError:
         say("Error: There is not enough memory. Analyse fewer readers or conditions at a time.")
         sys.exit(FAILED)
+    finally:
+        _SIGN_OF_LIFE.cancel()
 
 
 def _stop_at_once(*_: object) -> NoReturn:
@@ -132,6 +142,7 @@ def progress(label: str) -> Iterator[Callable[[int, int], None]]:
 
         def update(done: int, total: int) -> None:
             if not bars and done < total:
+                _SIGN_OF_LIFE.cancel()
                 bar: Any = click.progressbar(length=100, label=label, file=sys.stderr)
                 bars.append(stack.enter_context(bar))
             for bar in bars:

@@ -216,3 +216,80 @@ Repeated readings of a case get a sandwich covariance, with readers fixed.""",
         ],
     },
 )
+
+
+def _number(names: str, help: str) -> click.Option:
+    return option(names, help, "X", type=float)
+
+
+def _count(names: str, help: str) -> click.Option:
+    return option(names, help, "N", type=int)
+
+
+PLAN = Usage(
+    """Plan a study: the cases that it needs, or with --n-cases, its power.
+
+    Plan from a pilot (FILE: data, or a fit saved with --json), from an expected sensitivity,
+    specificity or AUC, or from a paper's variance components. Differences are first minus second.
+    The exit code is 3 if no number of cases is enough.
+
+    \b
+      binormal-ml plan --true-sensitivity 0.92 --width 0.1 --prevalence 0.2
+      binormal-ml plan pilot.csv --difference 0.05 --n-readers 8
+      binormal-ml plan --true-area 0.87,0.80 --correlation 0.6 --categories 5""",
+    {
+        "Goal": [
+            _number("--power", "The power to reach.  [default: 0.8]"),
+            _number("--width", "Or the width of the interval, from end to end."),
+            _number("--difference", "The true difference, with a pilot.  [default: the pilot's]"),
+            numbers(
+                "--against", "For one condition, the value to tell it from.  [default: chance]"
+            ),
+            numbers("--margin", "Show that the first is not worse by this much; 0 for no margin."),
+            *(each for each in shared.TESTING if each.name not in ("adjust", "margin")),
+        ],
+        "Design": [
+            _count("--n-readers", "The number of readers."),
+            _count("--n-cases", "The number of cases, whose power is wanted."),
+            _count("--n-negative", "Or the number of negative cases,"),
+            _count("--n-positive", "and of positive ones."),
+            _number("--negatives-per-positive", "The mix of cases.  [default: the pilot's, or 1]"),
+            _number("--prevalence", "Or the share of positives, to find the patients to enrol."),
+            option("--n-groups", "Of a split-plot study.", "N", type=int, default=1),
+            *shared.READERS,
+            flag("--fixed-cases", "Conclude about these cases only."),
+            shared.INDEPENDENT,
+            option("--standalone", "The pilot's reader or condition that is an algorithm.", "NAME"),
+            _number("--cost-per-case", "To mark the cheapest plan."),
+            _number("--cost-per-reading", "Likewise."),
+        ],
+        "Conjectures": [
+            numbers("--true-sensitivity", "Of a yes/no test, or of two: 0.92,0.85."),
+            numbers("--true-specificity", "Likewise. With both, --against and --margin take two."),
+            numbers("--true-area", "Each condition's AUC: 0.87,0.80."),
+            numbers("--b", "Each one's b.  [default: 1]"),
+            _count("--categories", "Of the rating scale.  [default: continuous]"),
+            numbers("--correlation", "Between a case's two scores; or one for each class."),
+            _number("--reader-range", "The range that holds 95% of readers."),
+            _number("--difference-range", "The same for their differences between conditions."),
+            _number("--reader-correlation", "Between two readers' scores for a case."),
+            _number("--cross-correlation", "The same, in different conditions."),
+            option(
+                "--components",
+                "A paper's: error=X,cov1=X,cov2=X,cov3=X,interaction_variance=X,n_cases=N.",
+                "LIST",
+            ),
+        ],
+        "Analysis": [
+            choice("--model", "binormal proper empirical", "As in fit or mrmc.", optional=True),
+            flag("--large-sample", "Plan for the classical tests, from V alone."),
+            *shared.INDICES,
+            *shared.RATING_INDICES,
+        ],
+        "Simulation": [
+            _count("--simulate", "Check the plan by analysing N simulated studies."),
+            option("--seed", "Of the simulated studies.", "N", type=click.IntRange(0), default=0),
+        ],
+    },
+    several_files=True,
+)

@@ -128,6 +128,7 @@ def optimal_points(  # type: ignore[misc]
     model: str | None = None,
     risks: bool | None = None,
     confidence_level: float = 0.95,
+    progress: Progress = None,
 ) -> ReaderPoints:
     """The optimal points of one or more curves, and the cutoffs to use.
 
@@ -138,7 +139,9 @@ def optimal_points(  # type: ignore[misc]
     scenarios = scenarios_of(
         slopes, prevalence, cost_false_positive, cost_false_negative, threshold_probability
     )
-    source = source_of(results, scenarios, conditions, model, rule, risks, None, "fixed", True)
+    source = source_of(
+        results, scenarios, conditions, model, rule, risks, None, "fixed", True, progress
+    )
     places = tuple(range(len(source.names)))
     return points_of(source, scenarios, places, np.zeros(len(places)), confidence_level)
 

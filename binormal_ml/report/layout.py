@@ -14,7 +14,7 @@ from binormal_ml.report.references import methods_of
 from binormal_ml.results import Columns, NoteKind, Result, filled, stacked
 
 #: Longer tables are left to CSV and frames.
-MAX_LISTED_ROWS = 102
+MAX_LISTED_ROWS, _MAX_MAIN_ROWS = 102, 1000
 _WIDEST, _LONG_CELL = 140, 28
 _WRAPPER = textwrap.TextWrapper(width=100, break_on_hyphens=False)
 _WORDS = {word.lower(): word for word in ("FPF", "TPF", "TP", "FP", "TN", "FN", "PPV", "NPV")}
@@ -78,20 +78,20 @@ class Table:
 
     def __str__(self) -> str:
         """In a table too wide for a screen, long cells wrap. If that is not enough, a table of
-        numbers goes on below, with its first column again."""
+        numbers goes on below, beside the first column that tells its rows apart."""
         cells, left = self.rows()
         if sum(max(map(len, column)) + 2 for column in zip(*cells, strict=True)) > _WIDEST:
             wrapped = ([textwrap.wrap(cell, _LONG_CELL) for cell in row] for row in cells)
             cells = [line for row in wrapped for line in zip_longest(*row, fillvalue="")]
-        first, *others = (
+        first, *others = columns = [
             [f"{cell:{'<' if side else '>'}{max(map(len, column))}}" for cell in column]
             for column, side in zip(zip(*cells, strict=True), left, strict=True)
-        )
-        parts = [[first]]
+        ]
+        parts, key = [[first]], next((each for each in columns if len({*each[1:]}) > 1), first)
         for column in others:
             width = sum(len(each[0]) + 2 for each in (*parts[-1], column))
             if width > _WIDEST and len(parts[-1]) > 1 and not all(left):
-                parts.append([first])
+                parts.append([key])
             parts[-1].append(column)
         lines = ["  ".join(row).rstrip() for part in parts for row in zip(*part, strict=True)]
         footnote = _wrapped(" ".join(self.footnote))
@@ -159,7 +159,7 @@ def main_table(result: Result, brief: bool = False) -> Table:
 def main_tables(results: Sequence[Result], brief: bool, titled: bool) -> list[Block]:
     """As few as can be: arms with the same rows go side by side, and like tables are stacked."""
     joined = _joined(_joined([main_table(result, brief) for result in results], _beside), _under)
-    return listed(table if titled else replace(table, title="") for table in joined)
+    return listed((t if titled else replace(t, title="") for t in joined), _MAX_MAIN_ROWS)
 
 
 def _joined(tables: list[Table], how: Callable[[Columns, Columns], Any]) -> list[Table]:
@@ -203,11 +203,11 @@ def notes_of(results: Sequence[Result], remarks: bool) -> list[str]:
     )
 
 
-def listed(tables: Iterable[Table]) -> list[Block]:
+def listed(tables: Iterable[Table], most: int = MAX_LISTED_ROWS) -> list[Block]:
     return [
         table
-        if len(table) <= MAX_LISTED_ROWS
-        else f"{table.title}: {len(table):,} rows, which --csv or tables() gives."
+        if len(table) <= most
+        else f"{table.title or 'The table'}: {len(table):,} rows, which --csv or tables() gives."
         for table in tables
         if len(table)
     ]

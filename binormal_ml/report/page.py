@@ -7,9 +7,9 @@ from markupsafe import Markup
 
 from binormal_ml import __version__, output
 from binormal_ml.data.study import Study
-from binormal_ml.errors import DataError
 from binormal_ml.report import figures, layout
 from binormal_ml.report.document import Document, Section, Shown, Source
+from binormal_ml.report.plots.style import require
 from binormal_ml.report.references import methods_of
 from binormal_ml.results import Result
 from binormal_ml.text import printable
@@ -39,8 +39,8 @@ def write_report(
     """
     output.require_suffix(path, [".html", ".htm"])
     output.check([path])
-    if not results or not all(isinstance(result, Result) for result in results):
-        raise DataError("Give one or more results to report, as from bml.fit or bml.compare.")
+    for result in results or [None]:
+        require(result, Result, "an analysis, such as bml.fit or bml.compare")
     sources = [] if study is None else [Source.of(study)]
     # What was made from a fit is the answer, and comes before that fit.
     drawn = {id(each) for result in results for plot in result.plots() for each in plot.subjects}

@@ -169,4 +169,5 @@ class BootstrapErrors(Errors):
         return deviations @ deviations.swapaxes(-1, -2)
 
     def loadings(self, weights: Floats) -> Floats:
-        return weights @ deviations_of(self.replicates)
+        used = weights != 0
+        return weights[used] @ deviations_of(self.replicates[..., used, :])
