@@ -38,6 +38,37 @@ def test_fit_prints_results_and_says_what_it_read_apart(run):
     assert "Their correlation" in run("fit counts.csv --full").stdout
 
 
+def test_compare_is_short_and_full_has_the_rest(run):
+    short, full = (run(f"compare paired.csv {more}").stdout for more in ("", "--full"))
+    assert len(short.splitlines()) <= 25 and short.count("−0.009 (−0.107, 0.090)") == 1
+    assert full.startswith(short)
+    for words in ("three-part", "0.8549", "Their covariance, V", "Methods."):
+        assert words in full and words not in short
+
+
+def test_a_margin_with_no_direction_is_tested_both_ways(results):
+    line = "compare paired.csv --margin 0.05"
+    both, directed = results(line)[-1], results(f"{line} --reference A")[-1]
+    assert directed["names"] == ["B", "A"] and "reverse" not in directed
+    assert both["reverse"]["pvalue"] == directed["pvalue"] != both["pvalue"]
+
+
+def test_an_auc_that_is_asked_for_is_the_only_one(run):
+    printed = run("fit counts.csv --confidence-level 0.9").stdout
+    assert "90% CI" in printed and "95%" not in printed and "1.3205" in printed
+
+
+def test_a_cutpoint_leads(run):
+    printed = run("empirical appendicitis.csv --rating wbc --cutpoint 12000").stdout
+    assert printed.startswith("With wbc ≥ 12000") and "Youden" not in printed
+
+
+def test_regress_gives_curves_at_chosen_values(results):
+    line = "regress simulated_screening.csv --location age --at age=40,70 --compare"
+    model = bml.regress(bml.read("simulated_screening.csv"), "age")
+    assert results(line)[-1]["pvalue"] == approx(bml.compare(model.at(age=[40, 70])).pvalue)
+
+
 def test_json_names_its_origin(run):
     saved = json.loads(run("fit counts.csv --json --information observed").stdout)
     assert (saved["format_version"], saved["package_version"]) == (2, bml.__version__)
@@ -110,7 +141,10 @@ def test_corroc2_input_gets_its_test(results, request_, index):
 def test_empirical_hypotheses(results, set_p):
     line = "compare p.csv --model empirical --condition A --condition B"
     assert results(f"{line} --alternative greater")[-1]["pvalue"] == approx(0.1103, abs=1e-4)
-    assert results(f"{line} --margin 0.05")[-1]["pvalue"] == approx(0.0432, abs=1e-4)
+    curves = bml.empirical(bml.read("p.csv"))
+    margin = results(f"{line} --margin 0.05")[-1]
+    assert margin["pvalue"] == bml.compare(curves, conditions=["A", "B"], margin=0.05).pvalue
+    assert "reverse" not in margin
     assert results(f"{line} --condition C")[-1]["pvalue"] == approx(0.0357, abs=1e-4)
 
 
@@ -182,7 +216,7 @@ def test_reading_options_reach_the_reader(run, results):
     Path("labels.csv").write_text("x,y\n" + "".join(f"{t},{r}\n" for t, r in rows))
     line = "empirical labels.csv --truth x --rating y --positive ill --order 1,2,3,4a,5"
     assert results(line)[0]["area"]["estimate"] == 0.875
-    assert "Warning: The area of 'y' is 0.1250" in run(f"{line} --lower-is-positive").stderr
+    assert "Warning: The AUC of 'y' is 0.125" in run(f"{line} --lower-is-positive").stderr
     areas = results("empirical appendicitis.csv --lower-is-positive-in wbc")[0]["area"]["estimate"]
     assert areas == approx([1 - 0.83875, 0.56625])
 
@@ -217,6 +251,16 @@ def test_mrmc_options(results):
         ("oop paired.csv --prevalence 0.2", "--cost-false-positive"),
         ("oop paired.csv --study-cost-difference 1", "--lambda"),
         ("mrmc paired.csv", "--fixed-readers"),
+        ("compare paired.csv --margin 0.1 --margin 0.2", "more than once"),
+        ("compare paired.csv --reference C", "'A', 'B'"),
+        ("fit counts.csv --rule tangent", "without --slope"),
+        ("fit counts.csv --scale mcclish", "without --partial-area"),
+        ("fit counts.csv --seed 1", "without --bootstrap"),
+        ("fit counts.csv --axes deviate", "without --plot"),
+        ("mrmc simulated_readers.csv --seed 1", "without --bootstrap"),
+        ("mrmc simulated_readers.csv --in-sequence", "two or more endpoints"),
+        ("mrmc simulated_readers.csv --fixed-readers --random-readers", "contradict"),
+        ("regress simulated_screening.csv --location age --at age=40:70:10", "age=40,50,60,70"),
     ],
 )
 def test_mistakes_get_a_message(run, line, message):

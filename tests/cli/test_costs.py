@@ -1,5 +1,7 @@
 """`oop` and `empirical`, from the options to the report."""
 
+from pathlib import Path
+
 import pandas as pd
 import pytest
 from pytest import approx
@@ -8,6 +10,7 @@ import binormal_ml as bml
 
 COSTS = "--cost-false-positive 500 --cost-false-negative 10000"
 STAKES = {"prevalence": 0.1, "cost_false_positive": 500, "cost_false_negative": 10_000}
+INPUTS = Path(__file__).parents[1] / "inference" / "inputs"
 PANEL = "oop simulated_readers.csv"
 
 
@@ -32,11 +35,47 @@ def test_a_panel_gives_what_the_library_does(results):
     assert direct.to_dict().items() <= practice.items()
 
 
-def test_the_answer_and_its_assumptions_come_before_the_fit(run, folder):
+def test_the_answer_comes_with_its_assumptions(run, folder):
     text = run(f"{PANEL} --reader R1 --prevalence 0.1 {COSTS} --report r.html").stdout
-    assert text.startswith("'MR' saves") and text.index("misses/1,000") < text.index("V (expected")
+    assert text.startswith("Expected cost per patient") and "covariance" not in text
     page = (folder / "r.html").read_text("utf-8")
-    assert "prevalence of 0.1, where a false positive costs 500 and a false negative 10,000" in page
+    assert "false positive costs 500 and a false negative 10,000" in page
+    assert "simulated_readers.csv, R1</h1>" in page
+
+
+@pytest.mark.parametrize("path", ["simulated_readers.csv", INPUTS / "perfect_vs_flat.csv"])
+def test_a_panels_cost_has_one_test(results, path):
+    [by_mrmc], by_oop = results(f"mrmc '{path}' --slope 1"), results(f"oop '{path}' --slope 1")[0]
+    assert [by_mrmc["differences"][0]["pvalue"]] == approx(by_oop["pvalue"])
+
+
+def test_an_empirical_cost_has_one_difference(results):
+    line = "paired.csv --model empirical --slope 1"
+    by_compare, by_oop = results(f"compare {line}")[-1], results(f"oop {line}")[-1]
+    for key in ("difference", "low", "pvalue"):
+        assert [by_compare[key]] == approx(by_oop[key])
+
+
+def test_risks_are_acted_on_at_the_threshold(results):
+    line = f"oop '{INPUTS / 'risk_models.csv'}' --prevalence 0.25 --threshold-probability 0.2"
+    curve = results(line)[-1]
+    assert curve["net_benefit1"] + curve["net_benefit2"] == approx([0.07625, 0.12875])
+    assert results(f"{line} --risks")[-1] == curve
+    assert results(f"{line} --no-risks")[-1]["difference"][0] < 0 < curve["difference"][0]
+
+
+@pytest.mark.parametrize("command", ["mrmc --slope 1", "oop --slope 1"])
+def test_two_readers_are_fixed_unless_asked(results, command):
+    line = f"{command} simulated_readers.csv --reader R1 --reader R2"
+    usual, fixed, random = (
+        results(f"{line} {flag}")[0]["pvalue"]
+        for flag in ("", "--fixed-readers", "--random-readers")
+    )
+    assert usual == fixed != random
+
+
+def test_resampled_costs_show_progress(run):
+    assert "Resampling" in run(f"{PANEL} --model empirical --slope 1").stderr
 
 
 def test_yes_no_readers_are_costed_where_they_operated(results, wide):
@@ -86,6 +125,7 @@ def test_cutoffs_are_chosen_by_each_criterion_and_marked(results, folder):
         (f"{PANEL} --prevalence 0.1 --cost-false-positive -5 --cost-false-negative 1", "positive"),
         (f"{PANEL} --method joint", "with several readers"),
         (f"{PANEL} --operated-at 3 --operated-at 4", "NAME=RATING"),
+        ("oop paired.csv --slope 1 --risks", "threshold probabilities"),
         ("oop paired.csv --fixed-readers", "several readers"),
         ("oop paired.csv --model empirical --rule tangent", "no tangent"),
         ("oop --a 1,2 --b 1,1 --V 1,0,0,0,0,1,0,0,0,0,1,0,0,0,0,1 --operated-at 3", "the data"),

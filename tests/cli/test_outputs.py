@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import click
 import pandas as pd
 import pytest
 
@@ -29,14 +30,14 @@ def test_plot_formats(run, kind, mark):
 
 def test_no_estimate_still_gives_the_account(run):
     assert "degenerate" in run("fit flat.csv --report r.html", 3).stdout
-    assert "Take note" in Path("r.html").read_text("utf-8")
+    assert '<div class="cautions">' in Path("r.html").read_text("utf-8")
 
 
 def test_csv_has_full_precision(run):
     run("fit counts.csv --large-sample --csv tables.csv --curves curves.csv")
     fit = bml.fit(bml.read("counts.csv"))
     rows = list(csv.reader(Path("tables.csv").read_text("utf-8-sig").splitlines()))
-    assert (rows[0], rows[2][:2]) == (["Estimates"], ["a", repr(fit.a)])
+    assert (rows[0], rows[2][:2]) == (["Curve parameters"], ["ratings", repr(fit.a)])
     curves = pd.read_csv("curves.csv").groupby("curve")
     point = curves.get_group("binormal").set_index("fpf").loc[0.1]
     assert list(point[["tpf", "tpf_low", "tpf_high"]]) == pytest.approx(
@@ -60,7 +61,7 @@ def test_names_stay_text(run):
 
 @pytest.mark.parametrize("charset", ["ascii", "cp1252"])
 def test_other_encodings(run, charset):
-    assert "cutoff >= 2" in run("fit counts.csv", charset=charset).stdout
+    assert "ratings >= 2" in run("empirical counts.csv --cutpoint 2", charset=charset).stdout
 
 
 @pytest.mark.parametrize(
@@ -112,11 +113,18 @@ def test_examples_never_overwrite(run):
 
 def test_every_flag_that_is_named_exists_and_is_documented():
     root, flag = Path(__file__).parents[2], r"(?<![\w-])--[a-zA-Z][a-z-]*"
-    known = {own.opts[0] for command in commands.commands.values() for own in command.params}
+    context = click.Context(commands)
+    every = [commands.get_command(context, name) for name in commands.list_commands(context)]
+    known = {
+        name for each in every for own in each.params for name in own.opts + own.secondary_opts
+    }
     known = {name for name in known if name.startswith("--")}
-    sources = "".join(path.read_text("utf-8") for path in root.glob("binormal_ml/**/*.py"))
-    assert set(re.findall(flag, sources)) - {"--help", "--slopes"} == known
-    assert known <= set(re.findall(flag, (root / "docs/command-line.md").read_text("utf-8")))
+
+    def named_in(pattern):
+        return {*re.findall(flag, "".join(path.read_text("utf-8") for path in root.glob(pattern)))}
+
+    assert named_in("binormal_ml/**/*.py") - {"--help"} == known
+    assert known - named_in("docs/*.md") <= {"--slopes"}
 
 
 @pytest.mark.parametrize(
@@ -124,12 +132,13 @@ def test_every_flag_that_is_named_exists_and_is_documented():
     [
         (["compare", "--help"], {"numpy"}),
         (["empirical", "counts.csv"], {"numba", "matplotlib", "jinja2"}),
+        (["mrmc", "simulated_readers.csv"], {"numba", "statsmodels", "numpy.f2py"}),
     ],
 )
 def test_start_up_loads_only_what_it_needs(words, unwanted):
     line = [sys.executable, "-X", "importtime", "-m", "binormal_ml", *words]
     done = subprocess.run(line, capture_output=True, encoding="utf-8", check=True)
-    loaded = set(re.findall(r"\| +(\w+)$", done.stderr, re.MULTILINE))
+    loaded = set(re.findall(r"\| +([\w.]+)$", done.stderr, re.MULTILINE))
     assert "click" in loaded and not loaded & unwanted
 
 

@@ -21,13 +21,18 @@ def test_a_replaced_output_keeps_its_permissions(run, mode):
     Path("t.csv").touch()
     os.chmod("t.csv", mode)
     os.utime("t.csv", (0, 0))
-    run("empirical counts.csv --csv t.csv")
+    run("mrmc simulated_readers.csv --csv t.csv")
     status = os.stat("t.csv")
     assert status.st_mode & 0o777 == mode and status.st_size and status.st_mtime > 0
 
 
 @pytest.mark.parametrize(
-    "ending", ["empirical counts.csv >/dev/full", "empirical counts.csv >&-", "--help >/dev/full"]
+    "ending",
+    [
+        "mrmc simulated_readers.csv >/dev/full",
+        "mrmc simulated_readers.csv >&-",
+        "--help >/dev/full",
+    ],
 )
 def test_a_full_or_closed_output_gives_one_line(ending):
     done = shell(f"{COMMAND} {ending}")
@@ -37,12 +42,12 @@ def test_a_full_or_closed_output_gives_one_line(ending):
 
 @pytest.mark.parametrize("ending", ["2>/dev/full", "2>&-"])
 def test_results_come_though_messages_cannot(ending, run):
-    done = shell(f"{COMMAND} empirical counts.csv {ending}")
-    assert (done.returncode, done.stdout) == (0, run("empirical counts.csv").stdout)
+    done = shell(f"{COMMAND} mrmc simulated_readers.csv {ending}")
+    assert (done.returncode, done.stdout) == (0, run("mrmc simulated_readers.csv").stdout)
 
 
 def test_a_reader_that_has_gone_gets_no_traceback():
-    assert "Error" not in shell(f"{COMMAND} empirical counts.csv | true").stderr
+    assert "Error" not in shell(f"{COMMAND} mrmc simulated_readers.csv | true").stderr
 
 
 def test_numba_switched_off(run):

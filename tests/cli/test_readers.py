@@ -19,16 +19,46 @@ def test_one_command_gives_the_whole_study(run, results):
     }
     assert margins == {"area": None, "sensitivity (recall)": None, "specificity (recall)": 0.05}
     assert list(result["groups"]) == ["dense", "fatty"] and len(result["interactions"]) == 3
-    assert run(f"{line} --report r.html --csv t.csv").stdout.startswith("'aided' is significantly")
+    assert run(f"{line} --report r.html --csv t.csv").stdout.startswith("AUC was higher")
     page = Path("r.html").read_text("utf-8")
-    for words in (
-        "design was fully crossed",
-        "margin for non-inferiority, 0.05",
-        "By density",
-        "Arrows",
-    ):
+    for words in ("fully crossed", "margin 5 points", "density = dense", "Arrows run"):
         assert words in page
-    assert '"specificity (recall)","aided − unaided"' in Path("t.csv").read_text("utf-8")
+    assert '"aided","unaided","specificity (recall)"' in Path("t.csv").read_text("utf-8")
+
+
+def test_each_variable_gets_its_subgroups(results):
+    line = f"mrmc {STUDY} --rating score"
+    both = results(f"{line} --by density --by experience")
+    assert both == results(f"{line} --by density") + results(f"{line} --by experience")
+
+
+def test_a_margin_stays_with_the_endpoint_that_is_named(results):
+    line = f"mrmc {STUDY} --decision recall {ALGORITHM} --matched --margin-for"
+    for name, wanted in (("specificity", 2), ("'specificity at matched'", 4), ("AUC", 0)):
+        endpoints = results(f"{line} {name} 0.05")[0]["results"]
+        assert [i for i, each in enumerate(endpoints) if each["differences"][0]["margin"]] == [
+            wanted
+        ]
+
+
+def test_an_algorithm_leaves_the_readers_comparison_alone(results):
+    line = f"mrmc {STUDY} --decision recall"
+    scores = "--standalone-file simulated_ai_scores.csv --threshold-in AI 0.5"
+    alone, beside = (results(each)[0]["results"][1] for each in (line, f"{line} {scores}"))
+    for key in ("pvalue", "adjusted_pvalue", "verdict"):
+        assert alone["differences"][0][key] == approx(beside["differences"][-1][key])
+
+
+def test_a_sequence_follows_the_order_typed(results):
+    line = f"mrmc {STUDY} --rating score --reference unaided --in-sequence"
+
+    def verdicts(endpoints):
+        return [
+            own["differences"][0]["verdict"] for own in results(f"{line} {endpoints}")[0]["results"]
+        ]
+
+    assert verdicts("--area --specificity-at 50") == ["significant", "not significant"]
+    assert verdicts("--specificity-at 50 --area") == ["not significant", "not tested"]
 
 
 def test_the_remedies_for_two_scales_lead_to_an_answer(run, results):
@@ -62,21 +92,20 @@ def test_by_gives_each_subgroup_labelled_after_a_summary(command, run, results):
     dense = [each for each in rest if each.pop("subgroup") == "density = dense"]
     alone = results(f"{line} --where density=dense")
     assert [each | {"digests": 0} for each in dense] == [each | {"digests": 0} for each in alone]
-    assert "== density = fatty ==" in run(f"{line} --by density --plot p.svg --curves c.csv").stdout
+    assert "Between subgroups" in run(f"{line} --by density --plot p.svg --curves c.csv").stdout
     assert '"density = fatty"' in Path("c.csv").read_text("utf-8")
 
 
 def test_by_keeps_several_readers_apart(run):
     printed = run(f"empirical {STUDY} --rating score --condition aided --by experience")
-    assert (
-        "== experience = junior, reader 'R5' ==" in printed.stdout and "use mrmc" in printed.stderr
-    )
+    assert "== experience = junior, R5 ==" in printed.stdout and "use mrmc" in printed.stderr
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ("--margin-for specificity 0.05", "no endpoint starts so"),
+        ("--margin-for AUC 0.05 --margin-for area 0.1", "second margin"),
         ("--decision-order no,yes", "without --decision"),
         ("--decision recall --threshold-in nobody 3", "choose one of"),
         (f"{ALGORITHM} --csv simulated_ai_scores.csv", "input"),

@@ -11,7 +11,7 @@ from matplotlib.text import Text
 
 import binormal_ml as bml
 from binormal_ml.report.figures import render
-from binormal_ml.report.presenters.base import Picture
+from binormal_ml.results import Plot
 
 SERIES = {"plot_roc": 2, "plot_oop": 1, "plot_readers": 2, "plot_forest": 2}
 
@@ -96,5 +96,5 @@ def test_text_is_legible_and_whole_at_a_journals_widths(plot, size):
 
 @pytest.mark.parametrize(("panels", "inches"), [(1, 3.5), (2, 7), (3, 7)])
 def test_files_are_one_or_two_columns_wide(paired_fit, panels, inches):
-    file = render([Picture("plot_roc", [paired_fit], "")] * panels, "png")
+    file, _ = render([("", Plot("roc", paired_fit))] * panels, "png")
     assert pyplot.imread(io.BytesIO(file)).shape[1] == 300 * inches
