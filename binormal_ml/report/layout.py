@@ -24,6 +24,7 @@ _HEADINGS = {
     "lr_positive": "LR+",
     "lr_negative": "LR−",
     "d_a": "d_a",
+    "n_cases_needed": "cases needed",
     "misses": "misses per 1,000",
     "false_alarms": "false alarms per 1,000",
     "halpern_z": "Halpern's Z",
