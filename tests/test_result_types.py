@@ -157,3 +157,9 @@ def test_it_pickles(result):
 
 def test_its_notes_are_records(result):
     assert all(isinstance(note.kind, bml.NoteKind) and note.text for note in result.notes)
+
+
+def test_its_manuscript_table_is_text_with_a_title(result):
+    table = result.manuscript_table()
+    assert len(table) and table.attrs["title"]
+    assert all(isinstance(cell, str) and "nan" not in cell for cell in table.to_numpy().ravel())

@@ -171,7 +171,7 @@ class ReaderPoints(InScenarios):
             ]
         return columns | {"beyond_data": advice.beyond_data(*self.coordinates[..., condition])}
 
-    @property
+    @cached_property
     def at_advised_cutoffs(self) -> Floats:
         """The (2, scenarios, conditions) FPFs and TPFs that were observed at the advised cutoffs.
 
@@ -229,7 +229,7 @@ class ReaderPoints(InScenarios):
         return list(words.advice(self))
 
     def _details(self, scenario: int) -> list[Row]:
-        point = self.source.means(self.coordinates)[:, scenario, self.places]
+        point = self.source.means(self.coordinates[:, scenario])[:, self.places]
         swept, advised = self.scenarios.has_range, words.advice_rows(self, scenario)
         cutoff = [row | {"": "  Advised cutoff"} for row in advised[:1]]
         return words.point_rows(self, point, not swept) + (cutoff if swept else advised)

@@ -483,7 +483,7 @@ class OOPRanking(Costs):
         return [replace(t, adjusted_pvalue=np.minimum(t.pvalue * len(tests), 1)) for t in tests]
 
     def _tests_in(self, scenario: int) -> list[Comparison]:
-        return [test for test in self._tests if self.cheapest[scenario] in test.names]
+        return [test for test in self._tests if self.names[self._leaders[scenario]] in test.names]
 
     def footnote(self) -> list[str]:
         return [*super().footnote(), _BONFERRONI.text]

@@ -14,7 +14,7 @@ from binormal_ml.arrays import Floats
 from binormal_ml.costs.scenarios import Scenarios
 from binormal_ml.costs.sources import Source
 from binormal_ml.inference.estimate import Estimate
-from binormal_ml.inference.words import Row, amount, heading, limits_key, name_of, samples, using
+from binormal_ml.inference.words import Row, amount, headings, limits_key, name_of, samples, using
 from binormal_ml.readers import words as of_readers
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ def stretches(scenarios: Scenarios, ranges: Iterable[tuple[str, float, float]]) 
 
 
 def row(name: str, result: "InScenarios", cells: Iterable[str]) -> Row:
-    return {"": name} | dict(zip(map(heading, result.names), cells, strict=True))
+    return {"": name} | dict(zip(headings(result.names), cells, strict=True))
 
 
 def point_rows(result: "InScenarios", point: Floats, errors: bool = False) -> list[Row]:

@@ -247,10 +247,11 @@ class Estimate(Result):
         if ratings and words.is_percentage(self.index):
             sizes = [int(each.class_sizes[self.index.classes[0]]) for each in ratings.conditions]
             counts = [(round(value * n), n) for value, n in zip(self.values, sizes, strict=True)]
-        row = {"": words.row_name(self.index)}
+        row, headings = {"": words.row_name(self.index)}, words.headings(self.names)
         for i in places or range(len(self.names)):
-            cell = words.cell(self.index, self.figures[at][i], counts[i] if counts else ())
-            row[words.heading(self.names[i])] = cell
+            row[headings[i]] = words.cell(
+                self.index, self.figures[at][i], counts[i] if counts else ()
+            )
         return row
 
     def manuscript_columns(self) -> dict[str, list[str]]:

@@ -58,6 +58,11 @@ def heading(condition: str) -> str:
     return name_of(condition, "Condition") + " " * (condition in ("", DIFFERENCE, P))
 
 
+def headings(conditions: Sequence[str]) -> list[str]:
+    """A lone set of ratings may have no name of its own."""
+    return ["Estimate"] if list(conditions) == ["ratings"] else list(map(heading, conditions))
+
+
 def scaled(
     index: Index, figures: Sequence[float] | Floats, nulls: Sequence[float] = ()
 ) -> tuple[float, float, float, int]:

@@ -280,7 +280,7 @@ class Cutpoints(Result):
 
     def _as_an_arm(self, first: dict[str, str], row: int) -> dict[str, list[str]]:
         rows = first | {f"  {name}": values[row] for name, values in self._cells().items()}
-        return {"": list(rows), words.heading(self.ratings.name): list(rows.values())}
+        return {"": list(rows), words.headings(self.ratings.names)[0]: list(rows.values())}
 
     def footnote(self) -> list[str]:
         prevalence = f"a prevalence of {self.prevalence:g}" if self.prevalence else "this sample"

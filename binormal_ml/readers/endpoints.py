@@ -72,11 +72,16 @@ class Endpoint:
 class MatchedIndex(RatingIndex):
     """An algorithm's curve, read off where each reader operates. `at_rating` is the readers'."""
 
-    name: ClassVar[str]
+    names: ClassVar[tuple[str, str]] = ("specificity", "sensitivity")
+
+    @property
+    def held(self) -> str:
+        """What the algorithm is made to share with the reader."""
+        return self.names[1 - self.group]
 
     @property
     def label(self) -> str:
-        return self.name + self.threshold_text
+        return f"{self.names[self.group]} at matched {self.held}{self.threshold_text}"
 
     def value(self, curve: Curve) -> Floats:
         raise DataError(f"The {self.label} is for bml.mrmc, with standalone=.")
@@ -98,14 +103,12 @@ class MatchedSensitivity(MatchedIndex):
     """A standalone algorithm's sensitivity at each reader's specificity, against the reader's."""
 
     group = 1
-    name = "sensitivity at matched specificity"
 
 
 class MatchedSpecificity(MatchedIndex):
     """A standalone algorithm's specificity at each reader's sensitivity, against the reader's."""
 
     group = 0
-    name = "specificity at matched sensitivity"
 
 
 def beside_each_reader(panel: Panel) -> Panel:
