@@ -91,10 +91,13 @@ def refusal(analysis, data, model):
 def assert_presentable(result):
     copy = pickle.loads(pickle.dumps(result))
     facts = result.to_dict()
-    assert json.loads(json.dumps(facts, allow_nan=False)) == facts == copy.to_dict()
+    text = json.dumps(facts, allow_nan=False)
+    assert json.loads(text) == facts
+    # Pickling lays arrays out anew, which can change the order of a sum and so its last digits.
+    assert copy.to_dict() == json.loads(text, parse_float=lambda x: pytest.approx(float(x), 1e-9))
     assert len(result.to_frame())
-    for text in (result.summary(), result.summary(full=True)):
-        assert not {"nan", "None"} & set(text.replace(",", " ").replace(".", " ").split()), text
+    for shown in (result.summary(), result.summary(full=True)):
+        assert not {"nan", "None"} & set(shown.replace(",", " ").replace(".", " ").split()), shown
     assert "<b>" not in result._repr_html_()
 
 
