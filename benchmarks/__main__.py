@@ -2,33 +2,20 @@
 
 import argparse
 import os
-import warnings
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
-from benchmarks import (
-    batches,
-    commands,
-    costs,
-    first_run,
-    library,
-    peers,
-    planning,
-    reader_studies,
-    regression,
-    resampling,
-)
-from benchmarks.timing import Row
+from benchmarks.groups import GROUPS, baseline_seconds, rows
+from benchmarks.timing import ROOT, Row
 
-GROUPS = {
-    group.__name__: group
-    for group in (
-        batches.studies, batches.batches, first_run.first_run,
-        library.calls, library.scores, library.readers, reader_studies.designs,
-        commands.reading, commands.commands, planning.plans, resampling.resampling,
-        regression.regressions,
-        costs.costs,
-    )
-}  # fmt: skip
+#: Libraries read these when they are loaded.
+_ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+_AVX2 = {
+    "NUMBA_CPU_NAME": "znver3",
+    "NUMBA_CPU_FEATURES": "+avx2,+fma",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
 
 
 def main() -> None:
@@ -36,17 +23,19 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=list(GROUPS), default=list(GROUPS))
     parser.add_argument("--adapter", type=Path, help="a Python file that times further peers")
     parser.add_argument("--corpus", type=Path, help="a folder of real studies and their tables")
-    parser.add_argument("--baseline", type=Path, help="another checkout, for the first run")
-    parser.add_argument("--avx2", action="store_true", help="compile for AVX2 without AVX-512")
+    parser.add_argument("--baseline", type=Path, help="a checkout of another release to time")
+    parser.add_argument("--avx2", action="store_true", help="use AVX2, but not AVX-512")
     options = parser.parse_args()
-    if options.avx2:  # Numba reads these when it is loaded, at the first fit
-        os.environ.update(NUMBA_CPU_NAME="znver3", NUMBA_CPU_FEATURES="+avx2,+fma")
-    setting = library.Setting(peers.Adapter(options.adapter), options.corpus, options.baseline)
-    warnings.simplefilter("ignore", UserWarning)
+    os.environ.update(_ONE_THREAD | (_AVX2 if options.avx2 else {}))
     print(Row.HEADING)
-    for name in options.only:
-        for row in GROUPS[name](setting):
-            print(row, flush=True)
+    for group in options.only:
+        before = {}
+        if options.baseline:
+            with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+                job = group, options.baseline.resolve(), options.corpus
+                before = fresh.submit(baseline_seconds, *job).result()
+        for row in rows(group, ROOT, options.adapter, options.corpus):
+            print(row.beside(before.get(row.job)), flush=True)
 
 
 if __name__ == "__main__":

@@ -11,14 +11,14 @@ from numpy.typing import NDArray
 from scipy.special import ndtri
 
 import binormal_ml as bml
-from benchmarks.library import Setting
+from benchmarks.library import TESTED, Setting
 from benchmarks.timing import Row, best_time
 
 Tables = NDArray[np.int64]
 
 #: RSCORE and CORROC2 take no more categories than this.
 _LEGACY_CATEGORIES = 10
-_ROUNDS = 7
+_ROUNDS = 4
 #: The area, b, the correlation and the cases in each class. The Fortran is quickest on weak curves.
 _POPULATIONS = [
     (0.55, 1.0, 0.3, 100),
@@ -77,15 +77,12 @@ def _shuffled_copies(tables: Tables, count: int) -> Tables:
 
 
 def _side_by_side(
-    stack: Tables, model: str, peer: Callable[[], float | None]
+    job: Callable[[Tables], object], stack: Tables, peer: Callable[[], float | None]
 ) -> tuple[float, float | None]:
-    """Processor seconds a table. The two take turns, so that both meet the same conditions."""
+    """Processor seconds per table. The two take turns, so that both meet the same conditions."""
     ours, theirs = [], []
     for _ in range(_ROUNDS):
-        for _ in range(2):
-            start = time.thread_time()
-            _fit(stack, model=model)
-            ours.append((time.thread_time() - start) / stack.shape[1])
+        ours.append(best_time(partial(job, stack), budget=0.02) / stack.shape[1])
         if (seconds := peer()) is not None:
             theirs.append(seconds)
     return min(ours), min(theirs, default=None)
@@ -95,28 +92,48 @@ def _fit(stack: Tables, model: str = "binormal", workers: int = 1) -> NDArray[np
     return bml.fit_many(stack[0], stack[1], model=model, workers=workers).V
 
 
+def _test(index: bml.Index, stack: Tables) -> object:
+    return bml.compare(bml.fit_many(stack[0], stack[1]), index=index).pvalue
+
+
+def _pairs(setting: Setting) -> Iterator[tuple[str, Tables, str]]:
+    """Each study's pairs that CORROC2 answers, with a remark on any others."""
+    for study, every in (_real_studies(setting, "paired") | _simulated_studies("paired")).items():
+        tables = _within_legacy_limit(every)
+        label, remark = f"{study}: {tables.shape[1]} pairs", ""
+        if (outcome := setting.adapter.time("corroc2", *tables)) and not outcome[1].all():
+            remark = f"CORROC2 has no answer for {np.count_nonzero(~outcome[1])}, left out"
+            tables = tables[:, outcome[1]]
+        yield label, tables, remark
+
+
+def tests(setting: Setting) -> Iterator[Row]:
+    """The fit and the default test, beside CORROC2's fit and its test of two areas."""
+    for study, tables, remark in _pairs(setting):
+        stack, peer = _shuffled_copies(tables, 250), partial(_corroc2_seconds, setting, tables)
+        for name, index in TESTED.items():
+            ours, theirs = _side_by_side(partial(_test, index), stack, peer)
+            yield Row(f"Fit and test of {name}, {study}", ours, "CORROC2", theirs, remark)
+
+
 def studies(setting: Setting) -> Iterator[Row]:
+    """The fit with its V."""
     legacy = setting.adapter.time
-    singles, pairs = (
-        _real_studies(setting, kind) | _simulated_studies(kind) for kind in ("single", "paired")
-    )
+    singles = _real_studies(setting, "single") | _simulated_studies("single")
     for study, tables in singles.items():
         if (tables := _within_legacy_limit(tables)).size:
             stack, peer = _shuffled_copies(tables, 20_000), partial(legacy, "rscore", *tables)
-            ours, theirs = _side_by_side(stack, "binormal", peer)
+            ours, theirs = _side_by_side(_fit, stack, peer)
             yield Row(f"Binormal, {study}: {tables.shape[1]} tables", ours, "RSCORE", theirs)
     for study, tables in singles.items():
         stack = _shuffled_copies(tables, 10_000 // tables.shape[2])
-        ours, theirs = _side_by_side(stack, "proper", partial(legacy, "proproc", *tables))
+        peer = partial(legacy, "proproc", *tables)
+        ours, theirs = _side_by_side(partial(_fit, model="proper"), stack, peer)
         yield Row(f"Proper, {study}: {tables.shape[1]} tables", ours, "PROPROC", theirs)
-    for study, tables in pairs.items():
-        tables, remark = _within_legacy_limit(tables), ""
-        if (outcome := legacy("corroc2", *tables)) and not outcome[1].all():
-            remark = f"CORROC2 has no answer for {np.count_nonzero(~outcome[1])} more"
-            tables = tables[:, outcome[1]]
+    for study, tables, remark in _pairs(setting):
         peer = partial(_corroc2_seconds, setting, tables)
-        ours, theirs = _side_by_side(_shuffled_copies(tables, 2_000), "binormal", peer)
-        yield Row(f"Paired, {study}: {tables.shape[1]} pairs", ours, "CORROC2", theirs, remark)
+        ours, theirs = _side_by_side(_fit, _shuffled_copies(tables, 2_000), peer)
+        yield Row(f"Paired, {study}", ours, "CORROC2", theirs, remark)
 
 
 def _corroc2_seconds(setting: Setting, pairs: Tables) -> float | None:
@@ -128,7 +145,8 @@ def batches(setting: Setting) -> Iterator[Row]:
     """Two threads, and tables with more categories."""
     for name, kind, count in (("tables", "single", 500_000), ("pairs", "paired", 40_000)):
         stack = _shuffled_copies(_simulated_studies(kind)["simulated, area 0.75"], count)
-        one, two = (best_time(partial(_fit, stack, workers=workers)) / count for workers in (1, 2))
+        jobs = (partial(_fit, stack, workers=workers) for workers in (1, 2))
+        one, two = (best_time(job, clock=time.perf_counter) / count for job in jobs)
         yield Row(f"`fit_many` of simulated {name} on two threads, each", two, "one thread", one)
     for size, name in ((10, "rscore"), (101, "labroc")):
         curve = bml.Population(0.8, 0.7, size).curve(grouped=True)

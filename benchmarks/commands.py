@@ -1,6 +1,7 @@
 """Reading files, and whole commands from start to exit."""
 
 import os
+import resource
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -12,8 +13,8 @@ import numpy as np
 import pandas as pd
 
 import binormal_ml as bml
-from benchmarks.library import ROOT, Setting, simulated_scores
-from benchmarks.timing import Row, best_time
+from benchmarks.library import Setting, simulated_scores
+from benchmarks.timing import ROOT, Row, best_time
 
 
 def _million_rows() -> dict[str, pd.DataFrame]:
@@ -44,19 +45,24 @@ def reading(setting: Setting) -> Iterator[Row]:
             yield Row(f"`read`, a million rows: {name}", ours, "`pandas.read_csv`", theirs)
 
 
-def _run(arguments: str, folder: Path) -> None:
+def _seconds(arguments: str, checkout: Path, folder: str) -> float:
+    """Processor time, from start to exit. The folder holds the compile cache, and any output."""
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
     subprocess.run(
-        [sys.executable, "-m", "binormal_ml", *arguments.format(folder).split()],
+        [sys.executable, "-m", "binormal_ml", *(word.format(folder) for word in arguments.split())],
         cwd=ROOT / "examples",
-        env=os.environ | {"NUMBA_CACHE_DIR": str(folder)},
+        env=os.environ | {"NUMBA_CACHE_DIR": folder, "PYTHONPATH": str(checkout)},
         capture_output=True,
         check=True,
     )
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 def commands(setting: Setting) -> Iterator[Row]:
-    with TemporaryDirectory() as name:
-        _million_rows()["wide"].to_csv(Path(name, "million.csv"), index=False)
+    """With a warm compile cache."""
+    with TemporaryDirectory() as folder:
+        _million_rows()["wide"].to_csv(Path(folder, "million.csv"), index=False)
         for arguments in (
             "--help",
             "fit counts.csv",
@@ -69,5 +75,12 @@ def commands(setting: Setting) -> Iterator[Row]:
             "compare {}/million.csv",
             "empirical {}/million.csv",
         ):
-            seconds = best_time(partial(_run, arguments, Path(name)))
+            seconds = min(_seconds(arguments, setting.checkout, folder) for _ in range(3))
             yield Row(f"`binormal-ml {arguments.replace('{}/', '')}`", seconds)
+
+
+def first_run(setting: Setting) -> Iterator[Row]:
+    for arguments in ("fit counts.csv", "compare paired.csv", "oop paired.csv --report {}/r.html"):
+        with TemporaryDirectory() as folder:
+            seconds = _seconds(arguments, setting.checkout, folder)
+        yield Row(f"`binormal-ml {arguments.replace('{}/', '')}`, empty compile cache", seconds)

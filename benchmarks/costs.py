@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from functools import partial
 
 import binormal_ml as bml
-from benchmarks.library import ROOT, Setting
-from benchmarks.timing import Row, best_time
+from benchmarks.library import Setting
+from benchmarks.timing import ROOT, Row, best_time
 
 
 def _table_and_band(study: bml.Study, model: str) -> None:
@@ -16,7 +16,7 @@ def _table_and_band(study: bml.Study, model: str) -> None:
 
 
 def _choose(ratings: bml.Ratings | bml.PairedRatings) -> None:
-    bml.empirical(ratings).cutpoints().best().columns()
+    bml.empirical(ratings).cutpoints().best().to_frame()
 
 
 def costs(setting: Setting) -> Iterator[Row]:

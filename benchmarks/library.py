@@ -12,21 +12,23 @@ import numpy as np
 
 import binormal_ml as bml
 from benchmarks import peers
-from benchmarks.timing import Row, best_time
+from benchmarks.timing import ROOT, Row, best_time
 
-ROOT = Path(__file__).parent.parent
 _PUBLISHED = json.loads((ROOT / "validation/reference/published.json").read_text("utf-8"))
 TABLE, PAIR = (
     (_PUBLISHED[name]["negative"], _PUBLISHED[name]["positive"])
     for name in ("rocfit_barnes", "corroc2_run")
 )
+#: At slope 5, a weak curve's optimum is often near a corner, which takes more work.
+TESTED = {"AUC": bml.Area(), **{f"cost at slope {k}": bml.OptimalCost(k) for k in (1, 5)}}
 
 
 @dataclass(frozen=True)
 class Setting:
     adapter: peers.Adapter
     corpus: Path | None
-    baseline: Path | None = None
+    #: Whose package is timed.
+    checkout: Path
 
 
 def calls(setting: Setting) -> Iterator[Row]:
@@ -41,6 +43,9 @@ def calls(setting: Setting) -> Iterator[Row]:
     per_table = setting.adapter.time("rscore", *np.array(TABLE)[:, np.newaxis])
     yield Row("The same", one, "RSCORE, no call overhead", per_table)
     yield Row("One paired `fit` from counts", best_time(paired), "CORROC2, likewise", per_pair)
+    for name, index in TESTED.items():
+        seconds = best_time(partial(_compare, index))
+        yield Row(f"One paired `fit`, with the default test and CI: {name}", seconds)
     sweep = best_time(lambda: bml.compare_oop(paired()).to_frame())
     yield Row("Paired counts to a 30-slope table", sweep)
     yield Row(
@@ -54,6 +59,11 @@ def calls(setting: Setting) -> Iterator[Row]:
         seconds = best_time(partial(_bootstrap, fit))
         label = f"Bootstrap of a fitted {name}, 2,000 replicates, with BCa interval"
         yield Row(label, seconds, f"2,000 {peer} fits", each and 2000 * each)
+
+
+def _compare(index: bml.Index) -> Any:
+    test = bml.compare(bml.fit(bml.PairedRatings.from_counts(*PAIR)), index=index)
+    return test.pvalue, test.confidence_interval()
 
 
 def _bootstrap(fit: Any) -> Any:
@@ -82,7 +92,7 @@ def _fit_scores(truth: Any, score: Any, model: str = "binormal") -> Any:
 
 
 def scores(setting: Setting) -> Iterator[Row]:
-    for power in (3, 5, 7, 6):
+    for power in (3, 5, 6):
         truth, first, second = simulated_scores(10**power)
         job = partial(_fit_scores, truth, first)
         single, (a, b, _) = best_time(job), job()
@@ -113,21 +123,3 @@ def scores(setting: Setting) -> Iterator[Row]:
     yield Row(
         "Paired DeLong test, 1,000,000 cases", best_time(delong), "R `pROC`", peer, _peak(delong)
     )
-
-
-def _analyse(study: Any, model: str) -> float:
-    return bml.mrmc(study, model=model).pvalue
-
-
-def readers(setting: Setting) -> Iterator[Row]:
-    if setting.corpus is not None:
-        path = setting.corpus / "vandyke.csv"
-        for model in ("empirical", "binormal", "proper"):
-            seconds = best_time(partial(_analyse, bml.read(path), model))
-            peer = setting.adapter.time("mrmcaov", str(path), model)
-            yield Row(f"`mrmc` jackknife, Van Dyke, {model}", seconds, "R `MRMCaov`", peer)
-    modalities = [bml.Population(area, 0.7, 101) for area in (0.8, 0.85)]
-    study = bml.simulate_study(*modalities, n_readers=20, n_negative=500, n_positive=500, rng=1)
-    for model in ("binormal", "proper"):
-        label = f"`mrmc` jackknife, simulated 20 readers × 2 × 1,000 cases scored 0–100, {model}"
-        yield Row(label, best_time(partial(_analyse, study, model)))

@@ -1,45 +1,44 @@
-"""Reader studies: split-plot ones beside MRMCaov and iMRMC, and very large ones."""
+"""Reader studies: real ones beside MRMCaov and iMRMC, and large simulated ones."""
 
-import tracemalloc
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 import binormal_ml as bml
 from benchmarks.library import Setting
 from benchmarks.timing import Row, best_time
-from validation.readers.populations import POPULATIONS, Sample
+
+_U = {"method": "u-statistic"}
+#: Readers, cases, categories, and the options.
+_LARGE: list[tuple[int, int, int | None, dict[str, str]]] = [
+    (20, 1000, 101, {"model": "binormal"}),
+    (20, 1000, 101, {"model": "proper"}),
+    (50, 5000, None, _U),
+    (50, 5000, None, {}),
+    (1000, 20, None, {}),
+]
 
 
-def _analyse(study: bml.Study, **options: Any) -> None:
-    result = bml.mrmc(study, **options)
-    result.means.limits()
-    result.differences[0].columns()
+def _seconds(study: bml.Study, options: dict[str, Any]) -> float:
+    return best_time(lambda: bml.mrmc(study, **options).to_frame())
 
 
-def _large(shape: tuple[int, int, int], name: str, **options: Any) -> Row:
-    sample = Sample.draw(POPULATIONS[1], shape, np.random.default_rng(1))
-    job = partial(_analyse, sample.study(np.ones(shape, dtype=bool)), **options)
-    seconds = best_time(job)
-    tracemalloc.start()
-    job()
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    size = f"{shape[1]:,} readers × {shape[0]} × {shape[2]:,} cases"
-    return Row(f"`mrmc` {name}, simulated {size}", seconds, remark=f"{peak / 1e6:.0f} MB allocated")
-
-
-def designs(setting: Setting) -> Iterator[Row]:
-    for path in sorted(setting.corpus.glob("viper_*.csv")) if setting.corpus else ():
-        study, name = bml.read(path), f"VIPER {path.stem.removeprefix('viper_')}"
-        peer = setting.adapter.time("mrmcaov", str(path), "empirical")
-        seconds = best_time(partial(_analyse, study))
-        yield Row(f"`mrmc` jackknife, {name}", seconds, "R `MRMCaov`", peer)
-        peer = setting.adapter.time("imrmc", str(path))
-        seconds = best_time(partial(_analyse, study, method="u-statistic"))
-        yield Row(f"`mrmc` U-statistics, {name}", seconds, "R `iMRMC`", peer)
-    yield _large((2, 50, 5000), "U-statistics", method="u-statistic")
-    yield _large((2, 50, 5000), "jackknife")
-    yield _large((2, 15_000, 20), "jackknife")
+def readers(setting: Setting) -> Iterator[Row]:
+    if setting.corpus is not None:
+        path = setting.corpus / "vandyke.csv"
+        for model in ("empirical", "binormal", "proper"):
+            seconds = _seconds(bml.read(path), {"model": model})
+            peer = setting.adapter.time("mrmcaov", str(path), model)
+            yield Row(f"`mrmc` jackknife, Van Dyke, {model}", seconds, "R `MRMCaov`", peer)
+        for path in sorted(setting.corpus.glob("viper_*.csv")):
+            timed, name = partial(_seconds, bml.read(path)), path.stem.replace("viper_", "VIPER ")
+            peer = setting.adapter.time("mrmcaov", str(path), "empirical")
+            yield Row(f"`mrmc` jackknife, {name}", timed({}), "R `MRMCaov`", peer)
+            peer = setting.adapter.time("imrmc", str(path))
+            yield Row(f"`mrmc` U-statistics, {name}", timed(_U), "R `iMRMC`", peer)
+    for count, cases, categories, options in _LARGE:
+        arms = [bml.Population(area, 0.7, categories) for area in (0.8, 0.85)]
+        half = cases // 2
+        study = bml.simulate_study(*arms, n_readers=count, n_negative=half, n_positive=half, rng=1)
+        label = f"`mrmc`, simulated {count:,} readers × 2 × {cases:,} cases"
+        yield Row(", ".join([label, *options.values()]), _seconds(study, options))

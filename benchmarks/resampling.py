@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 import binormal_ml as bml
-from benchmarks.library import Setting
+from benchmarks.library import Setting, simulated_scores
 from benchmarks.timing import Row, best_time
 
 SIZES = (100, 1000, 10_000, 100_000)
@@ -40,6 +40,19 @@ def _jackknife(curve: Any) -> Any:
 
 def _bootstrap(curve: Any) -> Any:
     return bml.bootstrap(curve, rng=0).confidence_interval()
+
+
+def _empirical_interval(truth: Any, score: Any) -> Any:
+    return bml.bootstrap(bml.empirical(truth, score), n_resamples=1000, rng=0).confidence_interval()
+
+
+def bootstraps(setting: Setting) -> Iterator[Row]:
+    for size in (1000, 100_000):
+        truth, score, _ = simulated_scores(size)
+        seconds = best_time(partial(_empirical_interval, truth, score))
+        label = f"CI of an empirical AUC from 1,000 resamples, {size:,} simulated scores"
+        peer = setting.adapter.time("rapidstats", truth, score, 1000)
+        yield Row(label, seconds, "`rapidstats`", peer)
 
 
 def resampling(_: Setting) -> Iterator[Row]:

@@ -3,17 +3,21 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
+ROOT = Path(__file__).resolve().parent.parent
 
-def best_time(job: Callable[[], Any], budget: float = 1.0) -> float:
-    """The fastest call in `budget` seconds, and in at least three, after one to warm up."""
-    job()
+
+def best_time(
+    job: Callable[[], Any], budget: float = 0.5, clock: Callable[[], float] = time.process_time
+) -> float:
+    """The least processor time of the calls in `budget` seconds, after one that warms up."""
     times: list[float] = []
-    while len(times) < 3 or sum(times) < budget:
-        start = time.perf_counter()
+    while len(times) < 2 or sum(times[1:]) < budget:
+        start = clock()
         job()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
@@ -30,14 +34,15 @@ class Row:
     peer_seconds: float | None = None
     remark: str = ""
 
-    HEADING = "| Job | Time | Beside | Its time | Times as fast | |\n|---|--:|---|--:|--:|---|"
+    HEADING = (
+        "| Job | Time | Over the baseline's | Beside | Its time | Times as fast | |\n"
+        "|---|--:|--:|---|--:|--:|---|"
+    )
 
-    def __str__(self) -> str:
-        beside = [self.peer, "not run" * bool(self.peer), ""]
+    def beside(self, baseline: float | None) -> str:
+        """As a line of the table."""
+        peer = [self.peer, "not run" * bool(self.peer), ""]
         if self.peer_seconds is not None:
-            ratio = self.peer_seconds / self.seconds
-            shown = (
-                f"{ratio:.0f}" if ratio > 20 else f"{ratio:.1f}" if ratio > 1 else f"{ratio:.2f}"
-            )
-            beside = [self.peer, _duration(self.peer_seconds), shown]
-        return f"| {' | '.join([self.job, _duration(self.seconds), *beside, self.remark])} |"
+            peer[1:] = _duration(self.peer_seconds), f"{self.peer_seconds / self.seconds:.3g}"
+        own = _duration(self.seconds), f"{self.seconds / baseline:.2f}" if baseline else ""
+        return f"| {' | '.join([self.job, *own, *peer, self.remark])} |"
