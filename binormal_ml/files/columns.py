@@ -3,8 +3,9 @@
 Whatever these leave open is asked, in one message.
 """
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 
 import numpy as np
@@ -20,10 +21,13 @@ from binormal_ml.files.values import SHORT_SCALE, texts
 #: How a message of questions ends.
 ANSWER = "Add your answers to the call or the command."
 _MOST_SHOWN = 60
+_DATE = re.compile(r"\d{4}-\d\d-\d\d\b|\d\d?([-/.])\d\d?\1\d{4}\b")
 _ROLES = ("truth", "rating", "call", "case", "reader", "condition", "cluster", "count")
 _NO_TRUTH = (
     "Name any other column with truth= (--truth). If the truth is kept apart, give truth_file= "
     "(--truth-file) or truth_sheet= (--truth-sheet).",
+    "If each class has a column of its own scores, put them in one, with a column for the truth. "
+    "If the first line holds data, add a line of column names.",
     "For counts, use one row per category, with the columns rating, negative and positive, and "
     "reader or condition if there are several. Or name such columns with rating= (--rating), "
     "positive= (--positive), and negative= (--negative) or, for totals, count= (--count).",
@@ -279,7 +283,8 @@ class _Columns:
         headed, groups = names.readers_and_conditions(found + calls), defaultdict(list)
         for name in found:
             groups[headed.get(name, [name])[0]].append(name)
-        alike = [n for n in found if names.is_abbreviation(n) and not self.is_call(n)]
+        alike = [n for n in found if names.is_abbreviation(n) and not n.endswith("ID")]
+        alike = [name for name in alike if not self.is_call(name)]
         together = len(alike) > 1 and not (headed or self.are_class_scores(alike))
         answers = [option("rating", alike)] * together
         for group in groups.values():
@@ -289,8 +294,7 @@ class _Columns:
                 answers += [
                     f"If it is confidence in a call: {plain} with {option('call', {call: label})}"
                     for call in ([] if group[1:] else calls)
-                    for known in [self.table[call].as_calls({}, [])]
-                    for label in (known[1][1:] if known else texts(self.table[call].labels))
+                    for label in self.positive_calls(call)
                 ] or [f"If it is confidence in each reader's call, add {option('call')} for each."]
                 answers.append(f"If it runs from surely negative to surely positive: {plain}")
             elif column.kind != "text" or self.is_call(name):
@@ -302,6 +306,13 @@ class _Columns:
             "class, name the positive class's.",
             answers,
         )
+
+    def positive_calls(self, name: str) -> Sequence[str]:
+        """The values of a column of calls that may be the positive one."""
+        column = self.table[name]
+        if known := column.as_calls({}, []):
+            return known[1][1:]
+        return texts(list({*column.labels} & {*self.options.positive} or column.labels))
 
     def find_count(self, rated: list[str]) -> list[str]:
         """In a table of counts, each class lists each category once."""
@@ -338,6 +349,8 @@ class _Columns:
         table, roles = self.table, self.roles
         spare = self.spare("description score rating?") + roles["perhaps the truth"]
         spare = [name for name in spare if 1 < table[name].size < len(table)]
+        if any(table[name].codes.min() < 0 for name in roles["reader"] + roles["condition"]):
+            return  # these empty cells are reported with the rows' other faults
         for case in roles["case"]:
             first = first_rows(table.keys(roles, "case"), table[case].codes >= 0)
             if len(again := np.flatnonzero(first != np.arange(len(table)))):
@@ -394,8 +407,11 @@ class _Columns:
         """Whether a column may be a repeating id of patients or, without ids, of readers."""
         table, roles, column = self.table, self.roles, self.table[name]
         is_id = says(name, "case? split reader reader? condition condition?") or name.endswith("ID")
-        explained = says(name, "description? measure") or any(
-            names.are_a_series([name, rated]) for rated in roles["rating"]
+        dated = _DATE.match(str(column.labels[0]))
+        explained = (
+            dated
+            or says(name, "description? measure")
+            or any(names.are_a_series([name, rated]) for rated in roles["rating"])
         )
         if (
             (explained and not is_id)

@@ -61,7 +61,8 @@ _MEANINGS = {
     "part": rf"({_PARTS}).*",
     "observer": rf"(subject|subj|participant){_ID}",
     "split": _containing("split|subset|partition") + "|(data ?)?set",
-    "description": rf"(?!{_containing(_SCORES)}$)(years?( .*)?|name|fold|resample|trial{_ID}|block{_ID}|"
+    "description": rf"(?!{_containing(_SCORES)}$)(years?( .*)?|name|fold|resample|"
+    + rf"(trial|block){_ID}|"
     + _containing(
         "age|sex|gender|race|ethnicity|site|cent(er|re)|hospital$|date|dob|birth|experience|type|"
         "notes?|remarks?|comments?|description"
@@ -79,7 +80,8 @@ _MEANINGS = {
 _ABBREVIATION = re.compile(r"([A-Z]|[A-Z]{2,}[-\da-z]*)([ _-][A-Z\d]+)*\s*(\(.*\)|\[.*\])?")
 _READER = re.compile(
     rf"(?i:{_READERS})([ _.#-]*(\d+|[A-Z](?![A-Za-z]))|[ _.-]+[a-z](?![a-z]))"
-    r"|\bDr[ _.]+[A-Z]\w*?(?![^\W_])|((?<![A-Za-z])|(?<=[a-z])(?=R))(?i:r|rdr?|rad|obs|dr)[ _.-]?\d+"
+    r"|\bDr[ _.]+[A-Z][^\W_]*"
+    r"|((?<![A-Za-z])|(?<=[a-z])(?=R))(?i:r|rdr?|rad|obs|dr)[ _.-]?\d+"
 )
 _OPTIONS = {"reader": "reader_column", "condition": "condition_column"}
 

@@ -35,7 +35,8 @@ from binormal_ml.files.values import Column, natural_key, suspected_codes, texts
 MAX_CELLS = 100_000
 # Cells such as 4a, 3 mm and "not detected" are results, and leaving them out would bias the curve.
 _RESULT = re.compile(
-    r"(?i)\d|\bn\.?d\b|detect|trace|below|above|neg|pos|\b(b[dlq]{2}|[lu]?lo[dq])\b"
+    r"(?i)\d|\bn\.?d\b|detect|determ|quantif|equivoc|trace|below|above|low|high|range|neg|pos|"
+    r"\b(b[dlq]{2}|[lu]?lo[dq]|oor)\b"
 )
 _DIRECTION = "higher_is_positive= (--lower-is-positive)"
 

@@ -194,8 +194,11 @@ def find_header(rows: Sequence[list[str]], options: Options) -> tuple[list[str],
         below = [(i, cell) for i, cell in enumerate(lower) if cell]
         if "" in upper and len(set(lower) - {""}) < len(below) == sum(uses[c] for c in below):
             spread: Iterable[str] = accumulate(upper, lambda before, cell: cell or before)
-            joined = list(map(" ".join, zip_longest(spread, lower, fillvalue="")))
-            if len(set(joined)) == len(joined) and not any(map(is_number, lower)):
+            joined = [
+                f"{over} {under}" if under else own
+                for own, over, under in zip_longest(upper, spread, lower, fillvalue="")
+            ]
+            if len(set(joined) - {""}) >= len(below) and not any(map(is_number, lower)):
                 return joined, top + 2, most[0]
     return header, best + 1, most[0]
 

@@ -33,7 +33,7 @@ _NUMBER = {
     )
     for mark, group in (".,", ",.")
 }
-_LIMIT = re.compile(r"^[<>≤≥]=?\s*(?=[-+.,]?\d)")
+_LIMIT = re.compile(r"^[<>≤≥≦≧]=?\s*(?=[-+.,]?\d)")
 _UNIT = re.compile(r"(?<=\d)\s*[^\W\d_][^\d]*$")
 _MOST_SORTED = 10_000  # more labels than this are ids, whose order is of no use
 
@@ -135,8 +135,8 @@ class Column:
         """-1 for a cell such as <5 or <LOD, 1 for one such as >800, and 0 for the rest."""
         if self.cells.dtype.kind in "biuf":
             return np.zeros(len(self.cells), dtype=np.int8)
-        signs = [text_of(label)[0] for label in self.labels]
-        return np.array([*((sign in ">≥") - (sign in "<≤") for sign in signs), 0])[self.codes]
+        signs = [label[0] for label in texts(self.labels)]
+        return np.array([*((sign in ">＞≥≧") - (sign in "<＜≤≦") for sign in signs), 0])[self.codes]
 
     @cached_property
     def _parsed(self) -> tuple[Floats, Booleans]:
