@@ -313,7 +313,9 @@ def _simes(tests: list[Test]) -> Test:
     """
     pvalues = np.sort([test.pvalue for test in tests])
     overall = np.min(pvalues * len(tests) / np.arange(1, len(tests) + 1))
-    return min(tests, key=lambda test: test.pvalue)._replace(pvalue=float(overall))
+    return min(tests, key=lambda test: test.pvalue)._replace(
+        pvalue=float(overall), combined="Simes's test"
+    )
 
 
 @dataclass(frozen=True)
@@ -343,7 +345,7 @@ def _same_curve(curves: CurveSet, places: list[int]) -> Test:
     # Near the edge of the proper model, V can correlate the two almost perfectly. Bonferroni's
     # rule does not depend on that correlation.
     best = min((joint_test([part], places) for part in parts), key=lambda test: test.pvalue)
-    return best._replace(pvalue=min(count * best.pvalue, 1.0))
+    return best._replace(pvalue=min(count * best.pvalue, 1.0), combined="Bonferroni's test")
 
 
 def _whole_curves(

@@ -80,8 +80,10 @@ def counted(count: int, noun: str) -> str:
 
 
 def series(words: Iterable[str]) -> str:
-    """Such as "CT, MR and PET"."""
-    *others, last = list(words) or [""]
+    """Such as "CT, MR and PET". Items that hold commas are parted by semicolons."""
+    *others, last = items = list(words) or [""]
+    if any(", " in item for item in items):
+        return "; ".join([*others, "and " * bool(others) + last])
     return f"{', '.join(others)} and {last}" if others else last
 
 

@@ -244,6 +244,14 @@ def test_a_number_as_the_reference_means_the_same_in_every_analysis():
     assert bml.compare(frame.query("reader == 'R1'"), reference=1).names == ("2", "1")
 
 
+def test_a_regressions_curves_are_not_called_observed_and_simes_test_is_named(example):
+    model = bml.regress(example("simulated_screening"), location="age + density")
+    curves = model.at(age=[50, 60], density=["dense", "fatty"])
+    assert "Simes's test, p" in bml.compare(curves).headline()[0]
+    costs = bml.compare_oop(curves, slopes=1).conclusion
+    assert "the modelled cost" in costs and "observed cost" not in costs and "; and " in costs
+
+
 def test_a_cutoff_is_stated_as_it_was_given():
     marker = bml.empirical(bml.read(EXAMPLES / "appendicitis.csv", rating="wbc"))
     assert marker.cutpoints().at(9999).conclusion.startswith("With wbc ≥ 9999 as positive")

@@ -95,11 +95,17 @@ def _advised(points: "ReaderPoints", place: int) -> tuple[Floats, Floats, list[s
     return point[:, place], scenarios.measured(cost, points.study_costs[:, None])[:, place], cutoffs
 
 
+def _seen(points: "ReaderPoints") -> str:
+    """Nothing was observed on the curve that a regression gives for some covariates."""
+    curves = points.source.curves
+    return "modelled" if curves and curves.regions[0].modelled else "observed"
+
+
 def advice_rows(points: "ReaderPoints", place: int) -> list[Row]:
     point, values, cutoffs = _advised(points, place)
     amounts = (amount(points.measured.index, value) for value in values)
     rows = [
-        row("Observed at the advised cutoff", points, cutoffs),
+        row(f"{_seen(points).capitalize()} at the advised cutoff", points, cutoffs),
         row(f"  {measure(points.scenarios).capitalize()}", points, amounts),
         *point_rows(points, point),
     ]
@@ -114,12 +120,13 @@ def advice(points: "ReaderPoints") -> Iterator[str]:
     _, values, cutoffs = _advised(points, 0)
     amounts = (amount(optima.index, value) for value in values)
     parts = map("{} {} ({})".format, amounts, map(using, points.names), cutoffs)
-    yield f"At the advised cutoffs, the observed {measure(scenarios)} was {text.series(parts)}."
+    seen = _seen(points)
+    yield f"At the advised cutoffs, the {seen} {measure(scenarios)} was {text.series(parts)}."
     best, observed = scenarios.sign * optima.values[0], scenarios.sign * values
     if observed[best.argmin()] > observed.min():
         yield (
             f"The two disagree: the {optima.index.noun} favours {names[best.argmin()]}, but that "
-            f"observed at the advised cutoffs favours {names[observed.argmin()]}."
+            f"{seen} at the advised cutoffs favours {names[observed.argmin()]}."
         )
     for name in points.names:
         table = points.by_condition()[name]

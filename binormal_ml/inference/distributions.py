@@ -33,6 +33,8 @@ class Test(NamedTuple):
     df: float
     pvalue: Values
     error_df: float = np.inf
+    #: Where the p-value is of several tests together, and not the statistic's own: by what method.
+    combined: str = ""
 
     @classmethod
     def chi_square(cls, statistic: float, df: float, error_df: float = np.inf) -> Self:
@@ -53,6 +55,8 @@ class Test(NamedTuple):
 
     def describe(self) -> str:
         """As a sentence has it: "F = 9.22 on 1 and 33.5 df, p = 0.0046"."""
+        if self.combined:
+            return f"{self.combined}, {p_text(self.pvalue)}"
         test = f"chi-square = {self.statistic:.2f} on {self.df:.3g}"
         if np.isfinite(self.error_df):
             test = f"F = {self.statistic / self.df:.2f} on {self.df:.3g} and {self.error_df:.1f}"
