@@ -246,7 +246,7 @@ def test_a_number_as_the_reference_means_the_same_in_every_analysis():
 
 def test_a_regressions_curves_are_not_called_observed_and_simes_test_is_named(example):
     model = bml.regress(example("simulated_screening"), location="age + density")
-    curves = model.at(age=[50, 60], density=["dense", "fatty"])
+    curves = model.at(age=[50, 60, 60], density=["dense", "dense", "fatty"])
     assert "Simes's test, p" in bml.compare(curves).headline()[0]
     costs = bml.compare_oop(curves, slopes=1).conclusion
     assert "the modelled cost" in costs and "observed cost" not in costs and "; and " in costs
