@@ -289,6 +289,9 @@ class OptimalCost(Index):
         return np.minimum(self.slope - 1.0, 0.0) if self.rule == "minimum" else self.slope
 
     def value(self, curve: Curve) -> Floats:
+        if isinstance(curve, BinormalCurve) and self.rule == "minimum":  # twice as fast
+            fpf, tpf = curve.point(curve.tangent(self.slope))
+            return np.fmin(self.slope * fpf - tpf, self.ceiling) + 0 * curve.a
         fpf, tpf = curve.optimum(self.slope, self.rule)
         return self.slope * fpf - tpf
 

@@ -210,12 +210,13 @@ def _fit_chunk(
     fits: TableFits | PairFits
     if kept.ndim == 3:
         counts = kept.astype(np.float64)
-        fits = model.fit_tables(counts, information, cutoffs=False, batch=True)
+        fits = model.fit_tables(counts, information, batch=True, into=rows[chunk])
     else:
         counts = np.zeros(np.add(kept.shape, (0, 0, 1, 1)))  # with none unread
         counts[..., :-1, :-1] = kept
         first, second = joint.fit_margins(counts, model, information)
         fits = joint.fit_pairs(counts, first, second, model, information, batch=True)
+        rows[chunk] = fits.rows
     # A table with an empty class is among those that have no curve.
     lacking = np.flatnonzero(~fits.has_curve)
     totals = counts[:, lacking].sum(axis=tuple(range(2, counts.ndim)))
@@ -223,5 +224,4 @@ def _fit_chunk(
         table = np.argmin(totals.min(axis=0))
         name = f"The counts of table {chunk.start + lacking[table]}"
         checks.both_classes(totals[0, table], totals[1, table], name)
-    rows[chunk] = fits.rows
     return kept

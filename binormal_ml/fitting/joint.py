@@ -32,7 +32,7 @@ def obstacle(pair: PairedRatings, model: Model) -> str:
 
 def is_possible(model: Model, *categories: Integers) -> Booleans:
     """Whether pairs whose conditions use so many categories can be fitted jointly."""
-    return (np.max(categories, axis=0) <= MAX_CATEGORIES) & model.regular
+    return (np.maximum(categories[0], categories[-1]) <= MAX_CATEGORIES) & model.regular
 
 
 def margins(tables: Floats) -> tuple[Floats, Floats]:
@@ -72,7 +72,7 @@ def fit_pairs(
     summed = alone | np.isinf(fits.log_likelihood)
     fits.log_likelihood[summed] = (first.log_likelihood + second.log_likelihood)[summed]
 
-    edge = np.flatnonzero(alone | fits.ended(Status.BOUNDARY))
+    edge = (alone | fits.ended(Status.BOUNDARY)).nonzero()[0]
     if len(edge):
         V = _sandwich(tables[:, edge], first[edge], second[edge], model, information)
         fits.covariance[edge] = V

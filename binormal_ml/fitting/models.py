@@ -112,10 +112,12 @@ class Model(CurveModel):
         merge_runs: bool = False,
         cutoffs: bool = True,
         batch: bool = False,
+        into: Floats | None = None,
     ) -> TableFits:
-        """Fit (2, n, K) counts."""
+        """Fit (2, n, K) counts, `into` given rows of results or new ones."""
         _, tables, size = counts.shape
-        fits = TableFits.empty(tables, max(size + 1, 2) if cutoffs else 2)
+        width = max(size + 1, 2) if cutoffs else 2
+        fits = TableFits.empty(tables, width) if into is None else TableFits(into)
         fit, options = kernel(self.likelihood).fit, (merge_runs, information == "observed")
         space = self._workspace(size, batch and size <= _MAX_PACKED_CATEGORIES)
         if fit(kernel_input(counts), *options, fits.rows, space) and self.regular:

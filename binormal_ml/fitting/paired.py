@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
@@ -108,8 +109,9 @@ class PairedFit(Fitted):
     @cached_property
     def cutoffs(self) -> tuple[Floats, ...]:
         """An array for each condition, on the latent axis."""
-        sizes = [len(fit.cutoffs) for fit in self]
-        return tuple(np.split(self.params[len(self.params) - sum(sizes) :], np.cumsum(sizes)[:-1]))
+        ends = [*accumulate([len(fit.cutoffs) for fit in self], initial=0)]
+        cutoffs = self.params[len(self.params) - ends[-1] :]
+        return tuple(cutoffs[start:end] for start, end in pairwise(ends))
 
     @property
     def covariance_method(self) -> CovarianceMethod:
@@ -127,8 +129,8 @@ class PairedFit(Fitted):
         influences = [fit.influence(m) for fit, m in zip(self, leading, strict=True)]
         covariance = sandwich.covariance(self.ratings.conditions, self.ratings.cases, influences)
         if self.faults():  # each of the other fits is kept as it is
-            ends = np.cumsum([0, *leading])
-            for fit, start, end in zip(self, ends, ends[1:], strict=False):
+            spans = pairwise(accumulate(leading, initial=0))
+            for fit, (start, end) in zip(self, spans, strict=True):
                 block = fit.curve_covariance if end - start == 2 else fit.covariance
                 covariance[start:end, start:end] = block
         return covariance

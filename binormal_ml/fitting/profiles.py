@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from binormal_ml.arrays import Floats, Integers, Values
 from binormal_ml.curves.geometry import ModelCurve
@@ -16,8 +16,6 @@ from binormal_ml.kernels.rows import EDGE, POINTS
 
 #: An index's slope is that around the 95% contour, with a fading share of those outside it.
 _WEIGHTS = np.exp(-(LEVELS**2) / 2) * (LEVELS[USUAL] <= LEVELS)
-#: In logits, from one point of a contour to the next. More than this is a kink.
-_MOST_BEND = 0.4
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,15 +38,12 @@ class Profile:
         """The index as a share of its range, if it has one."""
         with np.errstate(all="ignore"):
             values = self.index.value(curves)
-        if self.span is None:
-            return values.clip(-1e100, 1e100)
-        return ((values - self.index.bounds[0]) / self.span).clip(1e-10, 1 - 1e-10)
+        return values if self.span is None else (values - self.index.bounds[0]) / self.span
 
     def _extremes(self, shares: Floats) -> Floats:
         """For each contour, minus its least logit and its greatest. Both rise with the radius."""
-        logits, bend = (shares, np.inf) if self.span is None else (logit(shares), _MOST_BEND)
-        found = np.empty((shares.size // POINTS, 2))
-        kernel("contours").extremes(logits.ravel().reshape(-1, POINTS), bend, found)
+        found, rows = np.empty((shares.size // POINTS, 2)), shares.ravel().reshape(-1, POINTS)
+        kernel("contours").extremes(rows, self.span is not None, found, np.empty(POINTS))
         return found.reshape(*shares.shape[:-1], -1, 2)
 
     def _at(self, radii: Floats, tables: Integers) -> Floats:
@@ -67,7 +62,7 @@ class Profile:
         offsets, scatter = self.regions.spread
         values = self._on_grid.reshape(*self._on_grid.shape[:-1], -1, len(LEVELS), POINTS)
         rises = _WEIGHTS @ (values - values[..., :1])
-        moments = np.einsum("...tp,tpm->...tm", np.where(np.isnan(rises), 0, rises), offsets)
+        moments = np.einsum("...tp,tpm->...tm", np.where(np.isfinite(rises), rises, 0), offsets)
         # The least-squares plane, but for a positive factor: the adjugate stands for the inverse.
         slope = np.einsum("tmn,...tn->...tm", scatter[:, ::-1, ::-1] * [[1, -1], [-1, 1]], moments)
         return slope / (np.abs(slope).sum(axis=-1, keepdims=True) + 1e-300)

@@ -15,7 +15,6 @@ from scipy.special import ndtri
 
 from binormal_ml.arrays import Booleans, Floats, Integers, Values
 from binormal_ml.curves.geometry import ModelCurve
-from binormal_ml.curves.indices import Area
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.scale import Scale
 from binormal_ml.fitting.models import Model, kernel, kernel_input
@@ -41,7 +40,9 @@ def block_of(covariance: Floats, condition: int) -> Floats:
 
 def cell_shares(curve: ModelCurve, cutoffs: Floats) -> Floats:
     """The share of each class, along a first axis, that a curve expects between its cutoffs."""
-    return np.maximum(-np.diff(curve.point(cutoffs), prepend=1, append=0), 0)
+    above = np.array(curve.point(cutoffs))
+    every = np.ones((*above.shape[:-1], 1))
+    return np.maximum(np.concatenate([every, above], -1) - np.concatenate([above, 0 * every], -1), 0)
 
 
 def padded(arrays: Sequence[Floats], filler: float) -> Floats:
@@ -201,7 +202,7 @@ class Regions:
     def area_effect(self) -> Values:
         if self.implied_covariance is None:
             return 1.0
-        return self.design_effect(Area().gradient(self.curves))
+        return self.design_effect(self.jacobian[:, 0])
 
     def radii(self, deviates: Values) -> Floats:
         """A row for each region: the root deviances that stand for some normal deviates."""
@@ -277,7 +278,7 @@ class Regions:
 
     @cached_property
     def jacobian(self) -> Floats:
-        """Of each curve's coordinates."""
+        """Of each curve's coordinates, of which the first rises with its area."""
         return self.curves.jacobian("coordinates")
 
 

@@ -103,7 +103,7 @@ class Fitted(CurveSet):
         for fit in self.marginals:
             if not (self.curve_model.regular and fit.has_curve):
                 notes += direction_notes([fit.ratings], [fit.empirical_area])
-            elif fit.params[0] < 0:
+            elif fit._maximum.params[0] < 0:
                 notes += direction_notes([fit.ratings], fit.curves.area())
         return notes
 

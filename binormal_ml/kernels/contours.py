@@ -6,13 +6,15 @@ import numpy as np
 
 from binormal_ml.arrays import Floats, Integers
 from binormal_ml.kernels.compiler import entry, inline, kernel
-from binormal_ml.kernels.normal import clip, larger, smaller
+from binormal_ml.kernels.normal import clip, larger, log, smaller
 from binormal_ml.kernels.rows import POINTS, SLICES, Survey
 
 _ACROSS = (1 - np.cos(np.pi * (np.arange(SLICES) + 0.5) / SLICES)) / 2
 _STOPS, _NODES = 161, 14
 #: A degenerate table's best curves are those within this root deviance of the highest likelihood.
 _FLAT_TOP = 0.1
+#: In logits, from one point of a contour to the next. More than this is a kink.
+_MOST_BEND = 0.4
 
 
 def empty_survey(tables: int) -> Survey:
@@ -132,15 +134,18 @@ def trace(
 
 
 @entry
-def extremes(values: Floats, most_bend: float, found: Floats) -> None:
+def extremes(values: Floats, as_logits: bool, found: Floats, row: Floats) -> None:
     """Fill (contours, 2) with minus the least value around each contour, and the greatest.
 
     Between two points it follows a parabola, unless that would bend too much to be trusted.
     NaN is passed over.
     """
-    last = POINTS - 2
+    last, most_bend = POINTS - 2, _MOST_BEND if as_logits else math.inf
     for i in range(len(values)):
-        row = values[i]
+        for j in range(POINTS):
+            share = clip(values[i, j], 1e-10, 1.0 - 1e-10)
+            logit = log(share / (1.0 - share)) + 0.0 * share
+            row[j] = logit if as_logits else clip(values[i, j], -1e100, 1e100)
         low, high, y, ahead = math.inf, -math.inf, row[last - 1], row[last]
         rise, bend = ahead - y, ahead - 2.0 * y + row[last - 2]
         for j in range(last + 1):

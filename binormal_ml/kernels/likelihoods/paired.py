@@ -173,27 +173,12 @@ def _add_score(
     system: Floats, places: tuple[int, ...], score: tuple[Real, ...], count: Real, weight: Real
 ) -> None:
     """Add count · score to the gradient, and weight · score · scoreᵀ to the lower triangle."""
-    z, x0, x1, y0, y1 = places
-    by_z, by_x0, by_x1, by_y0, by_y1 = score
-    gradient = system[len(system) - 1]
-    gradient[z] += count * by_z
-    _add_two(gradient, x0, x1, count, by_x0, by_x1)
-    _add_two(gradient, y0, y1, count, by_y0, by_y1)
-    system[z, z] += weight * by_z * by_z
-    _add_two(system[x0], z, x0, weight * by_x0, by_z, by_x0)
-    system[x1, z] += weight * by_x1 * by_z
-    _add_two(system[x1], x0, x1, weight * by_x1, by_x0, by_x1)
-    _add_two(system[y0], z, y0, weight * by_y0, by_z, by_y0)
-    _add_two(system[y0], x0, x1, weight * by_y0, by_x0, by_x1)
-    system[y1, z] += weight * by_y1 * by_z
-    _add_two(system[y1], x0, x1, weight * by_y1, by_x0, by_x1)
-    _add_two(system[y1], y0, y1, weight * by_y1, by_y0, by_y1)
-
-
-@inline
-def _add_two(row: Floats, i: int, j: int, factor: Real, at_i: Real, at_j: Real) -> None:
-    row[i] += factor * at_i
-    row[j] += factor * at_j
+    for m in range(len(places)):
+        system[len(system) - 1, places[m]] += count * score[m]
+        weighted = weight * score[m]
+        for n in range(len(places)):
+            if n <= m:
+                system[places[m], places[n]] += weighted * score[n]
 
 
 @inline
