@@ -83,11 +83,14 @@ def each_reader(options: Options, analyse: Callable[[Any, Study], Iterator[Secti
     study, source = inputs.read_study(options.files[0], options)
     sections, several = [], len(study.readers) > 1
     for reader in study.readers:
-        readings = study.select(reader)
-        with terminal.about(f"Reader {reader!r}: " * several):
-            for ratings in inputs.samples_of(readings, apart="conditions" in study.unmatched):
-                parts = analyse(inputs.curves_of(ratings, options), readings)
-                sections += [replace(part, reader=reader) if several else part for part in parts]
+        readings, whose = study.select(reader), f"Reader {reader!r}: " * several
+        try:
+            with terminal.about(whose):
+                for ratings in inputs.samples_of(readings, apart="conditions" in study.unmatched):
+                    parts = analyse(inputs.curves_of(ratings, options), readings)
+                    sections += [replace(p, reader=reader) if several else p for p in parts]
+        except DataError as error:
+            raise DataError(f"{whose}{error}") from None
     if several:
         terminal.say("Each reader is analysed alone. For a conclusion over readers, use mrmc.\n")
     return [source], sections

@@ -105,13 +105,11 @@ _SUBJECTS: list[str] = []
 
 @contextmanager
 def about(subject: str) -> Iterator[None]:
-    """Warnings and errors inside it start with `subject`."""
+    """Warnings inside it start with `subject`."""
     _SUBJECTS.append(subject)
     try:
         with warnings.catch_warnings():  # or a warning that another subject had would be lost
             yield
-    except DataError as error:
-        raise DataError(f"{subject}{error}") from None
     finally:
         _SUBJECTS.pop()
 

@@ -96,7 +96,8 @@ def coordinates_of(result: Any, confidence_level: float) -> Any:
     """Each curve's condition and kind, with its FPF, TPF and any limits."""
     for plot in result.plots():
         if plot.kind == "readers":
-            traces = mean_traces(plot.subject)
+            endpoints = getattr(plot.subject, "results", [plot.subject])
+            traces = mean_traces(max(endpoints, key=lambda each: each.decisions is None))
         elif plot.kind == "adjusted":
             band = np.array(result.adjusted.band(FPFS, confidence_level))
             traces = [Trace("adjusted", "binormal mean", None, None, band)]

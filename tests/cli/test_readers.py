@@ -19,7 +19,10 @@ def test_one_command_gives_the_whole_study(run, results):
     }
     assert margins == {"area": None, "sensitivity (recall)": None, "specificity (recall)": 0.05}
     assert list(result["groups"]) == ["dense", "fatty"] and len(result["interactions"]) == 3
-    assert run(f"{line} --report r.html --csv t.csv").stdout.startswith("AUC was higher")
+    assert run(f"{line} --report r.html --csv t.csv --curves c.csv").stdout.startswith(
+        "AUC was higher"
+    )
+    assert '"aided","empirical mean"' in Path("c.csv").read_text("utf-8")
     page = Path("r.html").read_text("utf-8")
     for words in ("fully crossed", "margin 5 points", "density = dense", "Arrows run"):
         assert words in page
