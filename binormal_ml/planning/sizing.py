@@ -282,9 +282,9 @@ def _require_answer(study: PlannedStudy) -> None:
             )
         if study.measure == "power" and study.target and each.effect < 1e-9:
             raise DataError(
-                f"No study can show a {noun} {each.claim}, since it is truly {each.true_value:z.4g}"
-                ". Check the values and their order; to show that two conditions are alike, give "
-                "a margin."
+                f"No study can show that the {'difference in ' * (study.n_conditions - 1)}{noun} "
+                f"is {each.claim}, since it is truly {each.true_value:z.4g}. Check the values and "
+                "their order; to show that two conditions are alike, give a margin."
             )
     if study.n_cases < study.fewest_cases:
         raise DataError(
@@ -327,9 +327,8 @@ def _study(
     design["exact"] &= usual_readers == len(endpoints[0].values) == 1
     design["exact"] &= isinstance(index, RatingIndex)
     return PlannedStudy(
-        **design, n_readers=r,
-        n_cases=options.n_cases, n_groups=groups, endpoints=endpoints, measure=options.measure,
-        target=options.target,
+        **design, n_readers=r, n_cases=options.n_cases, n_groups=groups, endpoints=endpoints,
+        measure=options.measure, target=options.target,
         prices=np.array([options.cost_per_case or 0, options.cost_per_reading or 0]),
     )  # fmt: skip
 
@@ -563,6 +562,9 @@ def _from_pilot(options: Options) -> tuple[PlannedStudy, Assumptions]:
     if truth and simulate:
         parts = np.array(truth.variances(truth.correlations)[1:])
         sentences.append(_described(truth, between_readers))
+        if not pilot.of_area:
+            ratio = np.sum(parts / sizes.clip(1)) / sum(of_cases)
+            sentences.append(f"That gave {ratio:.0%} of the pilot's variance from cases.")
     elif options.share is not None:
         sentences.append(
             f"By the software's own rule, its {sizes[1]:.0f} positives accounted for "

@@ -43,7 +43,7 @@ def plot_power(
         if r == plan.n_readers and plan.n_cases:
             ax.plot(plan.n_cases, getattr(plan, measure), "o", color=pen.colour, zorder=3)
     if plan.simulated:
-        found = plan.n_cases, getattr(plan.simulated, measure)
+        found = study.n_cases, getattr(plan.simulated, measure)
         ax.plot(*found, "D", color=ink(), markerfacecolor=paper(ax), label="Check by simulation")
     if study.target:
         ax.axhline(study.target, color=ink(), linewidth=line_width(0.5), linestyle=(0, (1, 2)))
