@@ -21,7 +21,7 @@ from binormal_ml.nonparametric.empirical import empirical
 from binormal_ml.nonparametric.proportions import exact_limits
 from binormal_ml.planning.formula import PlannedEndpoint, PlannedStudy
 from binormal_ml.planning.simulate import study_of
-from binormal_ml.planning.truth import Truth
+from binormal_ml.planning.truth import NARROW, Truth
 from binormal_ml.readers.analysis import mean_estimate
 from binormal_ml.readers.covariance import Measured, of_scores
 from binormal_ml.readers.mrmc import mrmc
@@ -73,12 +73,12 @@ class Simulator:
                 f"A study of {n_ratings:,} ratings is past the {_MOST_CHECKED:,} that are "
                 "simulated. Leave out the simulation: the formula is at its best for large studies."
             )
-        batch, widths = 100 if n_ratings <= MOST_RATINGS else 1, check or study.measure == "width"
+        batch = 200 if n_ratings <= MOST_RATINGS else 1
         found: list[Floats] = []
         for start in range(0, n_studies, batch):
             m = min(batch, n_studies - start)
             with warnings.catch_warnings(action="ignore"):
-                found += [_batch(study, m, [self.seed, check, start], widths)]
+                found += [_batch(study, m, [self.seed, check, start], check)]
             success, width = np.hstack(found)
             power = np.mean(success == 1).item()
             self.done += m
@@ -108,12 +108,12 @@ class Simulator:
             if not target:
                 return study, found
             needed, step = study.least_cases(study.n_readers), study.n_groups
-            spare = found.n_simulations < n_studies or study.n_cases > 1.03 * needed + step
+            spare = found.n_simulations < n_studies or study.n_cases > 1.05 * needed + step
             if study.is_met_by(outcome) and not (choosy and spare):
                 return study, found
             if not study.is_met_by(outcome):
                 needed = np.clip(needed, study.n_cases + 1, 2 * study.n_cases)
-            study = replace(study, n_cases=step * np.ceil(1.01 * needed / step))
+            study = replace(study, n_cases=step * np.ceil(1.02 * needed / step))
         return study.sized() if target else study, None
 
 
@@ -137,13 +137,16 @@ def _n_ratings(study: PlannedStudy) -> float:
     return study.n_conditions * study.n_readers * drawn
 
 
-def _batch(study: PlannedStudy, m: int, seed: list[int], widths: bool) -> Floats:
+def _batch(study: PlannedStudy, m: int, seed: list[int], check: bool) -> Floats:
     """(2, m): whether each study succeeded, and the width of its widest interval."""
     fixed, found = "readers" if study.readers == "fixed" else "cases" * (study.cases == "fixed"), []
     for k, each in enumerate(study.endpoints):
         assert each.truth
         sizes = _sizes(study, each).astype(int)
         ratings = each.truth.draw([*seed, k], m, study.n_readers, sizes, fixed)
+        if each.truth.is_grouped and not check:
+            ratings = ratings.clip(0, NARROW).astype(int) // 3
+        widths = check or study.measure == "width"
         analyses = _analyses(study, each, each.truth, ratings, np.repeat([0, 1], sizes))
         found.append(np.hstack([_outcomes(each, one, widths) for one in analyses]))
     success, width = np.swapaxes(found, 0, 1)

@@ -353,11 +353,11 @@ class Plan(Result):
             how += f", with, by the software's own rule, {series(ours)}"
         if study.exact:
             how = "summed exactly over the binomial distribution"
-        if self.simulation:
+        if self.simulation and (truth := study.endpoints[0].truth):
             how = (
                 f"found by running the planned analysis on {self.simulation.n_simulations:,} "
                 f"simulated studies of this size (seed {self.seed})"
-            )
+            ) + ", with the scores grouped into 34 narrow categories" * truth.is_grouped
         return (Method(f"The {self.measure} was {how}.", ours=bool(ours)),)
 
     @property

@@ -76,6 +76,12 @@ class Truth:
         return np.array([1.0, -1.0])[: len(self.thresholds)]
 
     @property
+    def is_grouped(self) -> bool:
+        """Whether a plan's simulation groups continuous scores, into categories about 0.3 SD wide.
+        A fit then loses under 1% of its information, and can be made in a batch."""
+        return self.model != "empirical" and min(map(np.size, self.thresholds)) == 2 * NARROW
+
+    @property
     def effects(self) -> Floats:
         """Roe and Metz's variances of case, condition × case, reader × case and error."""
         conditions, readers, cross = self.correlations
@@ -184,15 +190,16 @@ class Truth:
             z = roe_metz(normal, variances[:2], [(c, m, 1, 1), (c, m, t, 1)])
             if fixed == "cases":  # likewise
                 z = np.nan_to_num(zscore(z)) * np.sqrt(variances[:2].sum())
-            z = z + roe_metz(normal, variances[2:], [(c, m, 1, r), (c, m, t, r)])
-            z += (group - 0.5) * shifts
+            if variances[2:].any():
+                z = z + roe_metz(normal, variances[2:], [(c, m, 1, r), (c, m, t, r)])
+            z = z + (group - 0.5) * shifts
             classes.append([_rated(z[:, :, i], self.thresholds[i][group]) for i in range(t)])
         return np.concatenate(classes, axis=1).transpose(2, 0, 3, 1)
 
 
 def _rated(z: Floats, thresholds: Floats) -> Values:
     if len(thresholds) < NARROW:
-        return np.searchsorted(thresholds, z)
+        return sum((z > each for each in thresholds), np.int8(0))
     beyond = z - z.clip(thresholds[0], thresholds[-1])
     return np.interp(z, thresholds, np.arange(NARROW)) + beyond
 
