@@ -15,7 +15,7 @@ from binormal_ml.curves.indices import Area
 from binormal_ml.errors import DataError
 from binormal_ml.fitting.batch import fit_many
 from binormal_ml.fitting.fit import fit
-from binormal_ml.inference.contrasts import Comparison
+from binormal_ml.inference.distributions import critical_value
 from binormal_ml.inference.estimate import Estimate
 from binormal_ml.nonparametric.empirical import empirical
 from binormal_ml.nonparametric.proportions import exact_limits
@@ -88,32 +88,33 @@ class Simulator:
             if abs(power - aim) > 1.5 / np.sqrt(len(success)):
                 break
         error = (power * (1 - power) / len(success)) ** 0.5
-        mean_width = np.ma.masked_invalid(width).mean().astype(float) or np.nan
+        mean_width = np.ma.masked_invalid(width).mean() or np.nan
         return Simulated(len(success), power, error, mean_width, int(np.isnan(success).sum()))
 
     def plan(self, study: PlannedStudy) -> tuple[PlannedStudy, Simulated | None]:
         """Simulate a given size; or go from the formula's size to one that meets the goal in
         simulation. Each simulation corrects the formula, which then proposes the next size."""
-        n_studies, target = _N_STUDIES[study.measure], study.target
-        self.expected += n_studies * (3 if target else 1)
+        n_studies, target, step = _N_STUDIES[study.measure], study.target, study.n_groups
+        self.expected += n_studies * (2 if target else 1)
+        needed = study.n_cases
         for attempt in count():
+            if target:  # a little more than is needed, or half of the attempts would fall short
+                study = replace(study, n_cases=step * np.round(1.02 * needed / step))
             if not _n_ratings(study) <= MOST_RATINGS:
                 break
             # After a few attempts, any size that is enough will do, so that the search ends.
-            choosy = target and attempt < 4
+            choosy = attempt < 4
             aim = target if choosy and study.measure == "power" else None
             found = self.run(study, n_studies, aim=aim or np.nan)
-            outcome = getattr(found, study.measure)
-            study = _corrected(study, outcome)
+            study = _corrected(study, outcome := getattr(found, study.measure))
             if not target:
                 return study, found
-            needed, step = study.least_cases(study.n_readers), study.n_groups
+            needed = study.least_cases(study.n_readers)
             spare = found.n_simulations < n_studies or study.n_cases > 1.05 * needed + step
-            if study.is_met_by(outcome) and not (choosy and spare):
-                return study, found
             if not study.is_met_by(outcome):
-                needed = np.clip(needed, study.n_cases + 1, 2 * study.n_cases)
-            study = replace(study, n_cases=step * np.ceil(1.02 * needed / step))
+                needed = np.clip(needed, study.n_cases + step, 2 * study.n_cases)
+            elif not (choosy and spare):
+                return study, found
         return study.sized() if target else study, None
 
 
@@ -138,45 +139,38 @@ def _n_ratings(study: PlannedStudy) -> float:
 
 
 def _batch(study: PlannedStudy, m: int, seed: list[int], check: bool) -> Floats:
-    """(2, m): whether each study succeeded, and the width of its widest interval."""
-    fixed, found = "readers" if study.readers == "fixed" else "cases" * (study.cases == "fixed"), []
+    """(2, m): whether each study succeeded, with NaN for no test; and the width of its interval.
+    Of two endpoints, that is the wider on average."""
+    fixed = "readers" if study.readers == "fixed" else "cases" * (study.cases == "fixed")
+    success, widths = 1, []
     for k, each in enumerate(study.endpoints):
         assert each.truth
         sizes = _sizes(study, each).astype(int)
         ratings = each.truth.draw([*seed, k], m, study.n_readers, sizes, fixed)
         if each.truth.is_grouped and not check:
             ratings = ratings.clip(0, NARROW).astype(int) // 3
-        widths = check or study.measure == "width"
-        analyses = _analyses(study, each, each.truth, ratings, np.repeat([0, 1], sizes))
-        found.append(np.hstack([_outcomes(each, one, widths) for one in analyses]))
-    success, width = np.swapaxes(found, 0, 1)
-    return np.array([success.prod(axis=0), width[width.sum(axis=1).argmax()]])
+        positive = np.repeat([0, 1], sizes)
+        low, high = np.hstack([*map(np.vstack, _intervals(study, each, ratings, positive))])
+        beyond = {1: low - each.null_value, -1: each.null_value - high}
+        success = success * sum(np.heaviside(beyond[side], 0) for side in each.sides)
+        widths.append(high - low + (np.nan if each.hypothesis.open_ended else 0))
+    return np.array([success, max(widths, key=np.nansum)])
 
 
-def _outcomes(endpoint: PlannedEndpoint, found: Any, widths: bool) -> Floats:
-    """The same for one endpoint, from a comparison or an interval. NaN stands for no test."""
-    if isinstance(found, Comparison):
-        low, high = found.confidence_interval() if widths else (np.nan, found.pvalue)
-        success = found.significant + 0 * found.pvalue
-    else:
-        low, high = found
-        beyond = {1: low - endpoint.null_value, -1: endpoint.null_value - high}
-        success = sum(np.heaviside(beyond[side], 0) for side in endpoint.sides)
-    return np.vstack([success, high - low + (np.nan if endpoint.hypothesis.open_ended else 0)])
-
-
-def _analyses(
-    study: PlannedStudy, endpoint: PlannedEndpoint, truth: Truth, ratings: Floats, positive: Values
+def _intervals(
+    study: PlannedStudy, endpoint: PlannedEndpoint, ratings: Floats, positive: Values
 ) -> Iterator[Any]:
-    """Comparisons, or one condition's intervals: of each study, or where it can be, of all."""
-    index, model, level = truth.index, study.model, 1 - 2 * endpoint.tail
-    single, rated = study.n_conditions == 1, ratings.dtype.kind == "i"
-    small_sample = study.small_sample is not False
+    """Those that decide the test: of each study, or where it can be done, of all at once."""
+    assert endpoint.truth
+    index, model, level = endpoint.truth.index, study.model, 1 - 2 * endpoint.tail
+    single, margin = study.n_conditions == 1, endpoint.hypothesis.margin
+    rated, small_sample = ratings.dtype.kind == "i", study.small_sample is not False
 
-    def tested(*samples: Any) -> Any:
+    def interval(*samples: Any) -> Any:
         if single:
             return samples[0].estimate_of(index).confidence_interval(level)
-        return compare(*samples, index=index, independent=True, **vars(endpoint.hypothesis))
+        test: Any = compare(*samples, index=index, margin=margin, independent=True)
+        return test.confidence_interval(level)
 
     def curves(scores: Any) -> Any:
         if model == "empirical":
@@ -187,20 +181,19 @@ def _analyses(
         right = (ratings[:, 0, 0] == positive)[:, positive == index.classes[0]]
         yield exact_limits(right.mean(axis=1), right.shape[1], level)
     elif study.readers:
-        for means in _panels(study, truth, ratings, positive):
-            pair = (1, 0) if truth.algorithm else (0, 1)  # `mrmc` puts an algorithm first
-            yield (
-                means.confidence_interval(level)
-                if single
-                else Comparison(estimate=means, pair=pair, hypothesis=endpoint.hypothesis)
-            )
+        pair = (1, 0) if endpoint.truth.algorithm else (0, 1)  # `mrmc` puts an algorithm first
+        for means in _panels(study, endpoint.truth, ratings, positive):
+            if single:
+                yield means.confidence_interval(level)
+            else:
+                yield means.contrast(*pair, bool(margin)).limits(critical_value(level))
     elif rated and model != "empirical" and small_sample and not study.independent:
-        yield tested(fit_many(*_tables(positive, *ratings[:, :, 0].swapaxes(0, 1)), model=model))
+        yield interval(fit_many(*_tables(positive, *ratings[:, :, 0].swapaxes(0, 1)), model=model))
     else:
         for scores in ratings[:, :, 0]:
             samples = scores if single or study.independent else [dict(enumerate(scores))]
             try:
-                yield tested(*map(curves, samples))
+                yield interval(*map(curves, samples))
             except DataError:  # a degenerate fit has no classical test
                 yield np.nan, np.nan
 

@@ -126,8 +126,7 @@ class Plan(Result):
         readers: Values
         cases: Values
         if self.sized:
-            others = study.cheapest_panel(), r if self.complete else self.fewest_readers or r
-            readers = study.panels([*_TABLED_READERS, *others])
+            readers = study.panels([*_TABLED_READERS, study.cheapest_panel()])
             cases = np.where(readers == r, study.n_cases, study.least_cases(readers))
         else:
             cases = np.multiply(study.n_cases, _MULTIPLES).round().clip(study.fewest_cases)
