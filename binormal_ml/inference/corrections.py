@@ -13,9 +13,10 @@ from binormal_ml.results import Method
 _MOST_LEVERAGE = 0.75
 
 LEAST_VARIANCE = Method(
-    "By a rule of the software's own, the standard error of a difference was taken to be at least "
-    "the range of the index, divided by the number of cases and by the square root of the number "
-    "of readers, and no normal deviate exceeded the square root of that divisor.",
+    "By a rule of the software's own, a difference's normal deviate was at most √m, and at most m "
+    "times the difference over the range of the index, where m is the number of cases times the "
+    "square root of the number of readers; in a t test, the standard error was at least that range "
+    "over the number of readings in each condition.",
     ours=True,
 )
 LITTLE_OVERLAP = Method(

@@ -26,6 +26,8 @@ class Errors:
     #: Of the Student's t that tests use; infinite for the normal.
     df: Values = np.inf
     covariance: Floats
+    #: Of a difference's least variance, the share that its Wald statistic is given.
+    least_share = 1.0
 
     def __init__(self, covariance: Floats, df: Values = np.inf) -> None:
         self.covariance, self.df = covariance, df

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
@@ -26,7 +27,7 @@ from binormal_ml.inference.distributions import (
     root,
     z_statistic,
 )
-from binormal_ml.inference.errors import Errors, Widened, pair_weights
+from binormal_ml.inference.errors import Errors, ErrorTerm, Widened, pair_weights
 from binormal_ml.results import Columns, Method, Note, Plot, Result
 from binormal_ml.text import capitalised, series
 
@@ -63,15 +64,19 @@ class IntervalMethod:
         return self.limits_by(estimate, "probit", deviate)
 
     def limits_by(self, estimate: "Estimate", method: str, deviate: Values) -> Interval:
-        if method == "wald" or not estimate.is_bounded:
-            reach = root(estimate.errors.own.variance) * (
-                deviate if method == "wald" else estimate.critical_values(deviate)
-            )
-            limits = Interval(estimate.values - reach, estimate.values + reach)
-            return limits if method == "wald" else estimate.in_range(limits)
+        if method == "probit":
+            return self.probit_limits(estimate, as_t(deviate, estimate.df))
+        reach = deviate * root(estimate.errors.own.variance)
+        return Interval(estimate.values - reach, estimate.values + reach)
+
+    def probit_limits(self, estimate: "Estimate", critical: Values) -> Interval:
+        reach = critical * root(estimate.errors.own.variance)
+        if not estimate.is_bounded:
+            return estimate.in_range([estimate.values - reach, estimate.values + reach])
         (low, high), (z, slope) = estimate.index.bounds, self.on_probit_scale(estimate)
-        reach = estimate.critical_values(deviate) * root(estimate.errors.own.variance) / slope
-        return estimate.in_range([low + (high - low) * ndtr(z + side * reach) for side in (-1, 1)])
+        return estimate.in_range(
+            [low + (high - low) * ndtr(z + s * reach / slope) for s in (-1, 1)]
+        )
 
     def on_probit_scale(self, estimate: "Estimate") -> tuple[Floats, Floats]:
         """Each value's normal deviate within the index's range, and the value's slope by it."""
@@ -84,8 +89,9 @@ class IntervalMethod:
 
     def equality_test(self, estimate: "Estimate", places: Sequence[int]) -> Test:
         least = estimate.least_variance + np.zeros(len(estimate.names))
-        test = estimate.errors.equality_test(estimate.values, list(places), least)
-        return test.at_most(Contrast(estimate, *places[:2]).largest_deviate)
+        errors, pairs = estimate.errors, combinations(places, 2)
+        test = errors.equality_test(estimate.values, list(places), least * errors.least_share)
+        return test.at_most(max(Contrast(estimate, *pair).strongest() for pair in pairs))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -312,14 +318,19 @@ class Contrast:
         index = self.estimate.index
         return np.broadcast_to(index.ceiling - index.bounds[0], self.estimate.values.shape)[..., 0]
 
-    @property
-    def largest_deviate(self) -> Values:
+    def strongest(self, null: Values = 0.0) -> Values:
+        """The largest size of normal deviate that the least variance allows."""
+        with np.errstate(all="ignore"):
+            return np.fmin(np.abs(self.value - null) / self.least_error, self._largest_deviate)
+
+    @cached_property
+    def _largest_deviate(self) -> Values:
         return corrections.largest_deviate(self.least_error, self._span)
 
     @cached_property
-    def _wald(self) -> tuple[Values, Values]:
-        variance, df = self.estimate.errors.of_pair(self.weights, self.least_error**2)
-        return root(variance), df
+    def wald(self) -> ErrorTerm:
+        errors = self.estimate.errors
+        return errors.of_pair(self.weights, self.least_error**2 * errors.least_share)
 
     @property
     def is_wald(self) -> bool:
@@ -328,21 +339,21 @@ class Contrast:
     @property
     def df(self) -> Values:
         """Of Student's t; infinite where the statistic is a normal deviate."""
-        return self._wald[1] if self.is_wald else np.inf
+        return self.wald.df if self.is_wald else np.inf
 
     def statistic(self, null: Values = 0.0) -> Values:
         if not self.is_wald:
             return self.deviate(null)
-        most = self.largest_deviate
+        most = self.strongest(null)
         most = np.where(most < LARGEST_DEVIATE, as_t(most, self._reference_df), np.inf)
-        return np.clip(z_statistic(self.value - null, self._wald[0]), -most, most)
+        return np.clip(z_statistic(self.value - null, root(self.wald.variance)), -most, most)
 
     @property
     def _reference_df(self) -> Values:
-        return self.estimate.errors.reference_df(self._wald[1])
+        return self.estimate.errors.reference_df(self.wald.df)
 
     def own_limits(self, deviate: float) -> Interval:
-        reach = self._wald[0] * as_t(deviate, self._reference_df)
+        reach = root(self.wald.variance) * as_t(deviate, self._reference_df)
         return Interval(self.value - reach, self.value + reach)
 
     def own_deviate(self, null: Values) -> Values:
@@ -357,7 +368,7 @@ class Contrast:
     def widened(self, limits: Interval, deviate: float) -> Interval:
         """To the least variance, and no further than the index's range allows."""
         (low, high), span = limits, self._span
-        reach = np.where(deviate < self.largest_deviate, deviate * self.least_error, np.inf)
+        reach = np.where(deviate < self._largest_deviate, deviate * self.least_error, np.inf)
         # A degenerate fit has limits but no value, and a class of one case has the reverse.
         low = np.where(self.value - reach < low, self.value - reach, low)
         high = np.where(self.value + reach > high, self.value + reach, high)
@@ -365,14 +376,13 @@ class Contrast:
 
     def deviate(self, null: Values = 0.0) -> Values:
         """The normal deviate for the hypothesis that the difference is `null`."""
-        own, most = self.own_deviate(null), z_statistic(self.value - null, self.least_error)
+        own, most = self.own_deviate(null), self.strongest(null)
         if not self.is_wald and not np.all(self.least_error):
             # With no least variance to fall back on, an interval of no width supports no verdict.
             low, high = self.own_limits(1.0)
-            own = np.where(high - low < np.sqrt(NEGLIGIBLE), most, own)
-        most = np.clip(most, -self.largest_deviate, self.largest_deviate)
-        floored = (self.least_error > 0) & (np.abs(most) < np.abs(own))
-        return np.where(floored, most, own)[()]
+            unknown = z_statistic(self.value - null, self.least_error)
+            own = np.where(high - low < np.sqrt(NEGLIGIBLE), unknown, own)
+        return np.clip(own, -most, most)[()]
 
     def loadings(self) -> Floats:
         """See `Errors.loadings`."""
@@ -388,11 +398,12 @@ class Contrast:
 
     def methods(self) -> list[Method]:
         """With the rule for the least variance only where it had a part."""
-        low, high = self.own_limits(1.0)
-        narrowest = np.fmin(self.value - low, high - self.value)
-        used = np.any((self.standard_error if self.is_wald else narrowest) < self.least_error)
-        used |= np.any(np.abs(self.deviate()) >= self.largest_deviate * (1 - NEGLIGIBLE**0.5))
-        return [self.method(), corrections.LEAST_VARIANCE] if used else [self.method()]
+        usual = critical_value(0.95)
+        low, high = self.own_limits(usual)
+        used = np.fmin(self.value - low, high - self.value) < usual * self.least_error
+        used |= self.is_wald & (self.standard_error < root(self.wald.variance))
+        used |= np.abs(self.deviate()) >= self.strongest() * (1 - 1e-6) + NEGLIGIBLE
+        return [self.method(), corrections.LEAST_VARIANCE] if used.any() else [self.method()]
 
 
 def deviate_reaching(limits: Callable[[float], Interval], value: float, null: float) -> float:

@@ -41,7 +41,7 @@ class OverCases(IntervalMethod):
         return super().methods(estimate) + own
 
     def from_spread(self, estimate: Estimate, deviate: Values) -> Interval:
-        return super().limits(estimate, deviate)
+        return self.probit_limits(estimate, estimate.critical_values(deviate))
 
     def limits(self, estimate: Estimate, deviate: Values) -> Interval:
         limits = self.from_spread(estimate, deviate)
@@ -116,11 +116,10 @@ def wilson_limits(share: Values, cases: Values, critical: Values) -> Interval:
     return Interval(*((share + added / 2 + side * reach) / (1 + added) for side in (-1, 1)))
 
 
-def joint_test(estimates: Sequence[Estimate], places: Sequence[int], floor: float = 0.0) -> Test:
+def joint_test(estimates: Sequence[Estimate], places: Sequence[int]) -> Test:
     """That conditions are equal in each of some indices, from every pair's own statistic.
 
-    Where the estimates are normal, this is Wald's chi-square. It ignores directions that have less
-    than the share `floor` of the largest variance.
+    Where the estimates are normal, this is Wald's chi-square.
     """
     contrasts = [each.contrast(*pair) for each in estimates for pair in combinations(places, 2)]
     deviates = np.array([contrast.deviate() for contrast in contrasts])
@@ -129,7 +128,7 @@ def joint_test(estimates: Sequence[Estimate], places: Sequence[int], floor: floa
     units = loadings / np.where(lengths > np.sqrt(NEGLIGIBLE) * lengths.max(), lengths, np.inf)
     correlation = units @ units.T
     largest = np.linalg.eigvalsh(np.nan_to_num(correlation))[-1]
-    test = quadratic_test(deviates, correlation, (floor + np.sqrt(NEGLIGIBLE)) * largest)
+    test = quadratic_test(deviates, correlation, np.sqrt(NEGLIGIBLE) * largest)
     return test._replace(df=min(test.df, len(estimates) * (len(places) - 1)))
 
 

@@ -61,6 +61,11 @@ class ReaderErrors(Errors):
     def covariance(self) -> Floats:  # type: ignore[override]
         return np.where(np.eye(len(self.panel.modalities)), self.own.variance[..., None], np.nan)
 
+    @property
+    def least_share(self) -> float:  # type: ignore[override]
+        """Readers' spread is at least that of one who differs from the others in one case."""
+        return 1 / self.panel.sizes.max()
+
     @cached_property
     def cell_variances(self) -> Floats:
         """Of `cell_values`, over cases."""

@@ -285,10 +285,10 @@ class MRMC(_Endpoints):
             return means.intervals.equality_test(means, range(count))
         # That no pair differs. However the pairs are correlated, one numerator df is safe.
         contrasts = [test.contrast for test in self.differences]
-        variances, df = np.transpose(
-            [self.errors.of_pair(c.weights, c.least_error**2) for c in contrasts]
-        )
-        return self.errors.f_test(sum(c.value**2 for c in contrasts), variances.sum(), 1, df.min())
+        variances, df = np.transpose([contrast.wald for contrast in contrasts])
+        squares = sum(contrast.value**2 for contrast in contrasts)
+        test = self.errors.f_test(squares, variances.sum(), 1, df.min())
+        return test.at_most(max(contrast.strongest() for contrast in contrasts))
 
     @property
     def statistic(self) -> float:
