@@ -267,7 +267,9 @@ class OOPComparison(Costs):
 
     @cached_property
     def _tube(self) -> Tube:
-        return Tube.along(self._fine.contrast.loadings()) if self.scenarios.has_range else Tube(0.0)
+        if not self.scenarios.has_range:
+            return Tube(0.0)
+        return Tube.along(self._fine.contrast.loadings(), self._fine.contrast.df)
 
     @cached_property
     def simultaneous_critical_value(self) -> float:
@@ -305,10 +307,14 @@ class OOPComparison(Costs):
 
     @property
     def methods(self) -> tuple[Method, ...]:
+        bound = "Naiman's bound [@naiman]"
+        if np.isfinite(df := self._tube.df):
+            bound = (
+                f"Worsley's bound for t statistics [@worsley], on {df:.1f} df (their harmonic mean)"
+            )
         band = Method(
-            f"The simultaneous {percent(self.confidence_level)} band used Naiman's bound "
-            f"[@naiman], which gave a critical normal deviate of "
-            f"{self.simultaneous_critical_value:.3f}."
+            f"The simultaneous {percent(self.confidence_level)} band used {bound}, which gave a "
+            f"critical normal deviate of {self.simultaneous_critical_value:.3f}."
         )
         return super().methods + (band,) * self.scenarios.has_range
 

@@ -91,7 +91,7 @@ class IntervalMethod:
         least = estimate.least_variance + np.zeros(len(estimate.names))
         errors, pairs = estimate.errors, combinations(places, 2)
         test = errors.equality_test(estimate.values, list(places), least * errors.least_share)
-        return test.at_most(max(Contrast(estimate, *pair).strongest() for pair in pairs))
+        return test.at_most(np.linalg.norm([Contrast(estimate, *p).strongest() for p in pairs]))
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
