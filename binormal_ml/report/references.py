@@ -38,8 +38,8 @@ REFERENCES = {
     "undergraduate statistics curriculum. Am Stat 2015;69:371–386.",
     "wilson": "Wilson EB. Probable inference, the law of succession, and statistical inference. "
     "J Am Stat Assoc 1927;22:209–212.",
-    "worsley": "Worsley KJ. Local maxima and the expected Euler characteristic of excursion sets of "
-    "χ², F and t fields. Adv Appl Probab 1994;26:13–42.",
+    "worsley": "Worsley KJ. Local maxima and the expected Euler characteristic of excursion sets "
+    "of χ², F and t fields. Adv Appl Probab 1994;26:13–42.",
     "zou_donner": "Zou GY, Donner A. Construction of confidence limits about effect measures: a "
     "general approach. Stat Med 2008;27:1693–1702.",
     "delong": "DeLong ER, DeLong DM, Clarke-Pearson DL. Comparing the areas under two or more "
