@@ -279,11 +279,11 @@ def decimal_marks(cells: Iterable[str]) -> list[str]:
 
 def suspected_codes(scores: Floats) -> list[float]:
     """The values, if any, that lie off the others' scale, as 999 and -1 for "no rating" do."""
-    levels, sizes = np.unique(scores[np.isfinite(scores)], return_counts=True)
-    # A code lies at an end of the scale, or repeats far more than the other values.
-    kept = sizes > 2
-    kept[:5000] = kept[-5000:] = True
-    levels, sizes = levels[kept], sizes[kept]
+    # Codes are round numbers. Of the others, a sample shows the scale.
+    kept = np.round(scores, 2) == scores
+    kept[:: 1 + len(scores) // 20_000] = True
+    levels, sizes = np.unique(scores[kept & np.isfinite(scores)], return_counts=True)
+    # Only the ends, and values that repeat far more than the rest, are looked at as text.
     whole = levels == np.rint(levels)
     spike = (sizes > 2) & (np.abs(levels) >= 999)
     if spike.any():
