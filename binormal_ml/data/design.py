@@ -58,12 +58,17 @@ class Design:
         """From the sorted case numbers of each (modality, reader), without the algorithm's."""
         cells, sets = list(cases), list(cases.values())
         modalities, readers = (tuple(dict.fromkeys(names)) for names in zip(*cells, strict=True))
-        blocks = linked_blocks(sets)
-        sizes = [len(cases_in([sets[i] for i in block])) for block in blocks]
-        called_for = sum(size * len(block) for size, block in zip(sizes, blocks, strict=True))
-        missing = called_for - sum(map(len, sets))
-        by_reader = _distinct([[cells[i][1] for i in block] for block in blocks])
-        by_modality = _distinct([[cells[i][0] for i in block] for block in blocks])
+        n_cases = len(cases_in(sets))
+        # A stray case that was given to a reader of another group does not join the two groups.
+        for stray in (0.02, 0):
+            blocks = linked_blocks(sets, stray)
+            sizes = [len(cases_in([sets[i] for i in block])) for block in blocks]
+            by_modality, by_reader = (
+                _distinct([[cells[i][part] for i in block] for block in blocks]) for part in (0, 1)
+            )
+            if sum(sizes) <= n_cases * (1.01 if len(by_modality) == 1 else 1):
+                break
+        missing = int(np.dot(sizes, list(map(len, blocks)))) - sum(map(len, sets))
         nested = len(modalities) > 1 and len(cells) == len(readers)
         absent = [] if nested else [(m, r) for m in modalities for r in readers]
         absent = [cell for cell in absent if cell not in cases]
@@ -82,7 +87,7 @@ class Design:
             alone = len(by_reader) == len(readers)
             kind = DesignKind.CASES_IN_READERS if alone else DesignKind.SPLIT_PLOT
         return cls(
-            kind, len(modalities), len(readers), sum(sizes), by_reader, by_modality, missing,
+            kind, len(modalities), len(readers), n_cases, by_reader, by_modality, missing,
             tuple(absent), standalone,
         )  # fmt: skip
 
@@ -107,8 +112,11 @@ def cases_in(sets: Sequence[Integers]) -> Integers:
     return cases[np.r_[True, cases[1:] != cases[:-1]]]
 
 
-def linked_blocks(sets: Sequence[Integers]) -> list[list[int]]:
-    """The places of the sorted sets, in blocks such that no two blocks have a case in common."""
+def linked_blocks(sets: Sequence[Integers], stray: float = 0) -> list[list[int]]:
+    """The places of the sorted sets, in blocks such that no two blocks have a case in common.
+
+    Sets that have at most the share `stray` of their cases in common are not linked.
+    """
     parent = list(range(len(sets)))
 
     def root(place: int) -> int:
@@ -119,7 +127,8 @@ def linked_blocks(sets: Sequence[Integers]) -> list[list[int]]:
 
     last_seen_in = np.full(max(int(cases[-1]) for cases in sets) + 1, -1)
     for place, cases in enumerate(sets):
-        for earlier in set(last_seen_in[cases].tolist()) - {-1}:
+        seen, shared = np.unique(last_seen_in[cases], return_counts=True)
+        for earlier in seen[(seen >= 0) & (shared > stray * len(cases))].tolist():
             parent[root(earlier)] = root(place)
         last_seen_in[cases] = place
     blocks: dict[int, list[int]] = {}
@@ -155,6 +164,7 @@ def describe(facts: Mapping[str, Any]) -> str:
     orders = dict.fromkeys(" < ".join(order) for order in facts["order"].values())
     variables = [f"{name!r} (of {kind}s)" for name, kind in facts["variables"].items()]
     ignored = [name for name in facts["ignored_columns"] if name not in facts["variables"]]
+    test = facts["requested_test"]
     lines = {
         "Format": facts["format"],
         "Only": "; ".join(f"{name} = {listed(kept)}" for name, kept in facts["where"].items()),
@@ -169,7 +179,8 @@ def describe(facts: Mapping[str, Any]) -> str:
         "Columns": "; ".join(f"{role} {listed(names)}" for role, names in facts["columns"].items()),
         "Variables": ", ".join(variables[:12]) + (", …" if len(variables) > 12 else ""),
         "Ignored columns": listed(ignored),
-        "Requested test": _test(facts["requested_test"]),
+        "Requested test": test
+        and test["kind"] + (f" at FPF {test['fpf']:g}" if test["fpf"] else ""),
     }
     entries = [*lines.items(), *(("Note", note) for note in facts["notes"])]
     return "\n".join(f"{title}: {text}" for title, text in entries if text)
@@ -213,9 +224,3 @@ def _direction(higher_is_positive: Mapping[str, bool]) -> str:
     if len(lower) == len(higher_is_positive):
         return "lower ratings mean positive"
     return f"lower ratings mean positive in {listed(lower)}, higher ratings in the rest"
-
-
-def _test(test: Mapping[str, Any] | None) -> str:
-    if test is None:
-        return ""
-    return f"{test['kind']} at FPF {test['fpf']:g}" if test["fpf"] else test["kind"]

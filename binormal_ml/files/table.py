@@ -254,8 +254,7 @@ def _as_pandas(native: Any) -> pd.DataFrame:
         if series.dtype.is_float() or (series.dtype.is_integer() and not series.null_count()):
             columns[series.name] = series.to_numpy()
         elif isinstance(series.dtype, nw.Enum):
-            order = series.dtype.categories
-            columns[series.name] = pd.Categorical(series.to_list(), order, ordered=True)
+            columns[series.name] = pd.Categorical(series.to_list(), series.dtype.categories, True)
         else:
             columns[series.name] = pd.Series(series.to_list(), dtype=object)
     return pd.DataFrame(columns)

@@ -139,3 +139,10 @@ def test_a_code_for_no_rating_does_not_take_the_noes_from_a_decision():
     rating, recall = S.rating(), S.rating(2) - 1
     frame = S.cases.assign(rating=np.r_[0, rating[1:]], recall=recall)
     assert areas(bml.read(frame, missing=0).with_rating("recall")) == [area(S.truth, recall)]
+
+
+def test_a_stray_reading_does_not_join_two_groups_of_readers():
+    frame = Simulated(1, size=200).panel(4).frame
+    own = frame.reader.isin(["R1", "R2"]) == (frame.case <= 100)
+    facts = bml.read(frame[own | ((frame.reader == "R4") & (frame.case == 7))]).to_dict()
+    assert (facts["design"], facts["n_missing_readings"]) == ("split-plot", 2)
