@@ -266,6 +266,8 @@ def _measured(sizes: Floats, count: int, of_cases: Values, **others: Any) -> Var
 
 
 def of_components(typed: VarianceComponents, index: Index, model: str) -> Pilot:
+    if typed.value is not None:
+        number_within(typed.value, "value", *index.bounds)
     classes_known = bool(typed.n_negative or typed.n_positive)
     return Pilot(
         components=typed,

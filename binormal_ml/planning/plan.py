@@ -126,6 +126,8 @@ class Plan(Result):
         readers: Values
         cases: Values
         if self.sized:
+            if self.simulation:  # other rows get as much to spare as its own
+                study = replace(study, target=getattr(self, self.measure))
             readers = study.panels([*_TABLED_READERS, study.cheapest_panel()])
             cases = np.where(readers == r, study.n_cases, study.least_cases(readers))
         else:
@@ -311,7 +313,8 @@ class Plan(Result):
 
     def _outcome(self, found: "Plan | Simulated") -> str:
         if self.measure == "width":
-            return f"an expected width of {found.width:.4g}"
+            several = len(self.study.endpoints) > 1
+            return f"an expected width of {'at most ' * several}{found.width:.4g}"
         return "over 99.9% power" if found.power > 0.999 else f"{found.power:.1%} power"
 
     @property

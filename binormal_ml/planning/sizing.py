@@ -397,7 +397,7 @@ def _from_conjectures(options: Options) -> tuple[PlannedStudy, Assumptions]:
         means, own = truth.means, Options(**vars(options))
         sentences.append(f"The true {index.noun} was {series(map('{:.4g}'.format, means))}.")
         for name in ("margin", "against"):
-            if np.shape(pair := getattr(options, name)) == (2,) == (len(truths),):
+            if np.array(pair := getattr(options, name), object).shape == (2,) == (len(truths),):
                 setattr(own, name, pair[place])
         endpoints.append(
             PlannedEndpoint(

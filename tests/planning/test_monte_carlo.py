@@ -99,6 +99,12 @@ def test_only_the_plans_own_row_is_not_rough():
     assert table.rough.tolist() == (table.n_readers != 5).tolist()
 
 
+def test_a_simulated_plan_with_costs_is_the_cheapest_of_its_table():
+    prices = {"cost_per_case": 100, "cost_per_reading": 3}
+    plan = bml.sample_size(*PAIR, correlation=0.6, variability=bml.ReaderVariability(), **prices)
+    assert plan.cheapest["cost"] == pytest.approx(plan.cost, rel=0.01)
+
+
 def test_a_very_large_study_is_left_to_the_formula_and_says_so():
     plan = bml.sample_size(PAIR[0], Population(0.868, categories=5), correlation=0.6)
     assert plan.method == "formula"

@@ -236,7 +236,7 @@ def test_every_kind_of_plan_is_presentable(crossed, pair, tmp_path):
         bml.sample_size(crossed, conditions=["A"], against=0.6, alternative="greater"),
         bml.sample_size(bml.mrmc(design("missing15")), difference=0.1, n_groups=2),
         bml.power(bml.empirical(pair), index=bml.TPF(0.1), difference=0.2, n_cases=50_000),
-        bml.sample_size(bml.fit(pair[0]), width=0.1, n_simulations=5),
+        bml.sample_size(bml.fit(pair[0]), width=0.15, n_simulations=5),
         bml.sample_size(bml.empirical(pair[0]), index=bml.Sensitivity(3), against=0.6),
         bml.sample_size(
             bml.BinaryTest(sensitivity=0.9, specificity=0.8), width=0.1, prevalence=0.1
@@ -275,6 +275,8 @@ def test_mistakes_are_refused(crossed, pair):
         (bml.from_parameters(1, 1, np.eye(2)), {}, "how many cases"),
         (bml.fit(bml.Ratings.from_counts([15, 5, 0], [0, 6, 14])), {}, "degenerate"),
         (PAPER, {}, "Give the difference"),
+        (replace(PAPER, value=85), {"difference": 0.05}, "value is 85"),
+        (crossed, {"independent": True}, "share their cases"),
         (PAPER, {"difference": 0.05, "negatives_per_positive": 2}, "n_negative and n_positive"),
         (PAPER, {"difference": 0.05, "n_simulations": 5}, "index's value"),
     ]
