@@ -114,4 +114,6 @@ def titled(name: str, kind: str) -> str:
 
 def printable(text: str) -> str:
     """Spell out control characters, which a terminal would obey."""
+    if text.isprintable():
+        return text
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)

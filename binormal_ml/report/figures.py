@@ -34,9 +34,9 @@ def plots_of(document: Document) -> list[Panel]:
             for plot in result.plots()
             if result not in account.details or not plot.options.get("cutoffs")
         ]
-        curves = [plot for plot in plots if plot.kind == "roc"]
+        curves = [p for p in plots if p.kind == "roc" and not hasattr(p.subject, "heights")]
         for plot in plots:
-            if plot.kind != "roc":
+            if not any(plot is each for each in curves):
                 found.append((whose, plot))
             elif plot is curves[0]:
                 found.append((whose, _overlaid(curves)))

@@ -15,7 +15,8 @@ from binormal_ml.results import Columns, NoteKind, Result, filled, stacked
 
 #: Longer tables are left to CSV and frames.
 MAX_LISTED_ROWS, _MAX_MAIN_ROWS = 102, 1000
-_WIDEST, _LONG_CELL = 140, 28
+#: In characters: a screen, a cell that wraps in text, and a value with its CI, which never wraps.
+_WIDEST, _LONG_CELL, _FIGURE_CELL = 140, 28, 23
 _WRAPPER = textwrap.TextWrapper(width=100, break_on_hyphens=False)
 _WORDS = {word.lower(): word for word in ("FPF", "TPF", "TP", "FP", "TN", "FN", "PPV", "NPV")}
 _WORDS |= {"pvalue": "p", "area": "AUC", "auc": "AUC"}
@@ -82,7 +83,10 @@ class Table:
         numbers goes on below, beside the first column that tells its rows apart."""
         cells, left = self.rows()
         if sum(max(map(len, column)) + 2 for column in zip(*cells, strict=True)) > _WIDEST:
-            wrapped = ([textwrap.wrap(cell, _LONG_CELL) for cell in row] for row in cells)
+            wrapped = (
+                [textwrap.wrap(c, _LONG_CELL) if c[_LONG_CELL:] else [c] for c in row]
+                for row in cells
+            )
             cells = [line for row in wrapped for line in zip_longest(*row, fillvalue="")]
         first, *others = columns = [
             [f"{cell:{'<' if side else '>'}{max(map(len, column))}}" for cell in column]
@@ -105,7 +109,7 @@ class Table:
         def row(tag: str, cells: Iterable[str], rule: str = "") -> str:
             parts = (
                 f'<{tag} style="text-align:{"left" if side else "right"};padding:2px 8px;{rule}'
-                f'{"white-space:nowrap" * (len(cell) < _LONG_CELL - 2)}">'
+                f'{"white-space:nowrap" * (len(cell) <= _FIGURE_CELL)}">'
                 f"{html.escape(cell).replace('  ', '&emsp;')}</{tag}>"
                 for cell, side in zip(cells, left, strict=True)
             )

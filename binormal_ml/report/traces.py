@@ -33,6 +33,8 @@ class Trace:
     band: Floats | None = None
     #: For a mean over readers, each one's TPFs.
     readers: Floats | None = None
+    #: Whether some of those readers' curves are empirical, for want of a fit.
+    unfitted: bool = False
 
     @property
     def observed(self) -> Polyline | None:
@@ -81,8 +83,9 @@ def mean_traces(result: Any) -> list[Trace]:
         names, model = result.names, result.source.model.name
     else:
         names, model = result.readings.modalities, result.model
+    unfitted = not all(fit.has_curve for fit in getattr(result, "fits", ()))
     return [
-        Trace(name, model, None, None, tpf.sum(axis=0, keepdims=True) / (len(tpf) or np.nan), tpf)
+        Trace(name, model, None, None, tpf.sum(0)[None] / (len(tpf) or np.nan), tpf, unfitted)
         for name, tpf in zip(names, result.heights(FPFS), strict=True)
     ]
 

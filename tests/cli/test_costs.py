@@ -1,5 +1,6 @@
 """`oop` and `empirical`, from the options to the report."""
 
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -133,3 +134,10 @@ def test_cutoffs_are_chosen_by_each_criterion_and_marked(results, folder):
 )
 def test_a_mistake_is_named(run, line, message):
     assert message in " ".join(run(line, 2).stderr.split())
+
+
+def test_optimal_points_and_cutoffs_in_use_have_captions_of_their_own(run, folder):
+    run("oop simulated_ai_study.csv --rating recall --slope 1 --report r.html")
+    first, second = re.findall("<figcaption>(.*)", (folder / "r.html").read_text("utf-8"))
+    assert "own optimal points" in first and "no curve could be fitted" in first
+    assert "cutoff that was used" in second and "optimal" not in second

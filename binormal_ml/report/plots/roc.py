@@ -130,6 +130,8 @@ def plot_roc(
         )
         if all(mark.rule for mark in marks):
             own = "Each ring is the readers' mean point at the cutoff that they used."
+        if all(mark.rule for mark in marks):
+            own = "A ring is the readers' mean point at the cutoff that was used."
         caption(ax, mean_caption(traces, False), own * bool(marks))
         return ax
     looks = {"open markers" if _few(t.observed) else "a thin line" for t in fitted if t.observed}
@@ -161,6 +163,7 @@ def mean_caption(traces: Sequence[Trace], readers: bool) -> str:
     thin = readers and any(1 < len(np.atleast_2d(t.readers)) <= MAX_THIN_LINES for t in traces)  # type: ignore[arg-type]
     return (
         f"The readers' {traces[0].model} ROC curves, averaged as the mean TPF at each FPF."
+        + " Where no curve could be fitted, the empirical one is used." * traces[0].unfitted
         + " Thin lines are single readers." * thin
     )
 
