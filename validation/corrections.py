@@ -13,6 +13,7 @@ NEUTRAL: dict[str, tuple[str, Callable[..., Any]]] = {
     "rule-of-three": ("rule_of_three", lambda limits, *_: limits),
     "variance-of-choice": ("variance_of_choice", lambda optimism, *_: 0 * optimism),
     "little-overlap": ("overlap_factors", lambda inside: np.ones(np.shape(inside))),
+    "leverage": ("from_leverage", lambda *_: 0.0),
 }
 
 

@@ -239,3 +239,9 @@ def test_a_reader_with_one_positive_case_is_kept_and_named():
     assert result.means.values == approx([0.8728, 0.7812], abs=6e-5) and result.pvalue > 0.05
     [note] = [note for note in result.notes if note.kind == "small_sample"]
     assert "R2" in note.text and "one case" in note.text
+
+
+@pytest.mark.parametrize("index", [bml.Area(), bml.OptimalCost(1), bml.Sensitivity(2)])
+def test_six_cases_give_no_smaller_pvalue_than_a_sign_test_of_every_reading(index):
+    result = bml.mrmc(read("perfect_vs_flat"), index=index)
+    assert min(result.pvalue, result.differences[0].pvalue) > 2 * 0.5**12
