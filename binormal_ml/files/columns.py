@@ -46,7 +46,7 @@ def assign(table: Table, options: Options) -> Roles:
     columns.find_ratings()
     if roles["count"] and (roles["case"] or roles["cluster"]):
         raise DataError("A table of counts has no case ids or clusters. Drop one of the two.")
-    if not (roles["count"] or roles["cluster"] or options.columns.get("case") == []):
+    if not (roles["count"] or options.columns.get("case") == []):
         columns.check_independence()
     if questions := columns.questions:
         role_of = {name: role for role in roles for name in roles[role]}
@@ -362,6 +362,9 @@ class _Columns:
                     if (n_keys := n_distinct(first, table[name].codes)) == len(table)
                     or n_keys > 0.9 * n_ids * table[name].size
                 ]
+                # A cluster explains repeats, but not those of another reader or condition.
+                if roles["cluster"] and (roles["cluster"] == [case] or not apart):
+                    return
                 read_again = all(constant_within(table[t].classes, first) for t in roles["truth"])
                 answers = self.as_role(saying([case], "observer"), "reader")
                 answers += self.as_role(apart * read_again, "reader", "condition")
@@ -369,8 +372,9 @@ class _Columns:
                     f"Why does {case!r} repeat, as on {table.place(first[again[0]], again[0])}? "
                     "Such rows are not independent. Delete any that were entered twice."
                 )
-                return self.ask_about_groups(question, answers, apart, [case], "case")
-        if "cluster" not in self.named and (found := list(filter(self.may_group, spare))):
+                self.ask_about_groups(question, answers, apart, [case], "case")
+        grouped = roles["cluster"] or "cluster" in self.named
+        if not grouped and (found := list(filter(self.may_group, spare))):
             splits = saying(found, "split")
             many = [n for n in found if table[n].size > SHORT_SCALE or says(n, "case?")]
             few = [name for name in found if name not in splits + many]

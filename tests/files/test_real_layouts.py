@@ -146,3 +146,10 @@ def test_a_stray_reading_does_not_join_two_groups_of_readers():
     own = frame.reader.isin(["R1", "R2"]) == (frame.case <= 100)
     facts = bml.read(frame[own | ((frame.reader == "R4") & (frame.case == 7))]).to_dict()
     assert (facts["design"], facts["n_missing_readings"]) == ("split-plot", 2)
+
+
+def test_clusters_do_not_let_two_arms_be_pooled():
+    frame = S.panel(2, patient=np.arange(60) // 2).frame.rename(columns={"modality": "arm"})
+    assert {"cluster": "patient"} in choices(frame)
+    assert choices(frame, cluster="patient")[0] == {"condition_column": "arm"}
+    assert len(bml.read(frame, cluster="patient", condition_column="arm").truth) == 60
