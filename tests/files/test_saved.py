@@ -115,7 +115,7 @@ def test_any_damaged_field_gives_the_right_answer_or_a_data_error(tmp_path):
 def test_a_saved_fit_keeps_its_method_and_its_warning_of_a_poor_fit(tmp_path):
     rng, truth = np.random.default_rng(0), np.arange(900) % 2
     scores = {
-        name: rng.normal(size=900) + truth * rng.choice([-3, 0, 5], 900) ** 3 for name in "AB"
+        name: rng.normal(size=900) + truth * rng.choice([-3, 0, 5, 5], 900) ** 3 for name in "AB"
     }
     scores["A"] += ~truth.astype(bool) * rng.choice([0, 30], 900)
     bml.save_fit(fit := bml.fit(truth, scores), tmp_path / "fit.json")
