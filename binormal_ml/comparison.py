@@ -38,6 +38,7 @@ from binormal_ml.inference.distributions import Interval, Test, critical_value, 
 from binormal_ml.inference.estimate import Contrast, Estimate
 from binormal_ml.inference.intervals import joint_test, side_by_side
 from binormal_ml.nonparametric.empirical import Empirical
+from binormal_ml.resampling.variants import Progress
 from binormal_ml.results import Columns, Method, Plot, joined
 
 Sample = CurveSet | Empirical | Estimate | ManyFits
@@ -120,18 +121,20 @@ class Samples:
             )
         return curves
 
-    def estimate(self, index: Index | None) -> tuple[Estimate, list[int]]:
+    def estimate(
+        self, index: Index | None, progress: Progress = None
+    ) -> tuple[Estimate, list[int]]:
         """An index, and the places of the chosen conditions in it."""
+
+        def estimate_of(part: Sample) -> Estimate:
+            if isinstance(part, Empirical):
+                return part.estimate_of(index or indices.Area(), progress)
+            return part if isinstance(part, Estimate) else part.estimate_of(index or indices.Area())
+
         if self.of_one_model:
-            estimate, places = (
-                self.curves.estimate_of(index or indices.Area()),
-                range(len(self.names)),
-            )
+            estimate, places = estimate_of(self.curves), list(range(len(self.names)))
         else:
-            parts = [
-                part if isinstance(part, Estimate) else part.estimate_of(index or indices.Area())
-                for part in self.parts
-            ]
+            parts = list(map(estimate_of, self.parts))
             wanted = index or parts[0].index
             if any(part.index is not wanted and part.index != wanted for part in parts):
                 labels = checks.listed(part.index.label for part in parts)
@@ -139,10 +142,10 @@ class Samples:
                     f"The estimates are of {labels}; compare one index, the one resampled."
                 )
             estimate = side_by_side([part.on_new_cases() for part in parts], self.all_names)
-            places = self.places  # type: ignore[assignment]
+            places = self.places
         sources = [each for part in self.parts for each in getattr(part, "sources", [part])]
         method = f"{estimate.method}, {self.design}"
-        return replace(estimate, method=method, sources=tuple(sources)), list(places)
+        return replace(estimate, method=method, sources=tuple(sources)), places
 
 
 def _distinct_names(names: list[str]) -> tuple[str, ...]:

@@ -21,7 +21,7 @@ from binormal_ml.errors import DataError
 from binormal_ml.fitting.curveset import CurveSet
 from binormal_ml.inference.contrasts import Comparison
 from binormal_ml.readers.mrmc import warn_of
-from binormal_ml.resampling.variants import Progress
+from binormal_ml.resampling.variants import Progress, counting, stage
 from binormal_ml.results import Columns, Method, Plot, Result, stacked
 
 PAPER_FPFS = np.arange(1, 10) / 10
@@ -95,7 +95,7 @@ def compare_oop(
     scenarios = scenarios_of(
         slopes, prevalence, cost_false_positive, cost_false_negative, threshold_probability, lam
     )
-    design = (standalone, readers, independent, progress)
+    design = (standalone, readers, independent, stage(progress, 0, 2))
     source = source_of(results, scenarios, conditions, model, rule, risks, *design)
     names = source.names
     if len(names) < 2:
@@ -109,6 +109,9 @@ def compare_oop(
     result = kind(source, scenarios, tuple(range(len(names))), costs, confidence_level)
     estimate = result.estimate  # now, so that errors, warnings and progress come with the call
     warn_of([] if source.samples else estimate.notes)
+    if progress:  # so is the work on each pair, which is otherwise left until it is wanted
+        for pair in counting(getattr(result, "adjusted_pairwise", [result]), stage(progress, 1, 2)):
+            pair.band_columns()
     return result
 
 

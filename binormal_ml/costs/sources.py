@@ -213,7 +213,7 @@ class Source:
             if self.risks:
                 self._known[key] = self.at_cutoffs(slopes, self._at_risks(slopes))
             elif self.samples:
-                self._known[key] = self.samples.estimate(index)[0]
+                self._known[key] = self.samples.estimate(index, self.settings.progress)[0]
             else:
                 [self._known[key]] = estimates(self.panel, [index], self.settings)
         return (self._known[key].classical if self.classical else self._known[key]), places

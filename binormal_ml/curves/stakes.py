@@ -53,7 +53,7 @@ class Stakes:
 
     @property
     def all_negative(self) -> Values:
-        """The expected cost a patient of calling everyone negative. It is Halpern's λ."""
+        """The expected cost per patient of calling everyone negative. It is Halpern's λ."""
         return self.prevalence * self.cost_false_negative
 
     @property
@@ -61,13 +61,14 @@ class Stakes:
         return (1 - self.prevalence) * self.cost_false_positive
 
     def expected_cost(self, fpf: Values, tpf: Values) -> Values:
-        """A patient, at an operating point."""
+        """Per patient, at an operating point."""
         return self.all_negative * (1 - tpf) + self.all_positive * fpf
 
     def describe(self) -> str:
         return (
             f"prevalence {self.prevalence:.10g}, a false positive costing "
-            f"{self.cost_false_positive:,.10g} and a false negative {self.cost_false_negative:,.10g}"
+            f"{self.cost_false_positive:,.10g} and a false negative "
+            f"{self.cost_false_negative:,.10g}"
         )
 
     def errors(self, fpf: Values, tpf: Values) -> Columns:

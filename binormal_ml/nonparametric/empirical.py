@@ -27,10 +27,10 @@ from binormal_ml.inference.estimate import Estimate, deviate_reaching, plainly
 from binormal_ml.inference.intervals import OverCases
 from binormal_ml.nonparametric.cutpoints import Cutpoints
 from binormal_ml.nonparametric.variances import DeLong, HanleyMcNeil, Proportions
-from binormal_ml.resampling.bootstrap import DEFAULT_RESAMPLES, BootstrapErrors
+from binormal_ml.resampling.bootstrap import DEFAULT_RESAMPLES, BootstrapErrors, bootstrap_indices
 from binormal_ml.resampling.estimates import over_cases
 from binormal_ml.resampling.optimism import CHOSEN, ON_NEW_CASES, cost_on_new_cases
-from binormal_ml.resampling.variants import Analysis
+from binormal_ml.resampling.variants import Analysis, Progress, counting, stage
 from binormal_ml.results import Columns, Method, Note, NoteKind, Plot, Result, joined
 
 EMPIRICAL_CURVES = Method("Empirical ROC curves joined the observed points by straight lines.")
@@ -96,7 +96,7 @@ class Empirical(Result):
         """
         return self.estimate_of(indices.checked(index))
 
-    def estimate_of(self, index: Index) -> Estimate:
+    def estimate_of(self, index: Index, progress: Progress = None) -> Estimate:
         """The same, unchecked, so that the index may be a column of them."""
         if isinstance(index, Area):
             return self._area
@@ -113,12 +113,15 @@ class Empirical(Result):
         values = np.stack([np.ravel(index.value(curve)) for curve in self.curves], -1).reshape(
             shape
         )
-        errors = BootstrapErrors(Analysis(self.ratings, (index,), EMPIRICAL))
+        analysis = Analysis(self.ratings, (index,), EMPIRICAL)
+        drawn = progress and bootstrap_indices(analysis, progress=stage(progress, 0, 2))
+        errors = BootstrapErrors(analysis, drawn)
         how = f"{DEFAULT_RESAMPLES:,} bootstrap resamples"
         estimate = self._estimate(index, values, errors, how, how)
         if not isinstance(index, OptimalCost):
             return estimate
-        fair = np.stack([cost_on_new_cases(each, index.slope) for each in conditions], axis=-1)
+        in_turn = counting(conditions, stage(progress, 1, 2))
+        fair = np.stack([cost_on_new_cases(each, index.slope) for each in in_turn], axis=-1)
         return replace(
             estimate,
             optimism=values - fair.reshape(shape),

@@ -34,6 +34,7 @@ from binormal_ml.resampling.variants import (
     Analysis,
     Progress,
     Variants,
+    counting,
     replicate_notes,
     require_room,
     stage,
@@ -206,10 +207,8 @@ def of_curves(
     for index, end in compress(zip(indices, ends, strict=True), chooses):
         assert isinstance(index, OptimalCost)
         rows = slice(end - np.size(index.slope), end)
-        for place, cell in enumerate(panel.cells):
+        for place, cell in enumerate(counting(panel.cells, stage(progress, 0, 2))):
             fair[rows, place] = cost_on_new_cases(cell.ratings, index.slope)
-            if first := stage(progress, 0, 2):
-                first(place + 1, total)
         sizes = np.array([cell.ratings.class_sizes for cell in panel.cells])
         added[rows] = corrections.variance_of_choice((values - fair)[rows], index.slope, sizes)
     progress = stage(progress, 1, 2) if any(chooses) else progress

@@ -1,9 +1,9 @@
 """What is resampled, and how an index is found again: what the bootstrap and jackknife share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from binormal_ml.results import Method, Note, NoteKind
 
 #: Told how much is done, and how much there is.
 Progress = Callable[[int, int], None] | None
+Item = TypeVar("Item")
 #: The most numbers in any one array of an analysis.
 MAX_VALUES = 50_000_000
 DEGENERATE_RULE = Method(
@@ -40,6 +41,14 @@ def stage(progress: Progress, place: int, stages: int) -> Progress:
     return lambda done, total: progress(1000 * place + 1000 * done // total, 1000 * stages)
 
 
+def counting(items: Sequence[Item], progress: Progress) -> Iterator[Item]:
+    """Each item, with word of the progress once it is done."""
+    for done, item in enumerate(items, 1):
+        yield item
+        if progress:
+            progress(done, len(items))
+
+
 class Variants(NamedTuple):
     """A statistic on many variants of the data. It is NaN where a condition lacked a class."""
 
@@ -59,11 +68,8 @@ class Variants(NamedTuple):
         workers: int,
         progress: Progress,
     ) -> Self:
-        parts = []
-        for part in threads.in_order(work, jobs, workers):
-            parts.append(part)
-            if progress:
-                progress(len(parts), len(jobs))
+        done = threads.in_order(work, jobs, workers)
+        parts = [part for _, part in zip(counting(jobs, progress), done, strict=True)]
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     @classmethod

@@ -75,6 +75,10 @@ def test_two_readers_are_fixed_unless_asked(results, command):
     assert usual == fixed != random
 
 
+def test_one_readers_resampled_costs_show_progress(run):
+    assert "Resampling" in run("oop paired.csv --model empirical --slope 1").stderr
+
+
 def test_resampled_costs_show_progress(run):
     assert "Resampling" in run(f"{PANEL} --model empirical --slope 1").stderr
 
