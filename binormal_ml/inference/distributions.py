@@ -79,8 +79,9 @@ def as_t(deviate: Values, df: Values) -> Values:
     """The value of t with the same tail probability as a normal deviate."""
     if np.all(np.isinf(df)):
         return deviate
-    # It stays finite, so that an error of 0 still has a reach of 0.
-    return np.sign(deviate) * np.minimum(np.abs(quantile(ndtr(-np.abs(deviate)), df)), 1e100)
+    # Far in the tail SciPy gives infinity or NaN, and an error of 0 must still have a reach of 0.
+    size = np.fmin(np.abs(quantile(ndtr(-np.abs(deviate)), df)), 1e100)
+    return np.sign(df) * np.sign(deviate) * size
 
 
 def as_deviate(statistic: Values, df: Values) -> Values:

@@ -117,7 +117,7 @@ class _Score(Contrast):
         middle = discordant - null * (2 - d)
         second_only = (middle + root(middle**2 + 4 * (discordant - d) * null * (1 - null))) / 4
         variance = (2 * second_only + null * (1 - null)) / sizes.sum()
-        if len(sizes) > 1:
+        if np.isfinite(self.estimate.df):  # there are clusters
             variance = max(variance, np.sum((differences - null * sizes) ** 2) / sizes.sum() ** 2)
         return z_statistic(d - null, root(variance))
 

@@ -245,3 +245,19 @@ def test_a_reader_with_one_positive_case_is_kept_and_named():
 def test_six_cases_give_no_smaller_pvalue_than_a_sign_test_of_every_reading(index):
     result = bml.mrmc(read("perfect_vs_flat"), index=index)
     assert min(result.pvalue, result.differences[0].pvalue) > 2 * 0.5**12
+
+
+@pytest.mark.filterwarnings("ignore::binormal_ml.DirectionWarning")
+@pytest.mark.parametrize("outliers", [0, 1, 4])
+def test_a_perfect_test_is_non_inferior_to_one_that_is_nearly_always_wrong(outliers):
+    truth = np.repeat([0, 1], [8, 20])
+    wrong = np.where(np.arange(28) >= 28 - outliers, 1, 1 - truth)
+    assert bml.compare(bml.empirical(truth, {"A": truth, "B": wrong}), margin=0.01).significant
+
+
+@pytest.mark.filterwarnings("ignore::binormal_ml.DirectionWarning")
+@pytest.mark.parametrize("step", [1, -1])
+def test_lesions_of_one_patient_count_once_wherever_their_rows_are(step):
+    truth, patient = TRUTH[::step], np.r_[0:6, [6] * 6][::step]
+    curves = bml.empirical(truth, {"A": truth, "B": 1 - truth}, cluster=patient)
+    assert bml.compare(curves, index=bml.Sensitivity(1)).pvalue == approx(stats.chi2.sf(1, 1))
