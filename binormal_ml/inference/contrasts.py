@@ -538,15 +538,21 @@ Adjustable = TypeVar("Adjustable", bound=Comparison | OverallTest)
 
 
 def adjusted(tests: Sequence[Adjustable], adjust: str) -> tuple[Adjustable, ...]:
-    """One family of tests, each with an `adjusted_pvalue` by statsmodels' `multipletests`."""
+    """One family of tests, each with an `adjusted_pvalue`."""
     checks.one_of(adjust, list(ADJUSTMENTS), "adjust")
     if len(tests) < 2 or adjust == "none":
         return tuple(tests)
-    from statsmodels.stats.multitest import multipletests
-
     raw = np.array([test.pvalue for test in tests])
-    with np.errstate(divide="ignore"):
-        corrected = multipletests(np.nan_to_num(raw, nan=1.0), method=adjust)[1]
+    corrected = np.nan_to_num(raw, nan=1.0)
+    if adjust == "holm":  # for which statsmodels collects garbage, taking tenths of a second
+        order = np.argsort(corrected)
+        steps = corrected[order] * np.arange(len(raw), 0, -1)
+        corrected[order] = np.minimum(np.maximum.accumulate(steps), 1)
+    else:
+        from statsmodels.stats.multitest import multipletests
+
+        with np.errstate(divide="ignore"):
+            corrected = multipletests(corrected, method=adjust)[1]
     corrected[np.isnan(raw)] = np.nan
     pairs = zip(tests, corrected.tolist(), strict=True)
     return tuple(replace(test, adjusted_pvalue=pvalue) for test, pvalue in pairs)
