@@ -7,8 +7,7 @@ import numpy as np
 from scipy.special import chdtrc
 
 from binormal_ml import text
-from binormal_ml.arrays import Floats
-from binormal_ml.fitting.models import regroup
+from binormal_ml.arrays import Floats, Integers
 from binormal_ml.results import Columns, Method, Note, NoteKind, Result
 
 LEAST_EXPECTED_COUNT = 5
@@ -76,17 +75,19 @@ class GoodnessOfFit(Result):
         return (Method(f"Goodness of fit was tested by {how}."),)
 
 
-def groups_of(counts: Floats, expected: Floats) -> Floats:
-    """(2, K) counts in a few groups, given the ratio of the classes that is `expected` in each.
+def groups_of(counts: Floats, expected: Floats, merged: Integers) -> Floats:
+    """(2, K) counts in a few groups, given those `expected` in the `merged` categories.
 
     Only scores at which both classes are likely can tell against the model. So each group has an
     equal share of Σ p(1 − p), where p is a case's fitted chance of being positive.
     """
-    weights = expected.prod(axis=0) / (expected.sum(axis=0) ** 2 + 1e-300) * counts.sum(axis=0)
+    negative, positive = expected
+    weights = (negative * positive / ((negative + positive) ** 2 + 1e-300))[merged]
+    weights *= counts[0] + counts[1]
     through = weights.cumsum()
     count = np.clip(through[-1] // _GROUP_SIZE, _FEWEST_GROUPS, _MOST_GROUPS)
-    groups = np.minimum((through - weights / 2) / through[-1] * count, count - 1)
-    return regroup(counts, groups.astype(np.intp))
+    starts = np.searchsorted(through - weights / 2, np.arange(count) * through[-1] / count)
+    return np.add.reduceat(counts, np.unique(starts[starts < len(weights)]), axis=1)
 
 
 def pearson(name: str, observed: Floats, expected: Floats, grouped: bool) -> GoodnessOfFit:

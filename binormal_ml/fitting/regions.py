@@ -150,7 +150,7 @@ class Regions:
     @cached_property
     def cases(self) -> Floats:
         """Behind each curve; infinite for an ellipse."""
-        cases = self.counts.sum(axis=(0, 2))
+        cases = self.counts.sum(axis=2).sum(axis=0)
         return np.where(cases, cases, np.inf)
 
     @cached_property
@@ -220,7 +220,7 @@ class Regions:
         inside, fitted = corrections.cases_inside(counts), np.isfinite(curves.a)
         across, along = np.sqrt(corrections.overlap_factors(inside) * self.area_effect)
         if (long := self.is_long).any():
-            counts = np.where(long[:, np.newaxis], 0, counts)
+            counts = counts[..., : _MAX_CUTOFFS + 1 if long.all() else None] * ~long[:, np.newaxis]
             counts[:, long, : _MAX_CUTOFFS + 1] = self._expected_counts[:, long]
         if self.joint.any():  # the other condition's ratings have moved the estimate a little
             own = self.model.fit_tables(counts, batch=len(long) > 50)

@@ -495,21 +495,22 @@ class Fit(Fitted):
         """The fitted share of each class in each fitted category."""
         return cell_shares(self.curves, self.cutoffs)
 
-    @property
+    @cached_property
     def _expected_counts(self) -> Floats:
         return self.probabilities * self.ratings.class_sizes[:, np.newaxis]
 
     @property
     def is_grouped(self) -> bool:
         """Whether its scores are too many to test the fit on as they are."""
+        if self.ratings.scale.continuous or not self.has_curve:
+            return self.has_curve
         many = len(self.cutoffs) >= _MAX_UNGROUPED
-        sparse = many and self._expected_counts.min() < LEAST_EXPECTED_COUNT
-        return self.has_curve and bool(self.ratings.scale.continuous or sparse)
+        return many and bool(self._expected_counts.min() < LEAST_EXPECTED_COUNT)
 
     @cached_property
     def grouped(self) -> "Fit":
         """The fit to the same scores in a few groups, for a test of fit."""
-        counts = groups_of(self.ratings.counts, self._expected_counts[:, self._merged])
+        counts = groups_of(self.ratings.counts, self._expected_counts, self._merged)
         return fit_one(Ratings.from_counts(*counts, name=self.names[0]), self.curve_model)
 
     @cached_property
