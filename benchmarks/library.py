@@ -63,6 +63,7 @@ def calls(setting: Setting) -> Iterator[Row]:
 
 def _compare(index: bml.Index) -> Any:
     test = bml.compare(bml.fit(bml.PairedRatings.from_counts(*PAIR)), index=index)
+    assert isinstance(test, bml.Comparison)
     return test.pvalue, test.confidence_interval()
 
 

@@ -15,7 +15,13 @@ from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.study import Study
 from binormal_ml.errors import DataError, DegenerateWarning, DirectionWarning
 from binormal_ml.fitting import joint
-from binormal_ml.fitting.models import INFORMATIONS, Model, fitted_model, merged_categories
+from binormal_ml.fitting.models import (
+    INFORMATIONS,
+    Model,
+    fitted_model,
+    merged_categories,
+    truth_runs,
+)
 from binormal_ml.fitting.paired import JointFit, PairedFit
 from binormal_ml.fitting.results import Fit, fit_one
 from binormal_ml.results import joined
@@ -152,9 +158,8 @@ def _evaluate(ratings: Data, params: ArrayLike, model: Model) -> tuple[float, Fl
     if isinstance(data, Ratings):
         if not (model.regular or point[0]):  # at d_a = 0 itself the kernel holds it
             point = np.r_[1e-200, point[1:]]
-        counts, points = data.counts[:, np.newaxis], point[np.newaxis]
-        merge_runs = data.scale.continuous
-        linear = model.linearise(counts, points, "observed", merge_runs=merge_runs, leading=0)
+        counts = truth_runs(data.counts) if data.scale.continuous else data.counts
+        linear = model.linearise(counts[:, np.newaxis], point[np.newaxis], "observed", leading=0)
         return linear.log_likelihood, linear.gradient.copy()
     if obstacle := joint.obstacle(data, model):
         raise DataError(f"There is no joint likelihood: {obstacle}. Give one condition.")

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from enum import IntEnum
 from functools import cache
 from importlib import import_module
 from types import ModuleType
@@ -53,12 +52,6 @@ def regroup(counts: Floats, groups: Integers) -> Floats:
     return np.array([np.bincount(groups, row) for row in counts])
 
 
-class Source(IntEnum):
-    """What a table's value of an index was taken from."""
-
-    OWN_CURVE, LIMITING_CURVE, EMPIRICAL_CURVE, NO_CURVE = range(4)
-
-
 def index_values(indices: Sequence[Index], curves: Curve) -> Floats:
     """A row a curve. An index that is a column of them, as over slopes, gives a column each."""
     return np.column_stack([np.transpose(index.value(curves)) for index in indices])
@@ -76,10 +69,10 @@ class CurveModel:
 
     def evaluate(
         self, indices: Sequence[Index], counts: Floats, scale: Scale
-    ) -> tuple[Floats, Integers]:
-        """For (2, n, K) counts: the (n, indices) values, and each table's `Source`."""
+    ) -> tuple[Floats, Booleans]:
+        """For (2, n, K) counts: the (n, indices) values, and which tables are degenerate."""
         values = index_values(indices, Polyline.from_counts(counts, scale))
-        return values, np.full(len(values), Source.OWN_CURVE)
+        return values, np.zeros(len(values), dtype=bool)
 
 
 @dataclass(frozen=True)
@@ -131,26 +124,23 @@ class Model(CurveModel):
 
     def evaluate(
         self, indices: Sequence[Index], counts: Floats, scale: Scale
-    ) -> tuple[Floats, Integers]:
+    ) -> tuple[Floats, Booleans]:
         fits = self.fit_tables(counts, merge_runs=scale.continuous, cutoffs=False, batch=True)
         return self.evaluate_fits(indices, counts, fits, self.curves_of(fits.params))
 
     def evaluate_fits(
         self, indices: Sequence[Index], counts: Floats, fits: TableFits, curves: ModelCurve
-    ) -> tuple[Floats, Integers]:
+    ) -> tuple[Floats, Booleans]:
         """A degenerate table takes its limiting curve or, where several fit, its empirical one."""
-        values, sources = index_values(indices, curves), np.full(len(fits), Source.OWN_CURVE)
-        lacking = ~fits.has_curve
+        values, lacking = index_values(indices, curves), ~fits.has_curve
         if lacking.any():
             limits = self.limiting_curves(counts[:, lacking], fits[lacking].limit)
-            determined = ~np.isnan(limits.area())
             values[lacking] = np.where(
-                determined[:, np.newaxis],
-                index_values(indices, limits),
+                np.isnan(limits.area())[:, np.newaxis],
                 index_values(indices, Polyline.from_counts(counts[:, lacking])),
+                index_values(indices, limits),
             )
-            sources[lacking] = np.where(determined, Source.LIMITING_CURVE, Source.EMPIRICAL_CURVE)
-        return values, sources
+        return values, lacking
 
     def regular_params(self, fits: TableFits) -> Floats:
         """Fits' parameters, at the points where their covariances are taken."""
@@ -165,7 +155,6 @@ class Model(CurveModel):
         params: Floats,
         information: str,
         *,
-        merge_runs: bool = False,
         leading: int = 2,
         influence: bool = False,
         definite: bool = True,
@@ -178,8 +167,8 @@ class Model(CurveModel):
         effects = np.empty((tables, leading, 2 if influence else 0, size))
         space = self._workspace(size)
         value = kernel(self.likelihood).linearise(
-            kernel_input(counts), merge_runs, information == "observed", kernel_input(params),
-            inverse, effects, np.empty(size, dtype=np.intp), space,
+            kernel_input(counts), information == "observed", kernel_input(params),
+            (inverse, effects, np.empty(size, dtype=np.intp)), space,
         )  # fmt: skip
         system, columns = space[2][: params.shape[1]], kernel("bordered")
         return Linearisation(

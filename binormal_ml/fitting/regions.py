@@ -42,7 +42,9 @@ def cell_shares(curve: ModelCurve, cutoffs: Floats) -> Floats:
     """The share of each class, along a first axis, that a curve expects between its cutoffs."""
     above = np.array(curve.point(cutoffs))
     every = np.ones((*above.shape[:-1], 1))
-    return np.maximum(np.concatenate([every, above], -1) - np.concatenate([above, 0 * every], -1), 0)
+    return np.maximum(
+        np.concatenate([every, above], -1) - np.concatenate([above, 0 * every], -1), 0
+    )
 
 
 def padded(arrays: Sequence[Floats], filler: float) -> Floats:

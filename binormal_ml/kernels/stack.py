@@ -25,6 +25,8 @@ from binormal_ml.kernels.shelf import BEST, RESULT, STEP, Shelf
 KEPT, ASIDE = shelf.ROWS, shelf.ROWS + 1
 
 Workspace = tuple[Floats, Floats, Floats]
+#: Rows of the inverse information, influences, and room for each category's place.
+Linear = tuple[Floats, Floats, Integers]
 
 
 def workspace(categories: int, work_rows: int, packed: bool) -> Workspace:
@@ -106,12 +108,9 @@ def linearise_stack(
     assemble: Callable[..., None],
     score: Callable[..., bordered.Score],
     counts: Floats,
-    merge_runs: bool,
     observed: bool,
     params: Floats,
-    inverse: Floats,
-    influence: Floats,
-    merged: Integers,
+    out: Linear,
     space: Workspace,
 ) -> float:
     """For each table at its `params`, the first m rows of the inverse information (m ≠ 1).
@@ -120,12 +119,12 @@ def linearise_stack(
     on those m parameters of one case in each cell: the inverse information times its score.
     The last table's log-likelihood is returned; without `influence`, its system is left too.
     """
-    rooms, work, system = space
+    (inverse, influence, merged), (rooms, work, system) = out, space
     room = rooms[0]
     value = math.nan
     for i in range(len(params)):
-        size = tables.condense(counts[0, i], counts[1, i], merge_runs, room)
-        tables.merged_categories(counts[0, i], counts[1, i], merge_runs, merged)
+        size = tables.condense(counts[0, i], counts[1, i], False, room)
+        tables.merged_categories(counts[0, i], counts[1, i], False, merged)
         problem = tables.pose(room, size, work, system)
         value = log_likelihood(problem, params[i])
         rows = inverse[i]

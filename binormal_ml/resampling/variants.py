@@ -14,7 +14,7 @@ from binormal_ml.data.paired import PairedRatings
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.errors import DataError
 from binormal_ml.fitting import joint, threads
-from binormal_ml.fitting.models import CurveModel, Model, Source
+from binormal_ml.fitting.models import CurveModel, Model
 from binormal_ml.results import Method, Note, NoteKind
 
 #: Told how much is done, and how much there is.
@@ -185,8 +185,8 @@ class Analysis:
         return [Note(NoteKind.REPLICATES, text)]
 
 
-def variants_of(counts: Floats, values: Floats, sources: Integers) -> Variants:
-    """From (2, n, K) counts, their (n, figures) values, and what each was taken from."""
+def variants_of(counts: Floats, values: Floats, degenerate: Booleans) -> Variants:
+    """From (2, n, K) counts, their (n, figures) values, and which are degenerate."""
     both_classes = np.einsum("gnk->gn", counts).all(axis=0)
     values[~both_classes] = np.nan
-    return Variants(values[..., np.newaxis], (sources != Source.OWN_CURVE) & both_classes)
+    return Variants(values[..., np.newaxis], degenerate & both_classes)

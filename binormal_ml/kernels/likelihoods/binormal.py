@@ -10,7 +10,7 @@ and a cell is numbered as its lower edge.
 
 import math
 
-from binormal_ml.arrays import Floats, Integers
+from binormal_ml.arrays import Floats
 from binormal_ml.kernels import bordered, profile, shelf, stack, start, tables
 from binormal_ml.kernels.bordered import DIAGONAL, GRADIENT, WITH_FIRST, WITH_PREVIOUS, WITH_SECOND
 from binormal_ml.kernels.compiler import entry, inline, kernel
@@ -193,19 +193,11 @@ def fit(counts: Floats, merge_runs: bool, observed: bool, results: Floats, space
 
 @entry
 def linearise(
-    counts: Floats,
-    merge_runs: bool,
-    observed: bool,
-    params: Floats,
-    inverse: Floats,
-    influence: Floats,
-    merged: Integers,
-    space: Workspace,
+    counts: Floats, observed: bool, params: Floats, out: stack.Linear, space: Workspace
 ) -> float:
     return stack.linearise_stack(
-        log_likelihood, assemble, score,
-        counts, merge_runs, observed, params, inverse, influence, merged, space,
-    )  # fmt: skip
+        log_likelihood, assemble, score, counts, observed, params, out, space
+    )
 
 
 @inline

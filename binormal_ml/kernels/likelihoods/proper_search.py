@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from binormal_ml.arrays import Floats, Integers
+from binormal_ml.arrays import Floats
 from binormal_ml.kernels import newton, profile, shelf, stack, start, tables
 from binormal_ml.kernels.compiler import entry, inline, kernel
 from binormal_ml.kernels.compiler.packs import Mask, Real, any_lane, where
@@ -223,19 +223,11 @@ def fit(counts: Floats, merge_runs: bool, observed: bool, results: Floats, space
 
 @entry
 def linearise(
-    counts: Floats,
-    merge_runs: bool,
-    observed: bool,
-    params: Floats,
-    inverse: Floats,
-    influence: Floats,
-    merged: Integers,
-    space: Workspace,
+    counts: Floats, observed: bool, params: Floats, out: stack.Linear, space: Workspace
 ) -> float:
     return stack.linearise_stack(
-        log_likelihood, assemble, score,
-        counts, merge_runs, observed, params, inverse, influence, merged, space,
-    )  # fmt: skip
+        log_likelihood, assemble, score, counts, observed, params, out, space
+    )
 
 
 @inline
