@@ -41,7 +41,7 @@ class Simulated:
     Attributes
     ----------
     power, standard_error
-        The share of the studies whose test succeeded, and its error from their finite number.
+        The share of the studies whose test succeeded, and its binomial standard error.
     width
         The mean width of the two-sided interval; NaN for a one-sided test, which has none.
     n_untested

@@ -172,28 +172,30 @@ class Truth:
     def draw(self, seed: list[int], m: int, r: int, class_sizes: Values, fixed: str) -> Floats:
         """For m studies of r readers: ratings as (studies, conditions, readers, cases).
 
-        With one seed, a larger study has the cases of a smaller one, so power rises smoothly.
+        With one seed, a larger study has the cases of a smaller one, so power rises smoothly. Half
+        of the studies have the luck of the others reversed, which usually steadies their mean.
         """
-        t, generator = len(self.signs), np.random.default_rng(seed)
+        t, h, generator = len(self.signs), (m + 1) // 2, np.random.default_rng(seed)
         # The better condition takes the first draws, so that the order given changes nothing.
         order = -1 if self.means[0] < self.means[-1] - 1e-6 else 1
 
         def normal(shape: tuple[int, ...]) -> Floats:
             return generator.spawn(1)[0].standard_normal(shape)[:, :, ::order]
 
-        readers = generator.standard_normal((m, 2, r))
+        readers = generator.standard_normal((h, 2, r))
         if fixed == "readers":  # they are all who matter, so their mean is the true one
             readers = np.nan_to_num(zscore(readers, -1))
-        shifts = self.shifts[:t, :1] + self.shifts[:t, 1:] * (1, order) @ readers
+        readers = self.shifts[:t, 1:] * (1, order) @ readers
         classes = []
         for group, (c, variances) in enumerate(zip(class_sizes, self.effects.T, strict=True)):
-            z = roe_metz(normal, variances[:2], [(c, m, 1, 1), (c, m, t, 1)])
+            z = roe_metz(normal, variances[:2], [(c, h, 1, 1), (c, h, t, 1)])
             if fixed == "cases":  # likewise
                 z = np.nan_to_num(zscore(z)) * np.sqrt(variances[:2].sum())
             if variances[2:].any():
-                z = z + roe_metz(normal, variances[2:], [(c, m, 1, r), (c, m, t, r)])
-            z = z + (group - 0.5) * shifts
-            classes.append([_rated(z[:, :, i], self.thresholds[i][group]) for i in range(t)])
+                z = z + roe_metz(normal, variances[2:], [(c, h, 1, r), (c, h, t, r)])
+            z = z + (group - 0.5) * readers
+            z = np.hstack([z, -z])[:, :m]
+            classes.append([_rated(z[:, :, i], self.shifted(i)[group, 0]) for i in range(t)])
         return np.concatenate(classes, axis=1).transpose(2, 0, 3, 1)
 
 

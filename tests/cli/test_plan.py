@@ -36,7 +36,9 @@ def test_conjectures(results):
 
 
 def test_a_simulated_plan_says_so_and_shows_its_progress(run):
-    result = run("plan --true-area 0.87,0.8 --categories 5 --correlation 0.8 --n-cases 100 --seed 7")
+    result = run(
+        "plan --true-area 0.87,0.8 --categories 5 --correlation 0.8 --n-cases 100 --seed 7"
+    )
     assert "Simulating" in result.stderr
     assert "simulated studies of this size (seed 7)" in " ".join(result.stdout.split())
 
