@@ -235,3 +235,12 @@ def test_an_index_bounded_on_one_side_gets_a_symmetric_interval_cut_there():
     estimate = bml.jackknife(bml.empirical(TRUTH, TWELVE["A"]), index=OddsOfWinning())
     low, high = estimate.value + SIDES * critical(0.95, 5) * estimate.standard_error
     assert low < 0 and estimate.confidence_interval() == approx((0, high))
+
+
+def test_unseen_cases_are_reckoned_by_what_a_clusters_cases_are_worth():
+    truth, scores = simulated(3, (120, 120), cutoffs=None)
+    patient, score = np.arange(240) // 10, scores["A"]
+    unrelated = bml.empirical(truth, score, cluster=patient).estimate()
+    assert unrelated.confidence_interval().low > unrelated.value * 0.025 ** (1 / 12) + 0.05
+    copies = bml.empirical(truth, np.repeat(score[::10], 10), cluster=patient).estimate()
+    assert copies.confidence_interval().low <= copies.value * 0.025 ** (1 / 12) + 1e-12

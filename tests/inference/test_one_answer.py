@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 import binormal_ml as bml
 from tests.inference.studies import frame, read
+from tests.samples import simulated_pair
 
 pytestmark = pytest.mark.filterwarnings("ignore::binormal_ml.DegenerateWarning")
 MODELS = pytest.mark.parametrize("model", ["binormal", "proper", "empirical"])
@@ -43,3 +44,20 @@ def test_an_empirical_cost_does_not_depend_on_names_or_order():
     swapped = [-difference, error, -high, -low, pvalue]
     assert_allclose(costs(table.replace({"modality": {"A": "Z"}})), swapped)
     assert_allclose(costs(table, conditions=["B", "A"]), swapped)
+
+
+def largest_jump(fit, figure):
+    """Close in on the steepest change along the slopes, until they are 0.004% apart."""
+    low, high = 0.1, 10
+    while high / low > 1.00004:
+        slopes = np.geomspace(low, high, 60)
+        steps = np.abs(np.diff(figure(bml.compare_oop(fit, slopes=slopes))))
+        low, high = slopes[steps.argmax() :][:2]
+    return steps.max()
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_costs_pvalue_and_limits_are_continuous_in_the_slope(seed):
+    fit = bml.fit(simulated_pair(seed, sizes=(25, 20)))
+    assert largest_jump(fit, lambda oop: oop.pvalue) < 0.002
+    assert largest_jump(fit, lambda oop: oop.confidence_interval().high) < 0.002
