@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -17,6 +18,8 @@ from binormal_ml.results import Method, Note, NoteKind
 
 #: A curve with more points than this is resampled at about so many, evenly spread along it.
 MAX_POINTS = 500
+#: By slope. A result wants them twice, for its estimate and for its table of points.
+_POINTS: WeakKeyDictionary[Ratings, dict[float, Floats]] = WeakKeyDictionary()
 
 OPTIMISM = Method(
     f"The optimism of each chosen cutoff was estimated from {DEFAULT_RESAMPLES:,} bootstrap "
@@ -58,16 +61,16 @@ def rechosen(
 
     def statistic(cases: Cases, weights: Floats) -> Variants:
         curves = Polyline.from_counts(tally(cases.cells(0, len(starts)), weights, (len(starts),)))
-        places, rows = np.atleast_2d(choose(curves)), np.arange(len(weights))
-        fpf, tpf = curves.fpf[rows, places], curves.tpf[rows, places]
-        figures = [fpf - observed.fpf[places], tpf - observed.tpf[places], places]
-        return Variants.of(np.transpose(figures))
+        places = np.atleast_2d(choose(curves)).T
+        flat = places + curves.fpf.shape[1] * np.arange(len(weights))[:, np.newaxis]
+        gaps = (curves.fpf - observed.fpf).take(flat), (curves.tpf - observed.tpf).take(flat)
+        return Variants.of(np.stack([*gaps, places], axis=1))
 
     groups = np.searchsorted(starts, np.arange(size), side="right") - 1
     values = resample(regrouped(ratings.cases, [groups]), statistic).values
-    values = values[~np.isnan(values).any(axis=(1, 2))]  # clusters that lack a class
-    categories = np.r_[size, starts[::-1]][values[..., 2].astype(np.intp)]
-    return Rechosen(categories, values[..., :2].mean(axis=0).T)
+    values = values[~np.isnan(values[:, :2, 0]).any(axis=1)]  # clusters that lack a class
+    categories = np.r_[size, starts[::-1]][values[:, 2].astype(np.intp)]
+    return Rechosen(categories, values[:, :2].mean(axis=0))
 
 
 def points_on_new_cases(ratings: Ratings, slopes: Floats) -> Floats:
@@ -75,6 +78,13 @@ def points_on_new_cases(ratings: Ratings, slopes: Floats) -> Floats:
 
     Where such a cutoff would do worse than calling everyone alike, that is done instead.
     """
+    known = _POINTS.setdefault(ratings, {})
+    if not known.keys() >= set(slopes):
+        known.update(zip(slopes, _on_new_cases(ratings, slopes).T, strict=True))
+    return np.transpose([known[slope] for slope in slopes])
+
+
+def _on_new_cases(ratings: Ratings, slopes: Floats) -> Floats:
     require_room(3 * DEFAULT_RESAMPLES * len(slopes), "Three times resamples × slopes")
     column = slopes[:, np.newaxis]
     apparent = np.array(Polyline.from_counts(ratings.counts).optimum(column))[..., 0]
