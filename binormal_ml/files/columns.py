@@ -10,6 +10,7 @@ from itertools import islice
 
 import numpy as np
 
+from binormal_ml.arrays import Integers
 from binormal_ml.data import checks
 from binormal_ml.data.checks import folded, listed
 from binormal_ml.errors import DataError
@@ -68,6 +69,8 @@ class _Columns:
         self.table, self.options, self.named = table, options, options.columns
         self.roles = defaultdict(list, {r: options.find(table.names, r) for r in self.named})
         self.questions: list[str] = []
+        # Where one of several columns is the truth, the others may be calls or tests.
+        self.rivals: list[str] = []
 
     def ask(self, question: str, answers: Iterable[str]) -> None:
         shown = list(islice(answers, _MOST_SHOWN + 1))
@@ -128,6 +131,7 @@ class _Columns:
                 self.ask(*problem)
             return
         self.roles["perhaps the truth"] = either = [n for n in table.names if n in found + rivals]
+        self.rivals = either * (len(either) > 1)
         answers = [
             option("truth", name) + (classes and f" with {classes}")
             for name in either
@@ -195,7 +199,7 @@ class _Columns:
         calls = []
         if not (named or roles["call"]) and any(map(self.may_be_confidence, found)):
             calls = self.two_valued("confidence" + " truth?" * ("truth" in self.named))
-            calls += roles["perhaps the truth"]
+            calls = [name for name in calls if name not in self.table.joined] + self.rivals
         # Yes or no beside a probability is that probability, cut at a threshold.
         if len(best) == 1 and all(map(self.is_call, {*found} - {*best})):
             found = best
@@ -225,12 +229,12 @@ class _Columns:
         """The spare columns that could be ratings: numbers, calls, and labels with an order."""
         return [
             name
+            for name in self.spare("description truth cluster") + self.rivals
             # R and pandas write row names in a first column that has no heading.
-            for name in self.spare("description truth cluster")
-            if name not in (*self.table.joined, "(column 1)", "Unnamed: 0")
+            if name not in (*self.table.joined, "(column 1)")
             and (
                 (column := self.table[name]).kind == "fraction"
-                or not says(name, "truth? case case?")
+                or not says(name, "truth?" if self.is_call(name) else "truth? case case?")
             )
             and (
                 column.kind != "text"
@@ -246,8 +250,12 @@ class _Columns:
         table = self.table
         if any(map(names.is_unnamed, found)) or saying(found, "reader condition"):
             return False
+        whole = [name for name in found if table[name].kind == "whole"]
+        # Whole numbers that never repeat may be the ids that the table lacks.
+        ids = [] if self.roles["case"] else [n for n in whole if table[n].size == len(table)]
         if len(found) < 2:
-            return bool(found)
+            is_id = ids and not saying(ids, "score rating?") and self.spare("description") != ids
+            return bool(found) and not is_id
         # Where headings name readers, the rest of each must name a modality or an algorithm.
         if headed := names.readers_and_conditions(found):
             own = [name for name, (rest, reader) in headed.items() if rest == reader]
@@ -256,7 +264,6 @@ class _Columns:
                 or len(set(map(self.is_call, headed.keys() - own))) > 1
                 or not all(names.is_abbreviation(n) or says(n, "score condition?") for n in own)
             )
-        whole = [name for name in found if table[name].kind == "whole"]
         if saying(found, "sum rating rating? reader? condition?") or (
             not whole and self.are_class_scores(found)
         ):
@@ -265,7 +272,7 @@ class _Columns:
             return False
         if names.are_a_series(found):
             return True
-        if not self.roles["case"] and any(table[name].size == len(table) for name in whole):
+        if ids:
             return False
         # Beside CT, whole numbers under a word are as likely a code or an age in any language.
         worded = [name for name in found if not names.is_abbreviation(name)]
@@ -365,9 +372,8 @@ class _Columns:
                 # A cluster explains repeats, but not those of another reader or condition.
                 if roles["cluster"] and (roles["cluster"] == [case] or not apart):
                     return
-                read_again = all(constant_within(table[t].classes, first) for t in roles["truth"])
                 answers = self.as_role(saying([case], "observer"), "reader")
-                answers += self.as_role(apart * read_again, "reader", "condition")
+                answers += self.as_role(apart * self.keeps_truth(first), "reader", "condition")
                 question = (
                     f"Why does {case!r} repeat, as on {table.place(first[again[0]], again[0])}? "
                     "Such rows are not independent. Delete any that were entered twice."
@@ -380,9 +386,13 @@ class _Columns:
             few = [name for name in found if name not in splits + many]
             answers = self.as_role(few, "reader", "condition")
             if roles["reader"] or roles["condition"]:
-                answers += self.as_role(many, "case")
+                one_truth = [n for n in many if self.keeps_truth(table[n].codes)]
+                answers += self.as_role(one_truth, "case")
             question = f"Are rows with the same {listed(found)} independent, and of one sample?"
             self.ask_about_groups(question, answers, splits, many, "cluster")
+
+    def keeps_truth(self, ids: Integers) -> bool:
+        return all(constant_within(self.table[name].classes, ids) for name in self.roles["truth"])
 
     def as_role(self, found: list[str], *roles: str) -> list[str]:
         return [
@@ -396,13 +406,14 @@ class _Columns:
         self, question: str, answers: list[str], stacks: list[str], ids: list[str], role: str
     ) -> None:
         answers += [
-            f"To read these rows alone: {option('where', {name: label})}"
-            for name in stacks
-            for label in texts(self.table[name].labels[: 2 * SHORT_SCALE])
-        ]
-        answers += [
             f"If {name!r} names patients with several rows: {option('cluster', name)}"
             for name in ids
+        ]
+        answers += [
+            f"To read these rows alone: {option('where', {name: label})}"
+            for name in stacks
+            if self.table[name].size <= 3 * SHORT_SCALE
+            for label in texts(self.table[name].labels)
         ]
         different = f"If every row is a different patient: {option(role, '')}"
         self.ask(question, [*answers[: _MOST_SHOWN - 1], different])

@@ -9,7 +9,7 @@ import pandas as pd
 from binormal_ml.data.checks import listed, spelled_as
 from binormal_ml.errors import DataError
 from binormal_ml.files.names import Options, is_unnamed, meanings, option
-from binormal_ml.files.table import Faults, Roles, Table, combined, first_rows, n_distinct
+from binormal_ml.files.table import Faults, Roles, Table, combined, n_distinct
 from binormal_ml.files.values import NO_NUMBER, SHORT_SCALE, is_number, texts
 
 _FIRST_NUMBER = re.compile(r"(?:(?<!\w)[-−])?(?:\d+[.,]?\d*|(?<!\w)[.,]\d+)")
@@ -122,13 +122,13 @@ def settled(table: Table, roles: Roles, options: Options) -> tuple[Table, Option
         table = _without_sums(table, roles, name, options)
     column, faults = table[roles["rating"][0]], Faults(table)
     rated = (column.codes >= 0) & ~column.among(options.missing)
-    first = first_rows(table.keys(roles, "truth", "rating", "call"), rated)
+    keys = np.where(rated, table.keys(roles, "truth", "rating", "call"), -1)
     remedy = (
         f"Counts are never pooled. Name the column that tells the rows apart with "
         f"{option('condition')} or {option('reader')}, or pick rows with {option('where')}."
     )
-    again = first != np.arange(len(first))
-    faults.add(again, roles["count"][0], "a class's category appears twice", remedy, first)
+    fault = "a class's category appears twice"
+    faults.conflicts(keys, np.arange(len(keys)), roles["count"][0], fault, remedy)
     faults.raise_any()
     labels = [
         text

@@ -62,13 +62,13 @@ _MEANINGS = {
     "observer": rf"(subject|subj|participant){_ID}",
     "split": _containing("split|subset|partition") + "|(data ?)?set",
     "description": rf"(?!{_containing(_SCORES)}$)(years?( .*)?|name|fold|resample|"
-    + rf"(trial|block){_ID}|"
+    + rf"(n )?(trial|block){_ID}|row ?(names?)?|obs|unnamed 0|.+ type( .*)?|type .+|"
     + _containing(
-        "age|sex|gender|race|ethnicity|site|cent(er|re)|hospital$|date|dob|birth|experience|type|"
+        "age|sex|gender|race|ethnicity|site|cent(er|re)|hospital$|date|dob|birth|experience|"
         "notes?|remarks?|comments?|description"
     )
     + ")",
-    "description?": r"(reading |response |reaction )?time|rt( .*)?|seconds|visit|session|seed|"
+    "description?": r"(reading |response |reaction )?time|rt( .*)?|seconds|visit|session|seed|type|"
     + _containing("size|diameter|weight|height|bmi|duration|density|stage|group|batch"),
     "measure": _containing(
         "pressure|[sd]?bp|rate|hr|pulse|temp(erature)?|level|volume|length|thickness|area|count|"

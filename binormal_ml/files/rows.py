@@ -1,7 +1,7 @@
 """From the rows of a table whose columns have roles to a `Study`, with every fault reported."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import product
@@ -26,7 +26,6 @@ from binormal_ml.files.table import (
     Table,
     combined,
     constant_within,
-    first_rows,
     row_of_each,
     within_limit,
 )
@@ -69,9 +68,8 @@ def assemble(
     rows.faults.raise_any()
 
     cells: dict[Cell, Readings] = {}
-    for (number, members), (score, own) in product(
-        _grouped(cell), zip(scores, headings, strict=True)
-    ):
+    groups = pd.Series(cell).groupby(cell).indices.items()
+    for (number, members), (score, own) in product(groups, zip(scores, headings, strict=True)):
         what, who = divmod(number, len(readers))
         if len(read := members[~np.isnan(score[members])]):
             key = (by_row or [own[0]])[what], (readers_by_row or [own[1]])[who]
@@ -310,9 +308,8 @@ class Rows:
             if cell.any():
                 self.notes.append("Rows that repeat a case id are matched in the order given.")
         elif repeated and not self.faults.count:
-            first = first_rows(reading)
-            again = first != np.arange(len(first))
-            self.faults.add(again, name, "case {} appears twice", "Delete the repeat.", first)
+            fault, remedy = "case {} appears twice", "Delete the repeat."
+            self.faults.conflicts(reading, np.arange(len(cell)), name, fault, remedy)
         return numbered, ids[case], clusters
 
     def unrated(self, case: Integers, scores: list[Floats], weights: Floats | None) -> None:
@@ -370,10 +367,3 @@ def _variables(
         elif of_case:
             found[name] = column.variable(missing).take(row_of_each(case, codes >= 0))
     return found
-
-
-def _grouped(group: Integers) -> Iterable[tuple[int, Integers]]:
-    """Each group's number, and its rows."""
-    # Narrow integers are sorted by radix, in linear time.
-    order = np.argsort(group.astype(np.min_scalar_type(group.max())), kind="stable")
-    return enumerate(np.split(order, np.cumsum(np.bincount(group))[:-1]))

@@ -153,3 +153,43 @@ def test_clusters_do_not_let_two_arms_be_pooled():
     assert {"cluster": "patient"} in choices(frame)
     assert choices(frame, cluster="patient")[0] == {"condition_column": "arm"}
     assert len(bml.read(frame, cluster="patient", condition_column="arm").truth) == 60
+
+
+WORDS = np.array(["norm", "abnorm"])
+NUMBERED = np.arange(1, len(S.truth) + 1)
+
+
+@pytest.mark.parametrize("first", ["rownames", "Obs", "row"])
+def test_row_names_are_no_test_and_a_scan_s_calls_are(first):
+    called = 1 * (S.latent() > 0.5)
+    frame = pd.DataFrame({first: NUMBERED, "pathology": WORDS[S.truth], "scan": WORDS[called]})
+    assert areas(bml.read(frame, positive="abnorm")) == pytest.approx([area(S.truth, called)])
+
+
+def test_numbers_that_never_repeat_are_a_test_only_if_nothing_else_can_be():
+    frame = pd.DataFrame({"Laufnummer": NUMBERED, "truth": S.truth})
+    assert bml.read(frame).conditions == ("Laufnummer",)
+    with pytest.raises(DataError, match="Which columns hold ratings"):
+        bml.read(frame.assign(finding=np.resize(["low", "middle", "high"], len(frame))))
+
+
+def test_the_truth_and_the_tests_are_asked_about_together():
+    frame = pd.DataFrame({"cancer": S.truth, "family": S.truth[::-1], "marker": S.latent()})
+    offered = choices(frame)
+    assert {"truth": "cancer"} in offered and {"rating": "marker"} in offered
+    assert {"truth": "type"} in choices(frame.rename(columns={"cancer": "type"}))
+
+
+def test_no_truth_is_offered_as_the_call():
+    frame = pd.DataFrame({"culprit": S.truth, "conf_level": S.rating()})
+    assert not any("call" in offer for offer in choices(frame))
+    scores = pd.DataFrame({"case": NUMBERED, "confidence": S.percent()})
+    findings = pd.DataFrame({"case": NUMBERED, "edema": S.truth, "fracture": S.truth[::-1]})
+    assert bml.read(scores, truth_file=findings, truth="edema").conditions == ("confidence",)
+
+
+def test_numbers_whose_rows_differ_in_truth_are_not_offered_as_cases():
+    first = pd.DataFrame({"reader": 1, "turn": NUMBERED, "truth": S.truth, "rating": S.rating()})
+    same, shuffled = (first.assign(reader=2, truth=truth) for truth in (S.truth, 1 - S.truth))
+    assert {"case": "turn"} in choices(pd.concat([first, same]))
+    assert {"case": "turn"} not in choices(pd.concat([first, shuffled]))

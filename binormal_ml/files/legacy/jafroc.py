@@ -97,16 +97,12 @@ def _are_unmarked(paradigm: list[str], unmarked: pd.Index, marked: pd.Series) ->
 
 def _readings(sheet: Table, listing: Table, marked: pd.MultiIndex) -> pd.MultiIndex:
     """Who read each case under what: as the truth sheet lists it, or else everyone under all."""
-    frame = marked.to_frame(index=False)[["reader", "condition"]].drop_duplicates()
-    readings = frame.merge(
-        listing.frame[["case"]].map(text_of).reset_index(drop=True).reset_index(), "cross"
-    )
+    readings = listing.frame[["case"]].map(text_of)
     for role in ("reader", "condition"):
-        if cells := _column(sheet, role):
-            lists = [set(re.split(r"\s*[,;]\s*", cell)) for cell in cells]
-            lists = [names if names != {""} else set(frame[role]) for names in lists]
-            pairs = zip(readings[role], readings["index"], strict=True)
-            readings = readings[np.array([name in lists[row] for name, row in pairs], dtype=bool)]
+        cells = _column(sheet, role) or [""] * len(readings)
+        readings[role] = [re.split(r"\s*[,;]\s*", c) if c else marked.unique(role) for c in cells]
+    at_work = marked.droplevel("case").unique().to_frame(index=False)
+    readings = readings.explode("reader").explode("condition").merge(at_work)
     return pd.MultiIndex.from_frame(readings[_READING].drop_duplicates())
 
 
