@@ -15,6 +15,8 @@ _STOPS, _NODES = 161, 14
 _FLAT_TOP = 0.1
 #: In logits, from one point of a contour to the next. More than this is a kink.
 _MOST_BEND = 0.4
+#: The least deviance on the ridge, and the root deviance allowed across it and along it.
+_Allowed = tuple[float, float, float]
 
 
 def empty_survey(tables: int) -> Survey:
@@ -94,6 +96,37 @@ def _end_of_ridge(ridge: Floats, least: float, radius: float, side: int) -> floa
     return lean
 
 
+@inline
+def _slice_at(ridge: Floats, allowed: _Allowed, lean: float, k: int) -> tuple[int, float]:
+    """The last stop before a lean, from k on, and the root deviance left for going down a side."""
+    least, across, along = allowed
+    while k < len(ridge) - 2 and ridge[k + 1, 0] < lean:
+        k += 1
+    spent = (_spline(ridge, k, lean) - least) / (along * along)
+    return k, across * math.sqrt(clip(1.0 - spent, 0.0, 1.0))
+
+
+@inline
+def _meet_the_edge(
+    ridge: Floats, sides: Floats, allowed: _Allowed, leans: Floats, squares: Floats
+) -> None:
+    """Turn squares into deviates. Those under 0 are on the proper model's edge.
+
+    The last of these toward the chance line moves to where the contour meets that edge. It is a
+    corner of the region, so an index's extreme is often there.
+    """
+    for j in range(SLICES):
+        beside = j + 1 if leans[j] < 0.0 else j - 1
+        if 0 <= beside < SLICES and squares[j] <= 0.0 < squares[beside]:
+            step = leans[beside] - leans[j]
+            for _ in range(16):
+                step *= 0.5
+                k, root = _slice_at(ridge, allowed, leans[j] + step, 0)
+                leans[j] += step * (_deviate(ridge, sides, k, 0, leans[j] + step, root) <= 0.0)
+    for j in range(POINTS):
+        squares[j] = math.sqrt(larger(0.0, squares[j]))
+
+
 @entry
 def trace(
     survey: Survey, terms: Floats, squared: bool, tables: Integers, radii: Floats, points: Floats
@@ -121,16 +154,13 @@ def trace(
             left, right = right, _end_of_ridge(ridge, least, along, side)
         for j in range(SLICES + 1):
             lean = left + (right - left) * _ACROSS[j] if j < SLICES else clip(0.0, left, right)
-            k = k if j < SLICES else 0
-            while k < len(ridge) - 2 and ridge[k + 1, 0] < lean:
-                k += 1
-            spent = (_spline(ridge, k, lean) - least) / (along * along)
-            root = across * math.sqrt(clip(1.0 - spent, 0.0, 1.0))
+            k, root = _slice_at(ridge, (least, across, along), lean, k if j < SLICES else 0)
             for side in range(2 if j < SLICES else 1):
                 place = POINTS - 1 if j == SLICES else 2 * SLICES - 1 - j if side else j
-                deviate = _deviate(ridge, sides, k, side, lean, root) + own[5]
                 points[0, i, place] = (lean + own[4]) / (1.0 + lean * own[4])
-                points[1, i, place] = math.sqrt(larger(0.0, deviate)) if squared else deviate
+                points[1, i, place] = _deviate(ridge, sides, k, side, lean, root) + own[5]
+        if squared:
+            _meet_the_edge(ridge, sides, (least, across, along), points[0, i], points[1, i])
 
 
 @entry

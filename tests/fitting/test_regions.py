@@ -90,6 +90,21 @@ def test_a_proper_curves_limits_reach_the_quantile_too():
     assert 2 * (fit.log_likelihood + best.fun) == approx(CRITICAL, rel=0.01)
 
 
+def test_a_proper_curves_limit_reaches_the_corner_where_its_region_meets_the_edge():
+    fit = fit_counts([35, 3, 3, 3, 0], [60, 6, 18, 20, 10], model="proper")
+
+    def excess(c):
+        def loss(x):
+            params = np.r_[0, c, np.cumsum(np.abs(x))]
+            return min(-bml.log_likelihood(fit.ratings, params, model="proper"), 1e6)
+
+        best = optimize.minimize(loss, [0.4] * 4, method="Nelder-Mead", options={"fatol": 1e-3})
+        return 2 * (fit.log_likelihood + best.fun) - CRITICAL
+
+    corner = ProperCurve(0.0, optimize.brentq(excess, -0.2, -0.005, xtol=1e-4))
+    assert corner.area() - 0.01 < fit.estimate().confidence_interval().low <= corner.area()
+
+
 def large_fits():
     pair = simulated_pair(1, sizes=(30_000, 20_000), unread=0.2)
     truth, scores = simulated(2, sizes=(30_000, 20_000), cutoffs=None)
