@@ -230,6 +230,10 @@ class Plan(Result):
                 (self.n_readers, study.readers) == (2, "fixed")
             ),
             "With under 15 cases of a class, the formula is rough.": by_formula and fewest < 15,
+            "With under five readers, the formula can promise several points too much. Check it "
+            "(n_simulations=, --simulate).": (
+                by_formula and study.readers == "random" and self.n_readers < 5 and self.power > 0
+            ),
             f"A study of over {MOST_RATINGS:,} ratings is not simulated unless you ask. For an "
             "empirical cost, or one near a corner, do check it (n_simulations=, --simulate).": (
                 by_formula and self.assumptions.simulate and self.complete

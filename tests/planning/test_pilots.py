@@ -208,6 +208,12 @@ def test_the_cheapest_plan_is_the_cheapest_of_all_panels():
     assert plan.to_frame().query("cheapest").n_readers.tolist() == [plan.n_readers]
 
 
+def test_a_small_panels_formula_comes_with_a_caution():
+    few, enough = (bml.sample_size(PAPER, difference=0.05, n_readers=r) for r in (4, 5))
+    assert "promise several points too much" in few.summary()
+    assert not enough.notes
+
+
 def test_larger_variances_need_more_cases(crossed):
     plan = bml.sample_size(crossed, difference=0.1, readers="fixed")
     needed = dict(
