@@ -31,6 +31,10 @@ def listed(values: Iterable[Any], most: int = 12) -> str:
     return ", ".join(shown[:most]) + (f" and {len(shown) - most} more" if len(shown) > most else "")
 
 
+def places(names: Iterable[str]) -> dict[str, int]:
+    return {name: place for place, name in enumerate(names)}
+
+
 def one_of(value: str, choices: Sequence[str], name: str) -> None:
     if value not in choices:
         raise DataError(f"{name} is {value!r}; choose one of {listed(choices)}.")

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from itertools import product
 from typing import Any, Self
 
 import numpy as np
@@ -70,8 +71,7 @@ class Design:
                 break
         missing = int(np.dot(sizes, list(map(len, blocks)))) - sum(map(len, sets))
         nested = len(modalities) > 1 and len(cells) == len(readers)
-        absent = [] if nested else [(m, r) for m in modalities for r in readers]
-        absent = [cell for cell in absent if cell not in cases]
+        absent = [] if nested else [c for c in product(modalities, readers) if c not in cases]
         if nested:
             kind = DesignKind.READERS_IN_MODALITIES
         elif absent:
@@ -163,7 +163,6 @@ def describe(facts: Mapping[str, Any]) -> str:
     """A line for each fact of `Study.to_dict` that has something to say."""
     orders = dict.fromkeys(" < ".join(order) for order in facts["order"].values())
     variables = [f"{name!r} (of {kind}s)" for name, kind in facts["variables"].items()]
-    ignored = [name for name in facts["ignored_columns"] if name not in facts["variables"]]
     test = facts["requested_test"]
     lines = {
         "Format": facts["format"],
@@ -178,7 +177,7 @@ def describe(facts: Mapping[str, Any]) -> str:
         "Order": "; ".join(orders),
         "Columns": "; ".join(f"{role} {listed(names)}" for role, names in facts["columns"].items()),
         "Variables": ", ".join(variables[:12]) + (", …" if len(variables) > 12 else ""),
-        "Ignored columns": listed(ignored),
+        "Ignored columns": listed(facts["ignored_columns"]),
         "Requested test": test
         and test["kind"] + (f" at FPF {test['fpf']:g}" if test["fpf"] else ""),
     }

@@ -92,9 +92,8 @@ class Scores:
 
     @classmethod
     def parse(cls, score: Any, name: str, length: int, order: Sequence[Any] | None) -> "Scores":
-        dtype = getattr(score, "dtype", None)
-        if order is None and getattr(dtype, "ordered", False):
-            order = list(score.dtype.categories)
+        if order is None and getattr(getattr(score, "dtype", None), "ordered", False):
+            order = score.dtype.categories
         values = checks.column(score, name, length)
         unread = checks.missing(values)
         if order is None and values.dtype.kind in "biuf":
@@ -165,7 +164,7 @@ def _rank_labels(found: NDArray[Any], labels: NDArray[Any] | None, name: str) ->
                 f"{name} has labels that are not numbers: {checks.listed(sorted(map(str, found)))}"
                 ". Give their order, lowest first, with order= (--order at the command line)."
             ) from None
-    rank = {label: position for position, label in enumerate(labels)}
+    rank = checks.places(labels)
     texts = [checks.label_text(label) for label in found]
     if unknown := [text for text in texts if text not in rank]:
         raise DataError(

@@ -1,9 +1,9 @@
 """A whole observer study: what each reader said of each case under each condition."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from itertools import compress
+from itertools import compress, product
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ import binormal_ml
 from binormal_ml.arrays import Booleans, Floats, Integers
 from binormal_ml.data import checks
 from binormal_ml.data.cases import Cases, Origin
-from binormal_ml.data.checks import spelled_as
+from binormal_ml.data.checks import places, spelled_as
 from binormal_ml.data.design import SOLE_READER, Cell, Design, cases_in, counted, describe
 from binormal_ml.data.paired import PairedRatings, positions
 from binormal_ml.data.ratings import Ratings
@@ -204,7 +204,7 @@ class Study:
             variables=self._variables_taken("case", cases),
             subgroup=subgroup,
         )
-        readers = compress(self.readers, kept["reader"])
+        readers = list(compress(self.readers, kept["reader"]))
         study = study._with_cells(self._cells_of(cases), self.conditions, readers)
         if not study.cells:
             asked = " and ".join(f"{k} = {checks.listed(v)}" for k, v in subgroup.items())
@@ -270,17 +270,15 @@ class Study:
         return study
 
     def _with_cells(
-        self, cells: Mapping[Cell, Readings], conditions: Iterable[str], readers: Iterable[str]
+        self, cells: Mapping[Cell, Readings], conditions: Iterable[str], readers: Collection[str]
     ) -> "Study":
         """The study of these conditions and readers, less those that have no reading."""
-        what, who = dict.fromkeys(conditions), dict.fromkeys(readers)
-        cells = {key: cell for key, cell in cells.items() if key[0] in what and key[1] in who}
-        used_conditions, used_readers = {c for c, _ in cells}, {r for _, r in cells}
-        left = tuple(reader for reader in who if reader in used_readers)
-        place = places(self.readers)
+        cells = {key: cells[key] for key in product(conditions, readers) if key in cells}
+        at_work, place = {reader for _, reader in cells}, places(self.readers)
+        left = tuple(reader for reader in readers if reader in at_work)
         return replace(
             self,
-            conditions=tuple(condition for condition in what if condition in used_conditions),
+            conditions=tuple(dict.fromkeys(condition for condition, _ in cells)),
             readers=left,
             cells=cells,
             variables=self._variables_taken("reader", [place[reader] for reader in left]),
@@ -303,15 +301,14 @@ class Study:
         keys = self._ordered_cells()
         sizes = [len(self.cells[key].cases) for key in keys]
         case = np.concatenate([self.cells[key].cases for key in keys])
-        place = places(self.readers)
-        reader = np.repeat([place[name] for _, name in keys], sizes)
-        ratings = np.concatenate(list(map(self._ratings_as_read, keys)))
+        condition, reader = np.repeat(np.array(keys, dtype=object).T, sizes, axis=1)
+        ratings = np.concatenate([self._as_read(key[0], self.cells[key].scores) for key in keys])
         orders = {self.orders.get(condition) for condition in self.conditions}
         if len(orders) == 1 and (order := orders.pop()):
             ratings = pd.Categorical(ratings, order, ordered=True)
         columns = {
-            "condition": np.repeat(np.array([name for name, _ in keys], dtype=object), sizes),
-            "reader": np.array(self.readers, dtype=object)[reader],
+            "condition": condition,
+            "reader": reader,
             "case": case + 1 if self.case_ids is None else self.case_ids[case],
             "truth": self.truth[case].astype(np.int64),
             "rating": ratings,
@@ -321,10 +318,13 @@ class Study:
         if self.weights is not None:
             columns["count"] = self.weights[case].astype(np.int64)
         for name, variable in self.variables.items():
-            values = variable.values[case if variable.belongs_to == "case" else reader]
-            columns[f"{name} (variable)" if name in (*columns, "cluster", "count") else name] = (
-                values
+            rows = (
+                case
+                if variable.belongs_to == "case"
+                else pd.Index(self.readers).get_indexer(reader)
             )
+            heading = f"{name} (variable)" if name in (*columns, "cluster", "count") else name
+            columns[heading] = variable.values[rows]
         return pd.DataFrame(columns)
 
     def ratings(
@@ -380,8 +380,7 @@ class Study:
         return f"<Study: conditions {counted(self.conditions)}, readers {counted(self.readers)}>"
 
     def _ordered_cells(self) -> list[Cell]:
-        condition, reader = places(self.conditions), places(self.readers)
-        return sorted(self.cells, key=lambda key: (condition[key[0]], reader[key[1]]))
+        return [key for key in product(self.conditions, self.readers) if key in self.cells]
 
     def _combine(self, columns: Mapping[str, Cell]) -> Ratings | PairedRatings:
         for kind in self.unmatched:
@@ -421,9 +420,8 @@ class Study:
     def _cases_read(self, keys: Sequence[Cell]) -> Integers:
         return cases_in([np.sort(self.cells[key].cases) for key in keys])
 
-    def _ratings_as_read(self, key: Cell) -> NDArray[Any]:
-        scores = self.cells[key].scores
-        if order := self.orders.get(key[0]):
+    def _as_read(self, condition: str, scores: Floats) -> NDArray[Any]:
+        if order := self.orders.get(condition):
             return np.array(order, dtype=object)[scores.astype(np.intp)]
         return scores
 
@@ -444,15 +442,9 @@ class Study:
     def _scale(self, condition: str) -> dict[str, Any]:
         """The lowest and highest rating in use, and the number of different ones."""
         cells = (self.cells.get((condition, reader)) for reader in self.readers)
-        levels = np.unique(np.concatenate([cell.scores for cell in cells if cell])).tolist()
-        ends = [levels[0], levels[-1]]
-        if order := self.orders.get(condition):
-            ends = [order[int(end)] for end in ends]
-        return {"lowest": ends[0], "highest": ends[1], "n_categories": len(levels)}
-
-
-def places(names: Sequence[str]) -> dict[str, int]:
-    return {name: place for place, name in enumerate(names)}
+        levels = np.unique(np.concatenate([cell.scores for cell in cells if cell]))
+        lowest, highest = self._as_read(condition, levels[[0, -1]]).tolist()
+        return {"lowest": lowest, "highest": highest, "n_categories": len(levels)}
 
 
 def _chosen(wanted: Names, present: Sequence[str], kind: str) -> dict[str, int]:

@@ -105,7 +105,8 @@ class _Columns:
         return [
             name
             for name in self.spare(f"description case? split reader {unless}")
-            if (column := self.table[name]).size == 2
+            if name not in self.table.joined
+            and (column := self.table[name]).size == 2
             and (column.kind == "text" or set(column.labels) < {-1, 0, 1, 2})
         ]
 
@@ -189,17 +190,16 @@ class _Columns:
             roles["case"] = ids[:1]
 
     def find_ratings(self) -> None:
-        roles, found = self.roles, self.by_name("rating")
-        best, named = found, bool(roles["rating"])
-        if not (named or saying(best, "rating")):
-            found = self.candidates()
+        roles, best = self.roles, self.by_name("rating")
+        named = bool(roles["rating"])
+        found = best if named or saying(best, "rating") else self.candidates()
         if "count" not in self.named:
             roles["count"] = self.find_count(found)
         found = [name for name in found if name not in roles["count"]]
         calls = []
         if not (named or roles["call"]) and any(map(self.may_be_confidence, found)):
             calls = self.two_valued("confidence" + " truth?" * ("truth" in self.named))
-            calls = [name for name in calls if name not in self.table.joined] + self.rivals
+            calls += self.rivals
         # Yes or no beside a probability is that probability, cut at a threshold.
         if len(best) == 1 and all(map(self.is_call, {*found} - {*best})):
             found = best
@@ -290,8 +290,11 @@ class _Columns:
         headed, groups = names.readers_and_conditions(found + calls), defaultdict(list)
         for name in found:
             groups[headed.get(name, [name])[0]].append(name)
-        alike = [n for n in found if names.is_abbreviation(n) and not n.endswith("ID")]
-        alike = [name for name in alike if not self.is_call(name)]
+        alike = [
+            name
+            for name in filter(names.is_abbreviation, found)
+            if not (name.endswith("ID") or self.is_call(name))
+        ]
         together = len(alike) > 1 and not (headed or self.are_class_scores(alike))
         answers = [option("rating", alike)] * together
         for group in groups.values():
@@ -332,8 +335,9 @@ class _Columns:
             others = [other for other in rated if other != name]
             tallies = False
             if others and table[name].kind == "whole" and len(table) <= 100_000:
-                sizes = [table[n].size for n in others if table[n].kind != "fraction"]
-                few = len(sizes) == len(others) and max(sizes) <= SHORT_SCALE
+                few = all(
+                    table[n].kind != "fraction" and table[n].size <= SHORT_SCALE for n in others
+                )
                 tallies = (
                     (few or (len(others) == 1 and len(table) > 1.5 * len(table[others[0]].labels)))
                     and n_distinct(table.keys(self.roles | {"rating": others}, "truth", "rating"))

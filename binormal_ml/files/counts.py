@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from binormal_ml.data.checks import listed, spelled_as
+from binormal_ml.data.checks import listed, places, spelled_as
 from binormal_ml.errors import DataError
 from binormal_ml.files.names import Options, is_unnamed, meanings, option
 from binormal_ml.files.table import Faults, Roles, Table, combined, n_distinct
@@ -38,9 +38,8 @@ def stacked(table: Table, options: Options) -> tuple[Table, Options, list[str]] 
     kept = [*groups["reader"], *groups["condition"], down]
     heading = "(class)" if down == roles["rating"] else "(category)"
     frame = frame.astype(object).melt(kept, across, heading, "(count)", ignore_index=False)
-    columns = {role: [name] for role, name in roles.items()} | {
-        r: n for r, n in groups.items() if n
-    }
+    columns = {role: [name] for role, name in roles.items()}
+    columns |= {role: found for role, found in groups.items() if found}
     return replace(table, frame=frame), replace(options, columns=columns), kept + across
 
 
@@ -143,7 +142,7 @@ def settled(table: Table, roles: Roles, options: Options) -> tuple[Table, Option
         or column.as_calls({}, options.missing)
     ):
         return table, options
-    ranks = pd.Series(column.ranks({label: i for i, label in enumerate(labels)})).dropna()
+    ranks = pd.Series(column.ranks(places(labels))).dropna()
     lines = ranks[ranks < np.inf].groupby(pd.Series(table.keys(roles, "truth")))
     order = _order(
         labels, bool(lines.is_monotonic_increasing.all()) and lines.size().iloc[0] == len(labels)
@@ -159,11 +158,12 @@ def _without_sums(table: Table, roles: Roles, name: str, options: Options) -> Ta
     line, known = combined(table.keys(roles), *others), np.isfinite(counts)
     counts = np.where(known, counts, 0)
     rest = np.bincount(line, counts)[line] - counts
-    labels = list(dict.fromkeys(texts(column.cells)))
+    cells = texts(column.cells)
+    labels = list(dict.fromkeys(cells))
     declared = options.missing + options.positive + options.negative + options.ordered_labels
     words = [label for label in labels if _number_in(label) is None]
     for label in (labels[-1], labels[0]) if len(labels) > 2 else ():
-        rows = np.array(texts(column.cells)) == label
+        rows = np.array(cells) == label
         error = np.abs(counts - rest)[rows & known]
         if label in declared or rows.sum() <= line.max() or not counts[rows].any():
             continue
@@ -195,9 +195,8 @@ def _order(labels: list[str], listed_alike: bool) -> list[str]:
             f"cases only. If they are so already, give {option('order')}, lowest first."
         )
     if numbers:
-        place = dict(zip(labels, numbers, strict=True))
         for step in (1, -1):
-            if labels[::step] == sorted(labels[::step], key=place.__getitem__):
+            if numbers[::step] == sorted(numbers):
                 return labels[::step]
     # Programs sort words by name, and leave out the categories that a class lacks.
     elif listed_alike and (labels != sorted(labels, key=str.casefold) or max(map(len, labels)) < 4):

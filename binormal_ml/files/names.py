@@ -58,7 +58,7 @@ _MEANINGS = {
     "confidence": _containing("conf(idence)?|certainty"),
     "score": _containing(_SCORES),
     "panel": _containing(rf"({_READERS}|r|rdr?|rad|obs|dr) (\d+|[a-z])"),
-    "part": rf"({_PARTS}).*",
+    "part": rf"index|({_PARTS}).*",
     "observer": rf"(subject|subj|participant){_ID}",
     "split": _containing("split|subset|partition") + "|(data ?)?set",
     "description": rf"(?!{_containing(_SCORES)}$)(years?( .*)?|name|fold|resample|"

@@ -113,14 +113,16 @@ def read(
             f"{option('call')} sets the direction. If low values mean high confidence, list them "
             f"from least to most confident with {option('order')}."
         )
-    named: dict[str, Any] = {
+    named = {
         "truth": truth,
         "rating": rating,
         "case": case,
         "cluster": cluster,
         "count": count,
+        "reader": reader_column,
+        "condition": condition_column,
+        "call": call,
     }
-    named |= {"reader": reader_column, "condition": condition_column, "call": call}
     options = Options(
         {role: list(filter(None, names)) for role in named if (names := texts(named[role]))},
         texts(positive),
@@ -240,25 +242,23 @@ class _Source:
 
     def noted_in(self, study: Study) -> Study:
         """No file says which Windows code page it is in, and Dvořák must not be Dvoøák."""
-        if self.guessed_encoding:
-            if unsure := [
-                name
-                for name in (*study.readers, *study.conditions)
-                if {name.encode("cp1252", "replace").decode(c, "replace") for c in _LATIN} != {name}
-            ]:
-                raise DataError(
-                    f"The file is not UTF-8, so {checks.listed(unsure, 3)} may be garbled. If that "
-                    f"is right, give {option('encoding', 'cp1252')}. For Central European text "
-                    f"give {option('encoding', 'cp1250')}, for Cyrillic "
-                    f"{option('encoding', 'cp1251')}, or name another."
-                )
-            note = f"The text is taken to be Windows-1252; {option('encoding')} sets another."
-            study = replace(study, notes=(*study.notes, note))
-        return (
-            replace(study, sha256=hashlib.sha256(self.content).hexdigest())
-            if self.content
-            else study
-        )
+        if self.content:
+            study = replace(study, sha256=hashlib.sha256(self.content).hexdigest())
+        if not self.guessed_encoding:
+            return study
+        if unsure := [
+            name
+            for name in (*study.readers, *study.conditions)
+            if {name.encode("cp1252", "replace").decode(c, "replace") for c in _LATIN} != {name}
+        ]:
+            raise DataError(
+                f"The file is not UTF-8, so {checks.listed(unsure, 3)} may be garbled. If that is "
+                f"right, give {option('encoding', 'cp1252')}. For Central European text give "
+                f"{option('encoding', 'cp1250')}, for Cyrillic {option('encoding', 'cp1251')}, or "
+                "name another."
+            )
+        note = f"The text is taken to be Windows-1252; {option('encoding')} sets another."
+        return replace(study, notes=(*study.notes, note))
 
 
 def _content(path: str) -> bytes:

@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 
 from binormal_ml.arrays import Booleans, Floats, Integers
 from binormal_ml.data import checks
-from binormal_ml.data.checks import listed
+from binormal_ml.data.checks import listed, places
 from binormal_ml.data.design import SOLE_READER, Cell
 from binormal_ml.data.paired import per_condition
 from binormal_ml.data.scale import distinct_labels
-from binormal_ml.data.study import Readings, Study, Variable, places
+from binormal_ml.data.study import Readings, Study, Variable
 from binormal_ml.errors import DataError
 from binormal_ml.files.names import Options, option, readers_and_conditions, says, words
 from binormal_ml.files.table import (
@@ -171,7 +171,7 @@ class Rows:
 
     def scores(self, name: str, condition: Integers, conditions: list[str]) -> Floats:
         """A column's ratings as numbers that sort. Each condition has a scale of its own."""
-        column, scores = self.table[name], np.empty(len(self.table))
+        column, scores = self.table[name], np.full(len(self.table), np.nan)
         declared = column.among(self.options.missing)
         self._declared_missing |= declared
         calls = column.kind == "text" and column.as_calls(self.truth_words, self.options.missing)
@@ -179,7 +179,7 @@ class Rows:
             rows = (condition == number) & ~declared
             order = self.options.order_for(what) or column.stated_order
             if order:
-                ranks = column.ranks(places(distinct_labels(order, option("order")).tolist()))
+                ranks = column.ranks(places(distinct_labels(order, option("order"))))
                 remedy = f"Correct the rating, or add it to {option('order')}."
                 fault = f"{{}} in {name!r} is not in the order {listed(order)}"
                 self.faults.add(rows & np.isinf(ranks), name, fault, remedy)
@@ -190,7 +190,6 @@ class Rows:
             np.copyto(scores, ranks, where=rows)
             if order and "call" not in self.roles:
                 self.orders.setdefault(what, tuple(order))
-        scores[declared] = np.nan
         if says(name, "confidence") and "call" not in self.roles and self.table.unused(self.roles):
             self.notes.append(
                 "Confidence is taken to run from surely negative to surely positive. If it is "

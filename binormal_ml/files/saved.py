@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -64,15 +65,13 @@ def save_fit(fit: Fitted, path: FilePath) -> None:
 
 def is_json(path: FilePath) -> bool:
     """By its name or its first characters. A pipe is not looked into, as that would empty it."""
-    file = output.real(path)
-    try:
-        if file.suffix.lower() == ".json" or not file.is_file():
-            return file.suffix.lower() == ".json"
-        with file.open("rb") as stream:
-            head = stream.read(64)
-    except OSError:
-        return False  # the reader of data says what is wrong
-    return bool(re.match(r'\ufeff?\s*\{\s*"', head.decode(json.detect_encoding(head), "ignore")))
+    file, head = output.real(path), b""
+    with suppress(OSError):  # the reader of data says what is wrong
+        if file.is_file():
+            with file.open("rb") as stream:
+                head = stream.read(64)
+    text = head.decode(json.detect_encoding(head), "ignore")
+    return file.suffix.lower() == ".json" or bool(re.match(r'\ufeff?\s*\{\s*"', text))
 
 
 def load_fit(
@@ -181,11 +180,10 @@ def _curves(fit: dict[str, Any], independent: bool) -> GivenCurves:
             size = checks.positive_number(size, "cluster_size")
         thresholds, block = _thresholds(condition, fitted[i]), block_of(covariance, i)
         regions.append(Region(model, curves[i], block, thresholds, df, joint, size))
-    tests = [dict(condition.get("goodness_of_fit") or ()) for condition in conditions]
     grouped = (
         GoodnessOfFit(name, test["statistic"], test["df"], np.float64(test["pvalue"]))
-        for name, test in zip(names, tests, strict=True)
-        if test.get("groups")
+        for name, condition in zip(names, conditions, strict=True)
+        if (test := dict(condition.get("goodness_of_fit") or ())).get("groups")
     )
     given = GivenCurves(
         model,

@@ -11,10 +11,10 @@ import numpy as np
 from binormal_ml.arrays import Booleans, Floats, Integers, frozen
 from binormal_ml.data import checks
 from binormal_ml.data.cases import Cases
-from binormal_ml.data.checks import spelled_as
+from binormal_ml.data.checks import places, spelled_as
 from binormal_ml.data.ratings import Ratings
 from binormal_ml.data.scale import Scale, Scores
-from binormal_ml.data.study import Study, Variable, places
+from binormal_ml.data.study import Study, Variable
 from binormal_ml.errors import DataError
 from binormal_ml.regression.formulas import Term
 from binormal_ml.results import Note, NoteKind

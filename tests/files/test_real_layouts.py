@@ -193,3 +193,8 @@ def test_numbers_whose_rows_differ_in_truth_are_not_offered_as_cases():
     same, shuffled = (first.assign(reader=2, truth=truth) for truth in (S.truth, 1 - S.truth))
     assert {"case": "turn"} in choices(pd.concat([first, same]))
     assert {"case": "turn"} not in choices(pd.concat([first, shuffled]))
+
+
+def test_a_frame_s_index_does_not_show_that_the_rows_are_independent():
+    frame = pd.DataFrame({"pt": NUMBERED // 2, "truth": S.truth, "score": S.latent()})
+    assert {"cluster": "pt"} in choices(frame.reset_index())

@@ -94,7 +94,7 @@ def corroc2(lines: list[Line], options: Options) -> Study:
     """Two described conditions, pairs of ratings by class, and the test wanted."""
     header = corroc2_header([line for _, line in lines[:8]])
     assert header is not None
-    names = [" ".join((header[1] or "X").split()), " ".join((header[4] or "Y").split())]
+    names = [" ".join(name.split()) for name in (header[1] or "X", header[4] or "Y")]
     if names[0] == names[1]:
         names = [f"{names[0]} (X)", f"{names[1]} (Y)"]
     sizes, tops = [int(header[2]), int(header[5])], [int(header[3]), int(header[6])]
@@ -197,7 +197,7 @@ def _values(line: str, commas: bool) -> list[str]:
 
 def labmrmc_codes(head: list[str]) -> int:
     """The line of L and S comes after a title (which may be blank), a reader and the names."""
-    for place, line in list(enumerate(head[:4]))[2:]:
+    for place, line in enumerate(head[2:4], 2):
         codes = [bool(_DIRECTION.fullmatch(word)) for word in fields(line)]
         if all(codes) or (codes[0] and head[place - 1][0] in '"“'):
             return place

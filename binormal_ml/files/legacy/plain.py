@@ -49,10 +49,8 @@ def build(
         )
     if table.frame.empty:
         raise DataError(f"The file is {table.source_format} input, but holds no rating.")
-    table, options = (
-        replace(table, decimal=options.decimal),
-        replace(options, columns={"reader": []}),
-    )
+    table = replace(table, decimal=options.decimal)
+    options = replace(options, columns={"reader": []})
     roles = roles or {name: [name] for name in table.names}
     return replace(assemble(table, roles, options, stated_direction), columns={}, reread=None)
 
@@ -69,9 +67,9 @@ def imrmc(lines: list[Line], options: Options) -> Study:
         # Spaces in a name mean nothing here: "reader 1" is "reader1".
         separator = ";" if ";" in line else "\t" if "," not in line else ","
         row = ["".join(part.split()).strip('"') for part in line.split(separator)]
-        if any(row) and (len(row) < 4 or any(row[4:])):
-            raise fault((number, line), "is not a reader, a case, a modality and a score.")
         if any(row):
+            if len(row) < 4 or any(row[4:]):
+                raise fault((number, line), "is not a reader, a case, a modality and a score.")
             rows[number] = row[:4]
     header = ["reader", "case", "condition", "rating"]
     table = Table.from_rows(header, list(rows.values()), list(rows), "iMRMC")
