@@ -82,7 +82,7 @@ class Mark(NamedTuple):
     limits: tuple[float, float, float, float] | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Plot:
     """A figure that `bml.plot_<kind>(subject, **options)` draws and captions."""
 
@@ -234,7 +234,7 @@ class Result(ABC):
         Its index names the rows. Its `attrs` hold a "title" and a "footnote". Write it with
         pandas' `to_latex(escape=True)` or `to_excel`.
         """
-        table = _layout().main_table(self)
+        table = import_module("binormal_ml.report.layout").main_table(self)
         shown = table.shown()
         frame = _frame(shown).set_index(first := next(iter(shown))).rename_axis(first or None)
         frame.attrs = {"title": table.title, "footnote": table.footnote}
@@ -259,23 +259,21 @@ class Result(ABC):
 
     def summary(self, full: bool = False) -> str:
         """The answer, the main table and the notes. `full` adds every table and the methods."""
-        layout = _layout()
-        return layout.as_text(layout.blocks_of([self], full))
+        return self._document().text(full)
 
     def __repr__(self) -> str:
         return self.summary()
 
     def _repr_html_(self) -> str:
-        layout = _layout()
-        return layout.as_html(layout.blocks_of([self], full=False))
+        return self._document()._repr_html_()
+
+    def _document(self) -> Any:
+        # Looked up by name, as pandas finds its plotting, so that no result imports its display.
+        report = import_module("binormal_ml.report.document")
+        return report.Document([report.Section(self)])
 
 
 def _frame(columns: Mapping[str, Any]) -> "pd.DataFrame":
     import pandas as pd
 
     return pd.DataFrame(filled(columns))
-
-
-def _layout() -> Any:
-    # Looked up by name, as pandas finds its plotting, so that no result imports its display.
-    return import_module("binormal_ml.report.layout")

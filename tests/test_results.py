@@ -93,8 +93,7 @@ def assert_presentable(result):
     facts = result.to_dict()
     text = json.dumps(facts, allow_nan=False)
     assert json.loads(text) == facts
-    # Pickling lays arrays out anew, which can change the order of a sum and so its last digits.
-    assert copy.to_dict() == json.loads(text, parse_float=lambda x: pytest.approx(float(x), 1e-9))
+    assert copy.to_dict() == facts
     assert len(result.to_frame())
     for shown in (result.summary(), result.summary(full=True)):
         assert not {"nan", "None"} & set(shown.replace(",", " ").replace(".", " ").split()), shown

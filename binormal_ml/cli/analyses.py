@@ -31,8 +31,9 @@ def indices_by_option(options: Options) -> dict[str, list[Any]]:
     }
 
 
-def named_indices(options: Options) -> list[Any]:
-    if not options.slope:
+def named_indices(options: Options, needs_slope: bool = True) -> list[Any]:
+    """`needs_slope` says that --rule has no other use."""
+    if needs_slope and not options.slope:
         inputs.refuse("without --slope", "rule")
     return [index for group in indices_by_option(options).values() for index in group]
 

@@ -9,7 +9,7 @@ from binormal_ml.report.document import Section, Shown
 
 @analyses.by_subgroup
 def run(options: Options) -> Outcome:
-    named = [index for group in analyses.indices_by_option(options).values() for index in group]
+    named = analyses.named_indices(options, needs_slope=False)
     named += [bml.WholeCurve()] * options.whole_curve
     samples, resample = inputs.gather(options), analyses.resamples(options)
     curves, study = samples.curves, samples.study

@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import partial
 from typing import Any
 
 import click
@@ -9,36 +10,36 @@ import click
 MAX_RANGE = 10_000
 
 
-class Numbers(click.ParamType):
+def _parsed(text: str) -> tuple[float, ...]:
     """A list such as 0.5,1,2 or [[1, 0], [0, 1]], or a range FROM:TO:STEP."""
-
-    name = "numbers"
-
-    def convert(self, value: Any, param: Any, ctx: Any) -> tuple[float, ...]:
-        if isinstance(value, tuple):
-            return value
-        words = re.findall(r"[^\s,;:\[\]]+", value.replace("−", "-"))
-        try:
-            numbers = tuple(map(float, words))
-        except ValueError:
-            numbers = ()
-        if not numbers or not all(map(math.isfinite, numbers)):
-            self.fail(f"{value!r} is not a list of numbers, such as 0.5,1,2.", param, ctx)
-        if ":" not in value:
-            return numbers
-        if len(numbers) == 3:
-            start, stop, step = numbers
-            if step > 0 and 0 <= (steps := (stop - start) / step + 1e-9) < MAX_RANGE:
-                return tuple(float(f"{start + i * step:.12g}") for i in range(int(steps) + 1))
-        self.fail(f"{value!r} is not a rising FROM:TO:STEP of at most {MAX_RANGE:,}.", param, ctx)
+    try:
+        values = tuple(map(float, re.findall(r"[^\s,;:\[\]]+", text.replace("−", "-"))))
+    except ValueError:
+        values = ()
+    if not values or not all(map(math.isfinite, values)):
+        raise click.BadParameter(f"{text!r} is not a list of numbers, such as 0.5,1,2.")
+    if ":" not in text:
+        return values
+    if len(values) == 3:
+        start, stop, step = values
+        if step > 0 and 0 <= (steps := (stop - start) / step + 1e-9) < MAX_RANGE:
+            return tuple(float(f"{start + i * step:.12g}") for i in range(int(steps) + 1))
+    raise click.BadParameter(f"{text!r} is not a rising FROM:TO:STEP of at most {MAX_RANGE:,}.")
 
 
 def option(names: str, help: str, metavar: str | None = None, **settings: Any) -> click.Option:
     return click.Option(names.split(), help=help, metavar=metavar, show_default=True, **settings)
 
 
-def flag(names: str, help: str) -> click.Option:
-    return click.Option(names.split(), help=help, is_flag=True)
+flag = partial(option, is_flag=True)
+repeated = partial(option, multiple=True)
+number = partial(option, metavar="X", type=float)
+count = partial(option, metavar="N", type=int)
+ranges = partial(repeated, metavar="LOW,HIGH", type=_parsed)
+#: Lists given more than once are joined.
+numbers = partial(
+    repeated, metavar="LIST", type=_parsed, callback=lambda ctx, param, lists: sum(lists, ())
+)
 
 
 def choice(names: str, values: str, help: str, optional: bool = False) -> click.Option:
@@ -47,48 +48,32 @@ def choice(names: str, values: str, help: str, optional: bool = False) -> click.
     return option(names, help, type=click.Choice(values.split()), default=first)
 
 
-def numbers(names: str, help: str, metavar: str = "LIST") -> click.Option:
-    """Lists given more than once are joined."""
-
-    def join(ctx: Any, param: Any, lists: Any) -> tuple[float, ...]:
-        return tuple(number for each in lists for number in each)
-
-    return option(names, help, metavar, type=Numbers(), multiple=True, callback=join)
-
-
-def ranges(names: str, help: str) -> click.Option:
-    return option(names, help, "LOW,HIGH", type=Numbers(), multiple=True)
-
-
 FRACTION = click.FloatRange(0, 1, min_open=True, max_open=True)
 RESAMPLES = click.IntRange(2, 1_000_000)
 
 COLUMNS = [
     option("--sheet", "A workbook's sheet, by name or by number from 1.", "NAME"),
     option("--truth", "The column of truth.", "COLUMN"),
-    option("--rating", "The column of ratings; repeat for each test.", "COLUMN", multiple=True),
+    repeated("--rating", "The column of ratings; repeat for each test.", "COLUMN"),
     option("--case", "The column of case ids.", "COLUMN"),
     option("--reader-column", "The column of readers.", "COLUMN"),
     option("--condition-column", "The column of conditions (modalities).", "COLUMN"),
     option("--cluster", "The column that groups cases, such as a patient's lesions.", "COLUMN"),
     option("--count", "The column that says how many cases a row stands for.", "COLUMN"),
-    option("--positive", "The truth labels of positive cases: 3,4.", "LABELS", multiple=True),
-    option("--negative", "Those of negative cases, if there are several.", "LABELS", multiple=True),
-    option(
+    repeated("--positive", "The truth labels of positive cases: 3,4.", "LABELS"),
+    repeated("--negative", "Those of negative cases, if there are several.", "LABELS"),
+    repeated(
         "--call",
         "The rating is confidence in this call, whose positive value is given: answer=yes.",
         "COLUMN=VALUE",
-        multiple=True,
     ),
     flag("--lower-is-positive", "Low ratings mean positive."),
     flag("--higher-is-positive", "High ratings do, whatever the file's own code says."),
-    option("--lower-is-positive-in", "Low ratings do in this condition.", "NAME", multiple=True),
+    repeated("--lower-is-positive-in", "Low ratings do in this condition.", "NAME"),
     option("--order", "Ratings that are labels, lowest first: 1,2,3,4a,4b,5.", "LABELS"),
-    option("--order-in", "The same for one condition.", "NAME LABELS", nargs=2, multiple=True),
+    repeated("--order-in", "The same for one condition.", "NAME LABELS", nargs=2),
     choice("--decimal", ". ,", "The decimal mark, where 1,234 is ambiguous.", optional=True),
-    option(
-        "--missing", "A value that stands for no rating; repeat for more.", "VALUE", multiple=True
-    ),
+    repeated("--missing", "A value that stands for no rating; repeat for more.", "VALUE"),
     flag("--skip-unrated", "Leave out cases that have no rating at all."),
     flag("--tie-at-limit", "Values measured beyond an assay's limit tie with those such as <1."),
     option("--encoding", "A text file's encoding, such as cp1250, if it is not UTF-8.", "NAME"),
@@ -98,14 +83,9 @@ COLUMNS = [
     flag("--highest-mark", "Rate each case of a free-response JAFROC study by its highest mark."),
 ]
 SELECTION = [
-    option("--reader", "Use this reader; repeat for more.", "NAME", multiple=True),
-    option("--condition", "Use this condition; repeat for more, in order.", "NAME", multiple=True),
-    option(
-        "--where",
-        "Read only the rows with these values: site=east,west.",
-        "NAME=VALUE",
-        multiple=True,
-    ),
+    repeated("--reader", "Use this reader; repeat for more.", "NAME"),
+    repeated("--condition", "Use this condition; repeat for more, in order.", "NAME"),
+    repeated("--where", "Read only the rows with these values: site=east,west.", "NAME=VALUE"),
 ]
 READING = [*SELECTION, *COLUMNS]
 
@@ -126,6 +106,7 @@ READERS = [
     flag("--fixed-readers", "Conclude about these readers only."),
     flag("--random-readers", "Conclude about other readers too, even from two."),
 ]
+FIXED_CASES = flag("--fixed-cases", "Conclude about these cases only.")
 TYPED = [
     numbers("--a", "Each curve's a, in place of FILE: 0.97,1.58."),
     numbers("--b", "Each curve's b."),
@@ -134,8 +115,8 @@ TYPED = [
 ]
 
 ERROR_COSTS = [
-    option("--cost-false-positive", "The cost of a false positive.", "X", type=float),
-    option("--cost-false-negative", "The cost of a false negative.", "X", type=float),
+    number("--cost-false-positive", "The cost of a false positive."),
+    number("--cost-false-negative", "The cost of a false negative."),
 ]
 
 RULE = choice("--rule", "minimum tangent", "The optimum: least cost, or Halpern's tangent.")
@@ -150,20 +131,16 @@ INDICES = [
     RULE,
 ]
 RATING_INDICES = [
-    option(
-        "--sensitivity-at", "Observed sensitivity from this rating on.", "RATING", multiple=True
-    ),
-    option("--specificity-at", "Observed specificity likewise.", "RATING", multiple=True),
+    repeated("--sensitivity-at", "Observed sensitivity from this rating on.", "RATING"),
+    repeated("--specificity-at", "Observed specificity likewise.", "RATING"),
 ]
 
-BY = option(
-    "--by", "Analyse each subgroup of this variable; repeat for more.", "NAME", multiple=True
-)
+BY = repeated("--by", "Analyse each subgroup of this variable; repeat for more.", "NAME")
 REFERENCE = option("--reference", "Compare every other condition with this one.", "NAME")
 LEVEL = option("--confidence-level", "Of intervals and tests.", "P", type=FRACTION, default=0.95)
 TESTING = [
     choice("--alternative", "two-sided greater less", "Of first against second.", optional=True),
-    option("--margin", "Test that the first is not worse by this much.", "X", type=float),
+    number("--margin", "Test that the first is not worse by this much."),
     choice("--adjust", "holm bonferroni sidak hommel fdr_bh none", "For several pairs."),
     LEVEL,
 ]
@@ -172,7 +149,7 @@ RESAMPLING = [
     option("--bootstrap", "Take errors from N bootstrap resamples.", "N", type=RESAMPLES),
     flag("--jackknife", "Take errors from the jackknife."),
     option("--seed", "Of the resamples.", "N", type=click.IntRange(0), default=0),
-    option("--workers", "Threads; -1 for every core.", "N", type=int, default=1),
+    count("--workers", "Threads; -1 for every core.", default=1),
 ]
 INTERVAL = choice("--interval", "bca percentile probit wald", "Of the bootstrap.", optional=True)
 

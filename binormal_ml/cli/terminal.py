@@ -154,13 +154,11 @@ def announce_compiling() -> None:
     """Say once, if Numba finds nothing in its cache, why the user is waiting."""
     from numba.core import event
 
-    class Notice(event.Listener):
-        said = False
+    once = cache(say)
 
+    class Notice(event.Listener):
         def on_start(self, _: Any) -> None:
-            if not self.said:
-                self.said = True
-                say("Compiling the fitting routines takes some seconds. Later runs reuse them.")
+            once("Compiling the fitting routines takes some seconds. Later runs reuse them.")
 
         def on_end(self, _: Any) -> None:
             pass

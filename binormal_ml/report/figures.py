@@ -10,7 +10,7 @@ from typing import Any
 import matplotlib
 from matplotlib.figure import Figure
 
-from binormal_ml.report.document import Document
+from binormal_ml.report.document import Document, Shown
 from binormal_ml.report.plots.style import PRINT_TYPE, height_of_rows, literal, setting
 from binormal_ml.results import Plot, Result
 
@@ -25,26 +25,22 @@ Panel = tuple[str, Plot]
 
 def plots_of(document: Document) -> list[Panel]:
     """Each figure, and whose it is. One reader's curves and marked points share a figure."""
-    found: list[Panel] = []
-    for whose, account in document.parts().items():
+    found, axes = [], {"axes": document.options.get("axes", "roc")}
+    for whose, part in document.parts().items():
         # A cutoff is marked only if the answer speaks of it.
         plots = [
-            plot
-            for result in account.every
+            replace(plot, options={**plot.options, **axes}) if plot.kind in _ON_ROC_AXES else plot
+            for result in part.results()
             for plot in result.plots()
-            if result not in account.details or not plot.options.get("cutoffs")
+            if result in part.results(Shown.PARAMETERS) or not plot.options.get("cutoffs")
         ]
         curves = [p for p in plots if p.kind == "roc" and not hasattr(p.subject, "heights")]
-        for plot in plots:
-            if not any(plot is each for each in curves):
-                found.append((whose, plot))
-            elif plot is curves[0]:
-                found.append((whose, _overlaid(curves)))
-    axes = {"axes": document.options.get("axes", "roc")}
-    return [
-        (whose, replace(p, options={**p.options, **axes}) if p.kind in _ON_ROC_AXES else p)
-        for whose, p in found
-    ]
+        found += [
+            (whose, _overlaid(curves) if plot in curves else plot)
+            for plot in plots
+            if plot not in curves[1:]
+        ]
+    return found
 
 
 def _overlaid(plots: Sequence[Plot]) -> Plot:

@@ -5,13 +5,12 @@ import textwrap
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from binormal_ml import text
-from binormal_ml.report.references import methods_of
-from binormal_ml.results import Columns, NoteKind, Result, filled, stacked
+from binormal_ml.results import Columns, Result, filled, stacked
 
 #: Longer tables are left to CSV and frames.
 MAX_LISTED_ROWS, _MAX_MAIN_ROWS = 102, 1000
@@ -148,17 +147,17 @@ def _cells(name: str, values: Sequence[Any], digits: int = 4) -> list[str]:
 
 
 def _table(result: Result, name: str, columns: Mapping[str, Any]) -> Table:
-    title = result.titles().get(name) or text.capitalised(_heading(name))
+    """The main table is titled, if by nothing else, by the kind of result."""
+    untitled = _heading(result.kind if name == "manuscript" else name)
     level = None if "" in columns else getattr(result, "confidence_level", 0.95)
-    return Table(title, filled(columns), level)
+    return Table(result.titles().get(name) or text.capitalised(untitled), filled(columns), level)
 
 
 def main_table(result: Result, brief: bool = False) -> Table:
     """Its manuscript table, or if it has none, its main figures."""
-    columns = (brief and result.brief_columns()) or result.manuscript_columns()
+    columns = result.brief_columns() if brief else result.manuscript_columns()
     table = _table(result, "manuscript", columns or result.columns())
-    title = result.titles().get("manuscript") or text.capitalised(_heading(result.kind))
-    return Table(title, table.columns, None if columns else table.level, result.footnote())
+    return replace(table, level=None if columns else table.level, footnote=result.footnote())
 
 
 def main_tables(results: Sequence[Result], brief: bool, titled: bool) -> list[Block]:
@@ -191,21 +190,17 @@ def _under(old: Columns, new: Columns) -> Columns | None:
     return {heading: rows[heading] for heading in widest}
 
 
-def tables_of(result: Result, full: bool = True) -> list[Table]:
-    named = result.table_columns() if full else result.short_columns()
-    return [_table(result, name, columns) for name, columns in named.items() if columns]
+def tables_of(results: Sequence[Result], full: bool = True) -> list[Table]:
+    return [
+        _table(result, name, columns)
+        for result in results
+        for name, columns in (result.table_columns() if full else result.short_columns()).items()
+        if columns
+    ]
 
 
 def once(groups: Iterable[Iterable[str]]) -> list[str]:
     return list(dict.fromkeys(sentence for group in groups for sentence in group))
-
-
-def notes_of(results: Sequence[Result], remarks: bool) -> list[str]:
-    """The remarks, or else the notes that call for caution."""
-    return once(
-        (note.text for note in result.notes if (note.kind == NoteKind.REMARK) == remarks)
-        for result in results
-    )
 
 
 def listed(tables: Iterable[Table], most: int = MAX_LISTED_ROWS) -> list[Block]:
@@ -216,48 +211,6 @@ def listed(tables: Iterable[Table], most: int = MAX_LISTED_ROWS) -> list[Block]:
         for table in tables
         if len(table)
     ]
-
-
-class Account(NamedTuple):
-    """Results, by how much is said of them in short."""
-
-    answers: list[Result]
-    #: Only their short tables and their notes.
-    parameters: list[Result]
-    #: Only their notes.
-    details: list[Result]
-
-    @property
-    def every(self) -> list[Result]:
-        return [*self.answers, *self.parameters, *self.details]
-
-    def answer(self) -> list[str]:
-        return once(result.headline() for result in self.answers)
-
-    def rest(self) -> list[Block]:
-        """All that the answer, the main tables and the cautions leave out."""
-        said = once(result.headline() for result in self.every)[len(self.answer()) :]
-        tables = listed(table for result in self.every for table in tables_of(result))
-        return ["\n".join(said), *tables, *notes_of(self.every, remarks=True)]
-
-    def blocks(self, full: bool) -> list[Block]:
-        """The answer, the main table and the notes. `full` adds the rest."""
-        blocks = ["\n".join(self.answer()), *main_tables(self.answers, not full, titled=False)]
-        blocks += notes_of(self.every, remarks=False)
-        if full:
-            return blocks + self.rest()
-        tables = (t for r in self.answers + self.parameters for t in tables_of(r, full=False))
-        return [*blocks, *listed(tables), *notes_of(self.answers, remarks=True)]
-
-
-def methods_blocks(results: Sequence[Result]) -> list[Block]:
-    paragraph, references = methods_of(results)
-    numbered = (f"[{i}] {reference}" for i, reference in enumerate(references, 1))
-    return [f"Methods. {paragraph}", "\n".join(numbered)]
-
-
-def blocks_of(results: list[Result], full: bool) -> list[Block]:
-    return Account(results, [], []).blocks(full) + (methods_blocks(results) if full else [])
 
 
 def _wrapped(words: str) -> str:

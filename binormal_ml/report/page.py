@@ -10,7 +10,6 @@ from binormal_ml.data.study import Study
 from binormal_ml.report import figures, layout
 from binormal_ml.report.document import Document, Section, Shown, Source
 from binormal_ml.report.plots.style import require
-from binormal_ml.report.references import methods_of
 from binormal_ml.results import Result
 from binormal_ml.text import printable
 
@@ -23,6 +22,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.filters["laid_out"] = lambda blocks: Markup(layout.as_html(blocks))
+_TEMPLATES.filters["main_tables"] = layout.main_tables
 
 
 def write_report(
@@ -45,34 +45,15 @@ def write_report(
     # What was made from a fit is the answer, and comes before that fit.
     drawn = {id(each) for result in results for plot in result.plots() for each in plot.subjects}
     sections = [Section(r, shown=Shown.ANSWER if id(r) in drawn else Shown.FIRST) for r in results]
-    document = Document(sections, sources)
-    output.write({path: to_html(document, title, full)})
+    output.write({path: to_html(Document(sections, sources), title, full)})
 
 
 def to_html(document: Document, title: str, full: bool) -> bytes:
-    parts = [
-        {
-            "whose": whose,
-            "answer": account.answer(),
-            "main": layout.main_tables(account.answers, brief=False, titled=True),
-            "cautions": layout.notes_of(account.every, remarks=False),
-            "rest": account.rest(),
-        }
-        for whose, account in document.parts().items()
-    ]
     pictures = []
     for row in figures.rows_of(figures.plots_of(document)):
         image, caption = figures.render(row, "svg")
         pictures.append((base64.b64encode(image).decode(), caption, len(row)))
-    paragraph, references = methods_of([section.result for section in document.sections])
     page = _TEMPLATES.get_template("page.html").render(
-        title=title,
-        version=__version__,
-        document=document,
-        full=full,
-        parts=parts,
-        pictures=pictures,
-        methods=paragraph,
-        references=references,
+        title=title, version=__version__, document=document, full=full, pictures=pictures
     )
     return page.encode()

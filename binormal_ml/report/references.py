@@ -10,13 +10,13 @@ from binormal_ml.text import series
 
 def methods_of(results: Sequence[Result]) -> tuple[str, list[str]]:
     """The paragraph, and its references in the order of their numbers."""
-    subjects: dict[tuple[str, str], dict[str, None]] = {}
+    subjects: dict[tuple[str, str], list[str]] = {}
     for method in (method for result in results for method in result.methods):
-        before, about, after = method.text.partition(method.about or method.text)
-        subjects.setdefault((before, after) if method.about else (about, ""), {})[method.about] = (
-            None
+        before, _, after = (
+            method.text.partition(method.about) if method.about else (method.text, "", "")
         )
-    sentences = [before + series(about) + after for (before, after), about in subjects.items()]
+        subjects.setdefault((before, after), []).append(method.about)
+    sentences = [series(dict.fromkeys(about)).join(around) for around, about in subjects.items()]
     cited: dict[str, int] = {}
 
     def number(match: re.Match[str]) -> str:

@@ -9,10 +9,24 @@ from matplotlib.axes import Axes
 from binormal_ml.errors import DataError
 from binormal_ml.inference.contrasts import Comparison
 from binormal_ml.inference.estimate import Estimate
+from binormal_ml.inference.words import name_of
 from binormal_ml.readers.results import MRMC, MRMCSweep
 from binormal_ml.readers.subgroups import MRMCSubgroups, parts_of
-from binormal_ml.report.plots import style
-from binormal_ml.report.plots.style import Colours, Labels, line_width, literal
+from binormal_ml.report.plots.style import (
+    GREY,
+    SIDE,
+    Colours,
+    Labels,
+    axes_or_new,
+    caption,
+    legend,
+    letters_along,
+    line_width,
+    literal,
+    pens,
+    reference_line,
+    require,
+)
 from binormal_ml.text import capitalised, percent, titled
 
 _MAX_PAIRS, _MAX_READERS = 3, 60
@@ -32,9 +46,9 @@ def _row(label: str, parts: Sequence[Any], shaded: bool = False) -> _Row:
     for part in parts:
         if isinstance(part, Estimate):
             figures = np.transpose([part.values, *part.limits()])
-            spans |= zip(map(style.arm, part.names), figures, strict=True)
+            spans |= zip(map(name_of, part.names), figures, strict=True)
         else:
-            pair = " − ".join(map(style.arm, part.names))
+            pair = " − ".join(map(name_of, part.names))
             spans[pair] = (part.difference, *part.confidence_interval())
             limit = part.hypothesis.null_value or np.nan
     return _Row(label, spans, shaded, limit)
@@ -50,38 +64,34 @@ def _reader_rows(result: MRMC, mean: _Row, differences: bool) -> list[_Row]:
     figures = np.transpose([result.column_values, *result.column_limits])
     for cell, span in zip(panel.cells, figures, strict=True):
         if not differences and (reader := panel.reader_of(cell)):
-            rows[reader].spans[style.arm(panel.modalities[cell.modality])] = span
+            rows[reader].spans[name_of(panel.modalities[cell.modality])] = span
     return [row for row in rows.values() if row.spans] + [mean]
 
 
-def _rows(result: Any, differences: bool) -> tuple[list[_Row], str]:
-    """The rows, and what they are in words."""
-    kind = Comparison if differences else Estimate
+def _rows(result: Any, whole: Any, differences: bool) -> tuple[list[_Row], str]:
+    """The rows, and what they are in words. `whole` is the result apart from any subgroups."""
+    kind, divided = Comparison if differences else Estimate, whole is not result
 
     def parts(of: Any, noun: str) -> list[Any]:
         return [p for p in parts_of(of) if isinstance(p, kind) and p.index.noun == noun]
 
-    whole, rows = getattr(result, "overall", None), []
-    whole = whole if isinstance(result, MRMCSubgroups) else result
-    nouns = dict.fromkeys(p.index.noun for p in parts_of(whole) if isinstance(p, kind))
-    if not nouns:
+    rows = []
+    for noun in dict.fromkeys(p.index.noun for p in parts_of(whole) if isinstance(p, kind)):
+        rows.append(_row(capitalised(noun), parts(whole, noun), divided))
+        for level in result if divided else ():
+            rows.append(_row(f"{result.variable} = {level}", parts(result[level], noun)))
+    if not rows:
         raise DataError("There is one modality, so there are no differences to draw.")
-    for noun in nouns:
-        rows.append(_row(capitalised(noun), parts(whole, noun), whole is not result))
-        for level, group in result.groups.items() if whole is not result else ():
-            rows.append(_row(f"{result.variable} = {level}", parts(group, noun)))
-    if whole is not result:
+    if divided:
         return rows, f"in the whole study (shaded) and in each subgroup of {result.variable}"
     if not isinstance(result, MRMC):
         return rows, "for each endpoint, as means over the readers"
+    mean = rows[0]._replace(label="Overall", shaded=True)
     if len(result.pairs) > _MAX_PAIRS or len(result.panel.readers) > _MAX_READERS:
-        each = [
-            _Row(name, {"Mean": span}, limit=rows[0].limit) for name, span in rows[0].spans.items()
-        ]
-        return each, "as means over the readers"
+        rows = [_Row(name, {"Mean": span}, limit=mean.limit) for name, span in mean.spans.items()]
+        return rows, "as means over the readers"
     own = ", beside the algorithm's own" * bool(result.panel.standalone and not differences)
     words = f"for each reader, allowing for cases alone, and for their mean (shaded){own}"
-    mean = rows[0]._replace(label="Overall", shaded=True)
     return _reader_rows(result, mean, differences), words
 
 
@@ -99,12 +109,13 @@ def plot_forest(
     only the means are drawn. `color` and `label` are as in `plot_roc`, with one for each modality
     or pair.
     """
-    style.require(result, MRMC | MRMCSweep | MRMCSubgroups, "bml.mrmc")
-    rows, whose = _rows(result, differences)
+    require(result, MRMC | MRMCSweep | MRMCSubgroups, "bml.mrmc")
+    whole = result.overall if isinstance(result, MRMCSubgroups) else result
+    rows, whose = _rows(result, whole, differences)
     series = list(dict.fromkeys(name for row in rows for name in row.spans))
     crowded, wrapped = max(len(row.spans) for row in rows), max(len(row.label) for row in rows) > 24
     pitch = max(0.6 + 0.5 * crowded, 2.1 if wrapped else 1.1)  # in lines of text
-    ax = style.axes_or_new(ax, height=max(style.SIDE, 1.2 + len(rows) * pitch / 6))
+    ax = axes_or_new(ax, height=max(SIDE, 1.2 + len(rows) * pitch / 6))
     limits = np.array([row.limit for row in rows])
     figures = np.r_[
         np.ravel([s for row in rows for s in row.spans.values()]), limits, [0] * differences
@@ -112,45 +123,36 @@ def plot_forest(
     finite = figures[np.isfinite(figures)]
     pad = 0.06 * np.ptp(finite) or 0.05
     left, right = finite.min() - pad, finite.max() + pad
-    pens, entries = (
-        style.styles(range(len(series)), color),
-        style.labels(map(literal, series), label),
-    )
-    for name, (colour, _, marker), entry in zip(series, pens, entries, strict=True):
+    drawn = pens(map(literal, series), color, label)
+    for name, pen in zip(series, drawn, strict=True):
         places = [i for i, row in enumerate(rows) if name in row.spans]
         ranks = [sorted(rows[i].spans, key=series.index) for i in places]
         y = pitch * np.array(places) + [(r.index(name) - (len(r) - 1) / 2) / 2 for r in ranks]
         # A one-sided interval runs off the edge.
         value, low, high = np.clip([rows[i].spans[name] for i in places], left, right).T
-        ax.hlines(y, low, high, color=colour, linewidth=line_width(0.8))
-        size = style.marker_size(0.8)
-        ax.plot(value, y, linestyle="", marker=marker, color=colour, markersize=size, label=entry)
+        ax.hlines(y, low, high, color=pen.colour, linewidth=line_width(0.8))
+        pen.points(ax, value, y, 0.8, label=pen.label)
     centres = pitch * np.arange(len(rows))
     edges = np.add.outer(centres, [-pitch / 2, pitch / 2])
     if differences:
-        ax.axvline(0, color=style.ink(), linewidth=line_width(0.5), zorder=1)
+        ax.axvline(0, zorder=1, **reference_line(0.5))
     if margin := np.isfinite(limits).any():
         x, y = np.repeat(limits, 3), np.c_[edges, np.full(len(rows), np.nan)].ravel()
-        ax.plot(x, y, "--", color=style.ink(), linewidth=line_width(0.6), label="Margin")
+        ax.plot(x, y, "--", label="Margin", **reference_line(0.6))
     for top, bottom in edges[[row.shaded for row in rows]]:
-        ax.axhspan(top, bottom, color=style.GREY, alpha=0.15, linewidth=0, zorder=0)
+        ax.axhspan(top, bottom, color=GREY, alpha=0.15, linewidth=0, zorder=0)
     ax.set(xlim=(left, right), ylim=(edges.max(), edges.min()))
     ax.set_yticks(centres, [literal(row.label, 24) for row in rows])
     ax.tick_params(axis="y", length=0)
     ax.locator_params(axis="x", nbins=5)
-    whole = result.overall if isinstance(result, MRMCSubgroups) else result
     indices = {part.index.noun: part.index for part in parts_of(whole)}  # type: ignore[attr-defined]
     quantity = min(indices) if len(indices) == 1 else "each index"
     quantity = capitalised("difference in " * differences + quantity)
     lower = not any(index.higher_is_better for index in indices.values())
-    ax.set_xlabel(
-        literal(quantity + " (lower is better)" * lower, style.letters_along(ax) * 3 // 4)
-    )
-    short = sum(map(len, entries)) + 6 * margin <= style.letters_along(ax) // 2
-    style.legend(
-        ax, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3 if short else 1, handlelength=1
-    )
-    style.caption(
+    ax.set_xlabel(literal(quantity + " (lower is better)" * lower, letters_along(ax) * 3 // 4))
+    short = sum(len(pen.label) for pen in drawn) + 6 * margin <= letters_along(ax) // 2
+    legend(ax, loc="lower center", bbox_to_anchor=(0.5, 1), ncols=3 if short else 1, handlelength=1)
+    caption(
         ax,
         f"{quantity}, {whose}. Bars are {percent(result.confidence_level)} CIs.",
         "The dashed line is the margin of non-inferiority." * int(margin),

@@ -3,7 +3,6 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from binormal_ml.errors import DataError
 from binormal_ml.planning.plan import Plan
 from binormal_ml.report.plots.style import (
     Colours,
@@ -11,11 +10,10 @@ from binormal_ml.report.plots.style import (
     axes_or_new,
     caption,
     ink,
-    labels,
     legend,
-    line_width,
-    paper,
-    styles,
+    pens,
+    reference_line,
+    require,
 )
 from binormal_ml.text import counted, percent
 
@@ -27,26 +25,28 @@ def plot_power(
 
     `color` and `label` are one for all the lines, or one for each.
     """
-    if not isinstance(plan, Plan):
-        raise DataError(
-            f"Expected the result of bml.power or bml.sample_size, not {type(plan).__name__}."
-        )
+    require(plan, Plan, "bml.power or bml.sample_size")
     study, measure = plan.study, plan.measure
     curves = {name: np.array(values) for name, values in plan.curves().items()}
     panels = np.unique(curves["n_readers"])
-    entries = labels([counted(int(r), "reader") for r in panels], label)
+    lines = pens([counted(int(r), "reader") for r in panels], color, label)
     ax = axes_or_new(ax, 5.4)
-    for r, pen, entry in zip(panels, styles(range(len(panels)), color), entries, strict=True):
-        line = (curves[name][curves["n_readers"] == r] for name in ("n_cases", measure))
-        shown = entry if study.readers or label else None
-        ax.plot(*line, color=pen.colour, ls=pen.dashes, label=shown)
+    for r, pen in zip(panels, lines, strict=True):
+        x, y = (curves[name][curves["n_readers"] == r] for name in ("n_cases", measure))
+        pen.line(ax, x, y, label=pen.label if study.readers or label else None)
         if r == plan.n_readers and plan.n_cases:
             ax.plot(plan.n_cases, getattr(plan, measure), "o", color=pen.colour, zorder=3)
     if plan.simulated:
         found = study.n_cases, getattr(plan.simulated, measure)
-        ax.plot(*found, "D", color=ink(), markerfacecolor=paper(ax), label="Check by simulation")
+        ax.plot(
+            *found,
+            "D",
+            color=ink(),
+            markerfacecolor=ax.get_facecolor(),
+            label="Check by simulation",
+        )
     if study.target:
-        ax.axhline(study.target, color=ink(), linewidth=line_width(0.5), linestyle=(0, (1, 2)))
+        ax.axhline(study.target, linestyle=(0, (1, 2)), **reference_line(0.5))
     level = percent(study.endpoints[0].hypothesis.confidence_level)
     quantity = "Power" if measure == "power" else f"Expected width of the {level} CI"
     ax.set(xlim=0, ylim=(0, 1.01 if measure == "power" else None), ylabel=quantity)

@@ -7,11 +7,24 @@ from matplotlib.axes import Axes
 
 from binormal_ml.arrays import Floats
 from binormal_ml.errors import DataError
+from binormal_ml.inference.words import name_of
 from binormal_ml.readers.results import MRMC, MRMCSweep, analyses_of
 from binormal_ml.readers.subgroups import MRMCSubgroups
-from binormal_ml.report.plots import style
 from binormal_ml.report.plots.roc import MAX_THIN_LINES, draw_mean, mean_caption
-from binormal_ml.report.plots.style import Colours, Labels, Style, line_width, literal, marker_size
+from binormal_ml.report.plots.style import (
+    GREY,
+    Colours,
+    Labels,
+    Pen,
+    caption,
+    ink,
+    legend,
+    line_width,
+    literal,
+    pens,
+    require,
+    roc_axes,
+)
 from binormal_ml.report.traces import mean_traces
 
 AnyMRMC = MRMC | MRMCSweep | MRMCSubgroups[Any]
@@ -20,14 +33,17 @@ AnyMRMC = MRMC | MRMCSweep | MRMCSubgroups[Any]
 def _endpoint(result: Any, decided: bool) -> MRMC:
     """The first with decisions, or the first without."""
     result = result.overall if isinstance(result, MRMCSubgroups) else result
-    style.require(result, MRMC | MRMCSweep, "bml.mrmc")
+    require(result, MRMC | MRMCSweep, "bml.mrmc")
     return max(analyses_of(result), key=lambda each: (each.decisions is not None) == decided)
 
 
-def _pens(result: MRMC, color: Colours) -> list[Style]:
+def _pens(result: MRMC, areas: bool, color: Colours, label: Labels) -> list[Pen]:
     """An algorithm takes the last style, so that a modality looks the same with it or without."""
-    places = np.roll(range(len(result.readings.modalities)), bool(result.readings.standalone))
-    return style.styles(places.tolist(), color)
+    names = [literal(name_of(name), 30) for name in result.readings.modalities]
+    if areas:
+        names = [f"{n} (AUC {auc:.3f})" for n, auc in zip(names, result.means.values, strict=True)]
+    places = np.roll(range(len(names)), bool(result.readings.standalone))
+    return pens(names, color, label, places.tolist())
 
 
 def plot_readers(
@@ -47,17 +63,14 @@ def plot_readers(
     first = _endpoint(result, decided=False)
     if first.readings.yes_or_no.any():
         return plot_operating_points(first, ax=ax, axes=axes, color=color, label=label, zoom=False)
-    ax, traces = style.roc_axes(ax, axes), mean_traces(first)
-    names = [literal(style.arm(trace.name), 30) for trace in traces]
-    if first.index.label == "area":
-        names = [f"{n} (AUC {auc:.3f})" for n, auc in zip(names, first.means.values, strict=True)]
-    for trace, pen, entry in zip(
-        traces, _pens(first, color), style.labels(names, label), strict=True
+    ax, traces = roc_axes(ax, axes), mean_traces(first)
+    for trace, pen in zip(
+        traces, _pens(first, first.index.label == "area", color, label), strict=True
     ):
-        draw_mean(ax, trace, pen, entry, readers)
-    style.legend(ax, loc="lower right")
+        draw_mean(ax, trace, pen, readers)
+    legend(ax, loc="lower right")
     own = f"The curve of {first.readings.standalone} is the algorithm's own."
-    style.caption(ax, mean_caption(traces, readers), own * bool(first.readings.standalone))
+    caption(ax, mean_caption(traces, readers), own * bool(first.readings.standalone))
     return ax
 
 
@@ -83,33 +96,30 @@ def plot_operating_points(
             "Operating points need yes/no readings of both classes, or an analysis of sensitivity "
             "or specificity at a rating. For curves, use plot_readers."
         )
-    ax, pens = style.roc_axes(ax, axes), _pens(first, color)
-    names = list(map(style.arm, panel.modalities))
-    entries = style.labels([literal(name, 30) for name in names], label)
+    ax, names = roc_axes(ax, axes), list(map(name_of, panel.modalities))
     said = ["Each reader's operating point (small markers), and their mean (large markers)."]
-    for i, trace in enumerate(mean_traces(first)):
+    traces = mean_traces(first)
+    for i, pen in enumerate(_pens(first, False, color, label)):
         decided = not np.isnan(points[i]).all()
         if not panel.yes_or_no[i] and (panel.is_algorithm[i] or not decided):
-            draw_mean(ax, trace, pens[i], "" if decided else entries[i], False)
-            said.append(f"A line is the {trace.model} ROC curve of {names[i]}.")
+            draw_mean(ax, traces[i], pen._replace(label="") if decided else pen, False)
+            said.append(f"A line is the {traces[i].model} ROC curve of {names[i]}.")
         if decided:
-            look: dict[str, Any] = {"ls": "", "marker": pens[i].marker, "color": pens[i].colour}
-            ax.plot(*points[i].T, markersize=marker_size(0.65), alpha=0.75, zorder=3, **look)
-            mean = np.nanmean(points[i], axis=0)
-            ax.plot(*mean, label=entries[i], markersize=marker_size(1.5), zorder=5, **look)
+            pen.points(ax, *points[i].T, size=0.65, alpha=0.75, zorder=3)
+            pen.points(ax, *np.nanmean(points[i], axis=0), size=1.5, label=pen.label, zorder=5)
     pair = np.flatnonzero(~panel.is_algorithm & ~np.isnan(points).all(axis=(1, 2)))
     if len(pair) == 2:
         after, before = pair[:: -1 if first.question.reference == panel.conditions[pair[0]] else 1]
         for start, end in np.swapaxes(points[[before, after], :MAX_THIN_LINES], 0, 1):
-            _arrow(ax, start, end, style.GREY, 0.5)
-        _arrow(ax, *np.nanmean(points[[before, after]], axis=1), style.ink(), 1.1)  # type: ignore[call-arg]
+            _arrow(ax, start, end, GREY, 0.5)
+        _arrow(ax, *np.nanmean(points[[before, after]], axis=1), ink(), 1.1)  # type: ignore[call-arg]
         said.append(f"Arrows run from {names[before]} to {names[after]}.")
     if zoom and axes == "roc":
         reach = max(np.nanmax(points[..., 0]), 1 - np.nanmin(points[..., 1]))
         side = min(np.ceil(10 * reach + 0.3) / 10, 1)
         ax.set(xlim=(-0.01 * side, 1.01 * side), ylim=(1 - 1.01 * side, 1 + 0.01 * side))
-    style.legend(ax, loc="lower right")
-    style.caption(ax, *said)
+    legend(ax, loc="lower right")
+    caption(ax, *said)
     return ax
 
 

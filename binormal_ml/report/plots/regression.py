@@ -19,13 +19,12 @@ from binormal_ml.report.plots.style import (
     Labels,
     axes_or_new,
     caption,
-    labels,
     legend,
     letters_along,
     literal,
+    pens,
     require,
     roc_axes,
-    styles,
 )
 from binormal_ml.report.traces import FPFS
 from binormal_ml.text import capitalised, percent, term
@@ -85,24 +84,20 @@ def plot_covariate(
     lines = model.grid(at, **{name: values[0]}).drop(columns=name).to_dict("index").values()
     ours = [literal(described(line), 30) for line in lines]
     ax = axes_or_new(ax, 5.4)
-    pens, band = (
-        styles(range(len(lines)), color),
-        len(lines) <= _MAX_BANDS if band is None else band,
-    )
-    for line, pen, entry in zip(lines, pens, labels(ours, label), strict=True):
+    band = len(lines) <= _MAX_BANDS if band is None else band
+    for line, pen in zip(lines, pens(ours, color, label), strict=True):
         estimate = model.at({**line, name: values}).estimate(index)
-        ax.plot(values, estimate.values, color=pen.colour, linestyle=pen.dashes, label=entry)
+        pen.line(ax, values, estimate.values)
         if band:
-            limits = estimate.limits(confidence_level)
-            ax.fill_between(values, *limits, color=pen.colour, alpha=0.13, linewidth=0)
+            pen.shade(ax, values, *estimate.limits(confidence_level))
+    quantity = capitalised(term(index.label))
     ax.set_xlim(values[0], values[-1])
     ax.set_xlabel(literal(name, letters_along(ax)))
-    ax.set_ylabel(literal(capitalised(term(index.label)), letters_along(ax, "y")))
+    ax.set_ylabel(literal(quantity, letters_along(ax, "y")))
     legend(ax, loc="best")
     caption(
         ax,
-        f"{capitalised(term(index.label))} against {name}, over the range in which both classes "
-        "have cases.",
+        f"{quantity} against {name}, over the range in which both classes have cases.",
         f"Shading shows pointwise {percent(confidence_level)} CIs." * bool(band),
     )
     return ax
@@ -125,15 +120,13 @@ def plot_adjusted(
     _require_curves(model)
     fpf = FPFS[::3]  # each point takes a pass over the positive cases
     tpf, low, high = model.adjusted.band(fpf, confidence_level)
-    heights = (tpf, model.pooled.curves[0].tpf_at(fpf))
-    areas = {"Adjusted": model.adjusted.estimate().value, "Pooled": model.pooled.estimate().value}
-    entries = labels([f"{name} (AUC {area:.3f})" for name, area in areas.items()], label)
-    pens, ax = styles([0, 1], color), roc_axes(ax, axes)
-    for height, pen, entry in zip(heights, pens, entries, strict=True):
-        points = on_axes(ax, fpf, height)
-        ax.plot(*points, color=pen.colour, linestyle=pen.dashes, label=entry, zorder=3)
+    curves: dict[str, Any] = {"Adjusted": model.adjusted, "Pooled": model.pooled}
+    entries = [f"{name} (AUC {curve.estimate().value:.3f})" for name, curve in curves.items()]
+    (adjusted, pooled), ax = pens(entries, color, label), roc_axes(ax, axes)
+    adjusted.line(ax, *on_axes(ax, fpf, tpf), zorder=3)
+    pooled.line(ax, *on_axes(ax, fpf, model.pooled.curves[0].tpf_at(fpf)), zorder=3)
     if band:
-        ax.fill_between(fpf, low, high, color=pens[0].colour, alpha=0.13, linewidth=0)
+        adjusted.shade(ax, fpf, low, high)
     legend(ax, loc="lower right")
     caption(
         ax,

@@ -9,26 +9,26 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from binormal_ml.arrays import Floats
+from binormal_ml.curves.geometry import Curve
 from binormal_ml.curves.indices import OptimalCost
 from binormal_ml.curves.polyline import Polyline
 from binormal_ml.errors import DataError
+from binormal_ml.inference.words import name_of
 from binormal_ml.report.plots.style import (
     GREY,
     Colours,
     Labels,
-    Style,
-    arm,
+    Pen,
     caption,
     ink,
-    labels,
     legend,
     line_width,
     literal,
     marker_size,
-    paper,
+    pens,
+    reference_line,
     roc_axes,
     small_type,
-    styles,
 )
 from binormal_ml.report.traces import FPFS, Trace, closed, traces_of
 from binormal_ml.results import Mark, Result
@@ -101,21 +101,25 @@ def plot_roc(
     }
     leaders = [trace for trace in traces if not partners.get(trace)]
     places = [earlier + leaders.index(partners.get(trace) or trace) for trace in traces]
-    entries = labels([_label(trace, mixed) for trace in traces], label)
-    for trace, pen, entry in zip(traces, styles(places, color), entries, strict=True):
+    entries = [_label(trace, mixed) for trace in traces]
+    for trace, pen in zip(traces, pens(entries, color, label, places), strict=True):
         if trace.readers is not None:
-            draw_mean(ax, trace, pen, entry, False)
+            draw_mean(ax, trace, pen, False)
         elif trace.band is None or trace.curve is None:
-            _observed(ax, trace.observed, pen, axes, entry, trace not in leaders or not trace.curve)
+            _observed(ax, trace, pen, faint=trace not in leaders or not trace.curve)
         else:
             show = points and trace not in partners.values()
-            _fitted(ax, trace, pen, entry, show)
-            _observed(ax, trace.observed if show else None, pen, axes, None, faint=True)
-        if band and trace in fitted:
-            _band(ax, trace, pen)
-        if trace.curve and trace in leaders:
-            _optima(ax, trace, pen, chosen, rule)
+            # The marker is there for the legend alone.
+            look = _open_markers(ax, pen) if show and _few(trace.observed) else {"marker": ""}
+            pen.line(ax, *on_axes(ax, FPFS, trace.band[0]), zorder=3, markevery=[], **look)
+            if show:
+                _observed(ax, trace, pen, faint=True, alone=False)
+        if band and trace.band is not None and trace in fitted:
+            pen.shade(ax, FPFS, *trace.band[1:], alpha=0.11)
+            pen.line(ax, FPFS, trace.band[1:].T, lw=line_width(0.3), alpha=0.7, label=None)
         if trace in leaders:
+            if trace.curve:
+                _optima(ax, trace.curve, pen, chosen, rule)
             _draw_marks(ax, [m for m in marks if m.condition == trace.name], pen, len(marks))
     for slope, marker in zip(chosen, _optimum_markers(), strict=False):
         entry = f"Optimum at slope {slope:.3g}"
@@ -128,8 +132,6 @@ def plot_roc(
             "Small markers are the readers' own optimal points. A ring is their mean, which need "
             "not lie on the mean curve."
         )
-        if all(mark.rule for mark in marks):
-            own = "Each ring is the readers' mean point at the cutoff that they used."
         if all(mark.rule for mark in marks):
             own = "A ring is the readers' mean point at the cutoff that was used."
         caption(ax, mean_caption(traces, False), own * bool(marks))
@@ -151,16 +153,19 @@ def plot_roc(
     return ax
 
 
-def draw_mean(ax: Axes, trace: Trace, pen: Style, label: str, readers: bool) -> None:
-    assert trace.band is not None and trace.readers is not None
-    look: dict[str, Any] = {"color": pen.colour, "linestyle": pen.dashes}
-    for tpf in trace.readers if readers and 1 < len(trace.readers) <= MAX_THIN_LINES else ():
-        ax.plot(*on_axes(ax, FPFS, tpf), linewidth=line_width(0.35), alpha=0.35, **look)
-    ax.plot(*on_axes(ax, FPFS, trace.band[0]), lw=line_width(1.2), label=label, zorder=3, **look)
+def draw_mean(ax: Axes, trace: Trace, pen: Pen, readers: bool) -> None:
+    assert trace.band is not None
+    for tpf in _thin_lines(trace) if readers else ():
+        pen.line(ax, *on_axes(ax, FPFS, tpf), lw=line_width(0.35), alpha=0.35, label=None)
+    pen.line(ax, *on_axes(ax, FPFS, trace.band[0]), lw=line_width(1.2), zorder=3)
+
+
+def _thin_lines(trace: Any) -> list[Floats]:
+    return list(trace.readers) if 1 < len(trace.readers) <= MAX_THIN_LINES else []
 
 
 def mean_caption(traces: Sequence[Trace], readers: bool) -> str:
-    thin = readers and any(1 < len(np.atleast_2d(t.readers)) <= MAX_THIN_LINES for t in traces)  # type: ignore[arg-type]
+    thin = readers and any(map(_thin_lines, traces))
     return (
         f"The readers' {traces[0].model} ROC curves, averaged as the mean TPF at each FPF."
         + " Where no curve could be fitted, the empirical one is used." * traces[0].unfitted
@@ -177,31 +182,24 @@ def _marks_of(results: Sequence[Any]) -> list[Mark]:
     return list({mark[:4]: mark for result in results for mark in result.marks()}.values())
 
 
-def _draw_marks(ax: Axes, marks: Sequence[Mark], pen: Style, total: int) -> None:
+def _draw_marks(ax: Axes, marks: Sequence[Mark], pen: Pen, total: int) -> None:
     """Those of one curve, among `total` on the figure."""
-    look: dict[str, Any] = {
-        "color": pen.colour,
-        "zorder": 6,
-        "clip_on": ax.get_xscale() != "linear",
-    }
+    look: dict[str, Any] = {"zorder": 6, "clip_on": ax.get_xscale() != "linear"}
     for _, fpf, tpf, rule, limits in marks:
         if not rule:  # one reader's, among a panel's
-            ax.plot(fpf, tpf, marker=pen.marker, markersize=marker_size(0.5), alpha=0.7, **look)
+            pen.points(ax, fpf, tpf, 0.5, alpha=0.7, **look)
             continue
-        ax.plot(
-            fpf, tpf, marker="o", markersize=marker_size(1.9), markerfacecolor="none",
-            markeredgewidth=line_width(0.8), **look,
-        )  # fmt: skip
+        pen.points(ax, fpf, tpf, 1.9, marker="o", mfc="none", mew=line_width(0.8), **look)
         if limits and total <= _MAX_POINTS:
             for x, y in ((limits[:2], (tpf, tpf)), ((fpf, fpf), limits[2:])):
-                ax.plot(x, y, linestyle="-", marker="", linewidth=line_width(0.5), **look)
+                pen.line(ax, x, y, ls="-", marker="", lw=line_width(0.5), label=None, **look)
         # Toward the middle of the square, where there is room.
         right, below = fpf < 0.75, tpf > 0.1
         ax.annotate(
             literal(rule, 20), (fpf, tpf), (7 if right else -7, -5 if below else 5),
             textcoords="offset points", ha="left" if right else "right",
             va="top" if below else "bottom", color=pen.colour, fontsize=small_type(ax), zorder=7,
-            bbox={"facecolor": paper(ax), "edgecolor": "none", "alpha": 0.75, "pad": 0.8},
+            bbox={"facecolor": ax.get_facecolor(), "edgecolor": "none", "alpha": 0.75, "pad": 0.8},
         )  # fmt: skip
 
 
@@ -217,25 +215,15 @@ def _same_ratings(first: Trace, second: Trace) -> bool:
 
 def _label(trace: Trace, with_model: bool) -> str:
     outcome = f"AUC {float(trace.curve.area()):.3f}" if trace.curve else "no fitted curve"
-    name = literal(arm(trace.name), 30)
+    name = literal(name_of(trace.name), 30)
     if trace.readers is not None:
         return name
     return f"{name}, {trace.model} ({outcome})" if with_model else f"{name} ({outcome})"
 
 
-def _open_markers(ax: Axes, pen: Style, count: int = 1) -> dict[str, Any]:
+def _open_markers(ax: Axes, pen: Pen, count: int = 1) -> dict[str, Any]:
     size = marker_size(0.8 if count <= 10 else 0.6)
-    return {"marker": pen.marker, "markersize": size, "markerfacecolor": paper(ax)}
-
-
-def _fitted(ax: Axes, trace: Trace, pen: Style, label: str, points: bool) -> None:
-    assert trace.band is not None
-    tpf = trace.band[0]
-    look = _open_markers(ax, pen)
-    look.update(color=pen.colour, linestyle=pen.dashes, markevery=[])
-    if not (points and trace.observed and _few(trace.observed)):
-        look["marker"] = ""  # it is there for the legend alone
-    ax.plot(*on_axes(ax, FPFS, tpf), label=label, zorder=3, **look)
+    return {"marker": pen.marker, "markersize": size, "markerfacecolor": ax.get_facecolor()}
 
 
 def on_axes(ax: Axes, fpf: Floats, tpf: Floats) -> tuple[Floats, Floats]:
@@ -243,42 +231,29 @@ def on_axes(ax: Axes, fpf: Floats, tpf: Floats) -> tuple[Floats, Floats]:
     return (closed(fpf), closed(tpf)) if ax.get_xscale() == "linear" else (fpf, tpf)
 
 
-def _band(ax: Axes, trace: Trace, pen: Style) -> None:
-    assert trace.band is not None
-    _, low, high = trace.band
-    ax.fill_between(FPFS, low, high, color=pen.colour, alpha=0.11, linewidth=0)
-    for edge in (low, high):
-        ax.plot(
-            FPFS, edge, color=pen.colour, linestyle=pen.dashes, linewidth=line_width(0.3), alpha=0.7
-        )
+def _few(observed: Polyline | None) -> bool:
+    return bool(observed and np.count_nonzero(np.diff(observed.fpf + observed.tpf)) <= MAX_MARKERS)
 
 
-def _few(observed: Polyline) -> bool:
-    return int(np.count_nonzero(np.diff(observed.fpf + observed.tpf))) <= MAX_MARKERS
-
-
-def _observed(
-    ax: Axes, observed: Polyline | None, pen: Style, axes: str, label: str | None, faint: bool
-) -> None:
-    """Markers, a line or both. Without a label they belong to a fitted curve."""
-    if observed is None:
+def _observed(ax: Axes, trace: Trace, pen: Pen, faint: bool, alone: bool = True) -> None:
+    """Markers, a line or both. Unless they stand `alone`, they belong to a fitted curve."""
+    if (observed := trace.observed) is None:
         return
-    fpf, tpf = observed.fpf, observed.tpf
-    if axes == "deviate":  # which cannot show 0 or 1
-        inside = (np.minimum(fpf, tpf) > 0) & (np.maximum(fpf, tpf) < 1)
-        fpf, tpf = fpf[inside], tpf[inside]
-    few = _few(observed)
-    look = {
-        "linestyle": pen.dashes,
-        "linewidth": line_width(0.5 if faint else 1),
-        "color": pen.colour,
-    }
-    if few:
+    fpf, tpf, deviates = observed.fpf, observed.tpf, ax.get_xscale() != "linear"
+    if deviates:
+        fpf, tpf = _inside(fpf, tpf)
+    look: dict[str, Any] = {} if alone else {"label": None}
+    if _few(observed):
         inner = np.flatnonzero((fpf + tpf > 0) & (fpf + tpf < 2)).tolist()
-        look |= _open_markers(ax, pen, len(inner)) | {"markevery": inner, "clip_on": axes != "roc"}
-    if few and label is None:
-        look["linestyle"] = ""
-    ax.plot(fpf, tpf, label=label, zorder=4, **look)
+        look |= _open_markers(ax, pen, len(inner)) | {"markevery": inner, "clip_on": deviates}
+        look["ls"] = pen.dashes if alone else ""
+    pen.line(ax, fpf, tpf, lw=line_width(0.5 if faint else 1), zorder=4, **look)
+
+
+def _inside(fpf: Floats, tpf: Floats) -> Floats:
+    """The points that are not on a side of the square, or beyond it."""
+    points = np.array([fpf, tpf])
+    return points[:, ((points > 0) & (points < 1)).all(axis=0)]
 
 
 def _optimum_markers() -> Any:
@@ -290,13 +265,9 @@ def _optimum_markers() -> Any:
     )
 
 
-def _optima(ax: Axes, trace: Trace, pen: Style, slopes: Floats, rule: str) -> None:
-    assert trace.curve is not None
-    linear = ax.get_xscale() == "linear"
+def _optima(ax: Axes, curve: Curve, pen: Pen, slopes: Floats, rule: str) -> None:
     for slope, marker in zip(slopes, _optimum_markers(), strict=False):
-        fpf, tpf = map(float, trace.curve.optimum(slope, rule))
+        fpf, tpf = map(float, curve.optimum(slope, rule))
         run = np.linspace(-1, 1, 201) * (0.5 if len(slopes) == 1 else 0.12) / np.hypot(1, slope)
-        x, y = fpf + run, tpf + slope * run
-        inside = (np.minimum(x, y) > 0) & (np.maximum(x, y) < 1)
-        ax.plot(x[inside], y[inside], color=ink(), linewidth=line_width(0.4), zorder=3.5)
-        ax.plot(fpf, tpf, color=pen.colour, zorder=5, clip_on=not linear, **marker)
+        ax.plot(*_inside(fpf + run, tpf + slope * run), zorder=3.5, **reference_line(0.4))
+        ax.plot(fpf, tpf, color=pen.colour, zorder=5, clip_on=ax.get_xscale() != "linear", **marker)

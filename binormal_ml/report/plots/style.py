@@ -15,11 +15,12 @@ from matplotlib.colors import is_color_like
 from matplotlib.font_manager import FontProperties
 from matplotlib.transforms import offset_copy
 from matplotlib.typing import ColorType
+from numpy.typing import ArrayLike
 from scipy.special import ndtr, ndtri
 
 from binormal_ml.data import checks
 from binormal_ml.errors import DataError
-from binormal_ml.text import printable, titled
+from binormal_ml.text import printable
 
 #: What `color=` and `label=` take: one for all that is drawn, or one for each.
 Colours = ColorType | Sequence[ColorType] | None
@@ -30,17 +31,34 @@ PRINT_TYPE = 8  # points: what journals ask for in a figure
 _NARROW = 216  # points: three inches
 GREY = "0.55"
 # Okabe and Ito's colours for colour-blind readers. Dashes and markers tell curves apart in grey.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9")
-_DASHES = ("-", (0, (4, 1.6)), (0, (5, 1.4, 1, 1.4)), (0, (1, 1.2)), (0, (8, 2)))
-_MARKERS = "os^Dv<>p"
+_STYLES: dict[str, Any] = {
+    "color": ("#0072B2", "#D55E00", "#009E73", "#000000", "#CC79A7", "#E69F00", "#56B4E9"),
+    "linestyle": ("-", (0, (4, 1.6)), (0, (5, 1.4, 1, 1.4)), (0, (1, 1.2)), (0, (8, 2))),
+    "marker": "os^Dv<>p",
+}
 _DEVIATE_TICKS = (0.01, 0.05, 0.2, 0.5, 0.8, 0.95, 0.99)
 _LETTER = 0.55  # the mean width of a letter, in units of the font's size
 
 
-class Style(NamedTuple):
+class Pen(NamedTuple):
+    """How one series is drawn, and its entry in the legend."""
+
     colour: Any
     dashes: Any
     marker: str
+    label: str
+
+    def line(self, ax: Axes, x: ArrayLike, y: ArrayLike, **look: Any) -> None:
+        ax.plot(x, y, color=self.colour, **{"ls": self.dashes, "label": self.label} | look)
+
+    def points(self, ax: Axes, x: ArrayLike, y: ArrayLike, size: float, **look: Any) -> None:
+        """Unlike a line, they have an entry in the legend only if they are given a label."""
+        look = {"marker": self.marker} | look
+        ax.plot(x, y, color=self.colour, ls="", markersize=marker_size(size), **look)
+
+    def shade(self, ax: Axes, *band: Any, alpha: float = 0.13, **look: Any) -> None:
+        """`band` is x, and the low and the high y."""
+        ax.fill_between(*band, color=self.colour, alpha=alpha, linewidth=0, **look)
 
 
 def setting(name: Any, ours: Any) -> Any:
@@ -48,32 +66,31 @@ def setting(name: Any, ours: Any) -> Any:
     return ours if rcParams[name] == rcParamsDefault[name] else rcParams[name]
 
 
-def style(place: int) -> Style:
-    cycle = setting("axes.prop_cycle", None)
-    given = {} if cycle is None else cycle.by_key()
-    choices = (
-        given.get("color", _COLOURS),
-        given.get("linestyle", _DASHES),
-        given.get("marker", _MARKERS),
+def pens(
+    entries: Iterable[str], color: Colours, label: Labels, places: Sequence[int] = ()
+) -> list[Pen]:
+    """One for each of our legend `entries`, with any colours and labels that the user asked for.
+
+    `places` are in the cycle of styles. By default they are taken in order.
+    """
+    cycle, texts = setting("axes.prop_cycle", None), _labels(list(entries), label)
+    given = _STYLES | ({} if cycle is None else cycle.by_key())
+    colours, dashes, markers = (
+        [given[name][place % len(given[name])] for place in places or range(len(texts))]
+        for name in _STYLES
     )
-    return Style(*(choice[place % len(choice)] for choice in choices))
+    if color is not None:
+        asked: Any = [color] * len(texts) if is_color_like(color) else color
+        colours = list(asked) if np.iterable(asked) else []
+        if len(colours) != len(texts) or not all(map(is_color_like, colours)):
+            raise DataError(
+                f"color must be a Matplotlib colour or a list of {len(texts)}, not {color!r}."
+            )
+    return list(map(Pen, colours, dashes, markers, texts))
 
 
-def styles(places: Sequence[int], color: Colours = None) -> list[Style]:
-    """A style for each series, in the colours that the user asked for, if any."""
-    pens, count = [style(place) for place in places], len(places)
-    if color is None:
-        return pens
-    colours: Any = [color] * count if is_color_like(color) else color
-    colours = list(colours) if np.iterable(colours) else []
-    if len(colours) != count or not all(map(is_color_like, colours)):
-        raise DataError(f"color must be a Matplotlib colour or a list of {count}, not {color!r}.")
-    return [pen._replace(colour=colour) for pen, colour in zip(pens, colours, strict=True)]
-
-
-def labels(entries: Iterable[str], label: Labels = None) -> list[str]:
+def _labels(ours: list[str], label: Labels) -> list[str]:
     """Legend entries. The user's replace ours; a single one goes before each of several."""
-    ours = list(entries)
     if label is None:
         return ours
     if isinstance(label, str):
@@ -82,11 +99,6 @@ def labels(entries: Iterable[str], label: Labels = None) -> list[str]:
     if not np.iterable(label) or len(label) != len(ours):
         raise DataError(f"label must be a string or a list of {len(ours)}, not {label!r}.")
     return [str(entry) for entry in label]
-
-
-def arm(name: str) -> str:
-    """A condition's name, as the tables have it."""
-    return titled(name.removeprefix("readers, "), "condition")
 
 
 def require(result: object, kind: Any, source: str) -> None:
@@ -102,14 +114,14 @@ def marker_size(weight: float = 1) -> float:
     return float(weight * rcParams["lines.markersize"])
 
 
+def reference_line(weight: float) -> dict[str, Any]:
+    """The look of a reference line."""
+    return {"color": ink(), "linewidth": line_width(weight)}
+
+
 def ink() -> Any:
     """For reference lines: black, unless the background is dark."""
     return rcParams["text.color"]
-
-
-def paper(ax: Axes) -> Any:
-    """For the inside of open markers."""
-    return ax.get_facecolor()
 
 
 def small_type(ax: Axes) -> float:
@@ -119,7 +131,7 @@ def small_type(ax: Axes) -> float:
 
 
 def _label_size(ax: Axes) -> float:
-    return _in_points(ax.xaxis.label.get_fontsize())
+    return float(ax.xaxis.label.get_fontsize())
 
 
 def _in_points(size: Any) -> float:
