@@ -154,3 +154,18 @@ def test_threads_and_processes_give_the_same_results():
         assert [fit.to_dict() for fit in pool.map(bml.fit, pairs)] == expected
     fits = joblib.Parallel(2)(map(joblib.delayed(bml.fit), pairs))
     assert [fit.to_dict() for fit in fits] == expected
+
+
+@pytest.mark.parametrize(
+    "analyse",
+    [
+        lambda **given: bml.bootstrap(bml.fit(DATA["paired"]), **given),
+        lambda **given: bml.jackknife(bml.empirical(DATA["paired"]), **given),
+        lambda **given: bml.compare_oop(DATA["paired"], **given),
+        lambda **given: bml.optimal_points(DATA["paired"], **given),
+        lambda **given: bml.sample_size(bml.BinaryTest(specificity=0.93), against=0.85, **given),
+    ],
+)
+def test_a_progress_that_cannot_be_called_is_refused(analyse):
+    with pytest.raises(bml.DataError, match="progress is True; give a function"):
+        analyse(progress=True)

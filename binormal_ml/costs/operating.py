@@ -103,38 +103,30 @@ class OperatingCosts(InScenarios):
         return np.array([rating is not None for rating in self.cutoffs])
 
     @cached_property
-    def _chosen(self) -> Integers:
-        """(scenarios, sets of readings): the first category that the cheapest cutoff calls."""
-        tables, column = (
-            [each.ratings.counts for each in self.source.readings],
-            self.scenarios.slopes[:, None],
-        )
-        return np.hstack(
-            [t.shape[1] - Polyline.from_counts(t).cheapest(column).reshape(-1, 1) for t in tables]
-        )
-
-    @cached_property
     def _categories(self) -> Integers:
-        pairs = zip(self.source.readings, self.cutoffs, strict=True)
-        fixed = [0 if at is None else each.ratings.scale.first_positive(at) for each, at in pairs]
-        return np.where(self._is_fixed, fixed, self._chosen)
+        """(scenarios, sets of readings): the first that is called positive. Where no cutoff was
+        used, it is that of the cheapest."""
+        categories = np.zeros((len(self.slopes), len(self.cutoffs)), dtype=np.intp)
+        for i, (_, _, ratings) in enumerate(self.source.readings):
+            if self.cutoffs[i] is None:
+                cheapest = Polyline.from_counts(ratings.counts).cheapest(self.slopes[:, None])
+                categories[:, i] = ratings.counts.shape[1] - cheapest.ravel()
+            else:
+                categories[:, i] = ratings.scale.first_positive(self.cutoffs[i])
+        return categories
 
     @cached_property
     def _on_new_cases(self) -> Floats:
-        return self.source.optima(self.scenarios.slopes)
+        return self.source.optima(self.slopes)
 
     @cached_property
     def _points(self) -> Floats:
         return np.where(self._is_fixed, self.source.points_at(self._categories), self._on_new_cases)
 
-    def _cost_at(self, points: Floats) -> Floats:
-        return self.scenarios.slopes[:, np.newaxis] * points[0] - points[1]
-
     @cached_property
     def _cost(self) -> tuple[Estimate, list[int]]:
-        return self.source.at_cutoffs(self.slopes, self._categories, self._points), list(
-            self.places
-        )
+        estimate = self.source.at_cutoffs(self.slopes, self._categories, self._points)
+        return estimate, list(self.places)
 
     @cached_property
     def _tests(self) -> list[Comparison]:
@@ -143,17 +135,22 @@ class OperatingCosts(InScenarios):
     def _tests_in(self, scenario: int) -> list[Comparison]:
         return self._tests
 
+    @cached_property
+    def _mean_points(self) -> Floats:
+        return self.source.means(self._points)
+
     @property
     def sensitivity(self) -> Floats:
-        return self.source.means(self._points[1])
+        return self._mean_points[1]
 
     @property
     def specificity(self) -> Floats:
-        return 1 - self.source.means(self._points[0])
+        return 1 - self._mean_points[0]
 
     @property
     def _savings(self) -> Floats:
-        return self._cost_at(self._points - self._on_new_cases)
+        fpf, tpf = self._points - self._on_new_cases
+        return self.slopes[:, np.newaxis] * fpf - tpf
 
     @property
     def saving(self) -> Floats:
@@ -161,7 +158,7 @@ class OperatingCosts(InScenarios):
         return self.scenarios.scale[:, np.newaxis] * self.source.means(self._savings)
 
     def _apparent_savings(self, places: list[int], cases: Cases, weights: Floats) -> Variants:
-        column, savings = self.scenarios.slopes[:, np.newaxis], []
+        column, savings = self.slopes[:, np.newaxis], []
         for i, place in enumerate(places):
             size = self.source.readings[place].ratings.counts.shape[1]
             curves = Polyline.from_counts(tally(cases.cells(i, size), weights, (size,)))
@@ -174,7 +171,7 @@ class OperatingCosts(InScenarios):
     def saving_interval(self) -> Interval:
         """The truly best cutoff saves more than one chosen on these cases will, and less than that
         one seems to. So the interval reaches from the one figure to the other."""
-        source, index = self.source, CostAtCutoff(self.scenarios.slopes[:, np.newaxis])
+        source, index = self.source, CostAtCutoff(self.slopes[:, np.newaxis])
         measured = of_statistic(source.panel, self._apparent_savings, DEFAULT_RESAMPLES, 0, 1, None)
         seeming = mean_estimate(source.panel, index, measured, source.settings)
         variance = np.maximum(seeming.errors.own.variance, 2 * seeming.least_variance)
@@ -191,7 +188,7 @@ class OperatingCosts(InScenarios):
             sign = "≥" if ratings.scale.higher_is_positive else "≤"
             text = None if rating is None else f"{sign} {checks.label_text(rating)}"
             by_condition[condition].add(text)
-        return [each.pop() if len(each) == 1 else "each reader's own" for each in by_condition]
+        return list(map(words.shared, by_condition))
 
     @property
     def methods(self) -> tuple[Method, ...]:
@@ -204,15 +201,12 @@ class OperatingCosts(InScenarios):
         return (counted, *super().methods, OPTIMISM, saving)
 
     def columns(self) -> Columns:
-        scenarios, parts = self.scenarios, []
+        parts = []
         for i, name in enumerate(self.names):
-            sensitivity, specificity = self.sensitivity[:, i], self.specificity[:, i]
             low, high = np.array(self.saving_interval)[..., i]
             parts.append(
                 {"condition": name, "positive_if": self.rules[i] or "its best"}
-                | scenarios.columns()
-                | {"sensitivity": sensitivity, "specificity": specificity}
-                | scenarios.outcomes(1 - specificity, sensitivity, self.study_costs[i])
+                | self._at_point(*self._mean_points[..., i], own_cost=self.study_costs[i])
                 | self.limits_of(i)._asdict()
                 | {"saving": self.saving[:, i], "saving_low": low, "saving_high": high}
             )
@@ -233,17 +227,12 @@ class OperatingCosts(InScenarios):
 
     def reader_columns(self) -> Columns:
         """One row per set of readings in each scenario."""
-        scenarios, parts = self.scenarios, []
-        for i, (condition, reader, _) in enumerate(self.source.readings):
-            fpf, tpf = self._points[..., i]
-            parts.append(
-                {"condition": self.names[condition], "reader": reader}
-                | scenarios.columns()
-                | {"sensitivity": tpf, "specificity": 1 - fpf}
-                | scenarios.outcomes(fpf, tpf, self.study_costs[condition])
-                | {"saving": scenarios.scale * self._savings[:, i]}
-            )
-        return stacked(parts)
+        return stacked(
+            {"condition": self.names[condition], "reader": reader}
+            | self._at_point(*self._points[..., i], own_cost=self.study_costs[condition])
+            | {"saving": self.scenarios.scale * self._savings[:, i]}
+            for i, (condition, reader, _) in enumerate(self.source.readings)
+        )
 
     def table_columns(self) -> dict[str, Columns]:
         tables = {"differences": self.difference_columns(), "readers": self.reader_columns()}
@@ -274,10 +263,9 @@ class OperatingCosts(InScenarios):
     def _details(self, scenario: int) -> list[Row]:
         savings = zip(self._saving_in(scenario), self.rules, strict=True)
         gains = (cell(self.measured.index, saving) if rule else "" for saving, rule in savings)
-        point = np.array([1 - self.specificity[scenario], self.sensitivity[scenario]])
         return [
             words.row("  Cutoff", self, (rule or "its best" for rule in self.rules)),
-            *words.point_rows(self, point),
+            *words.point_rows(self, self._mean_points[:, scenario]),
             words.row("  Gain from the best cutoff, in new patients", self, gains),
         ]
 
@@ -291,9 +279,7 @@ class OperatingCosts(InScenarios):
 
     def marks(self) -> list[Mark]:
         """The cutoffs that were used. Over a panel, each point is the readers' mean."""
-        points = zip(
-            self.names, 1 - self.specificity[0], self.sensitivity[0], self.rules, strict=True
-        )
+        points = zip(self.names, *self._mean_points[:, 0], self.rules, strict=True)
         return [Mark(name, fpf, tpf, rule) for name, fpf, tpf, rule in points if rule]
 
     def plots(self) -> list[Plot]:

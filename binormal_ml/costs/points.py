@@ -1,6 +1,6 @@
 """Where each curve's optimal operating point lies, how surely, and which cutoff reaches it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from binormal_ml.arrays import Booleans, Floats, Integers
 from binormal_ml.costs import words
+from binormal_ml.costs.scenarios import Scenarios
 from binormal_ml.costs.sources import OptimalPoint, Source
 from binormal_ml.costs.units import InScenarios
 from binormal_ml.curves.binormal import BinormalCurve
@@ -23,97 +24,69 @@ from binormal_ml.inference.words import Row
 from binormal_ml.readers.results import heights_of
 from binormal_ml.results import Columns, Mark, Method, Note, NoteKind, Plot, stacked
 
+#: For one set of readings: the columns of its advised cutoffs, and any note on them.
+Advice = tuple[Columns, list[Note]]
 
-@dataclass(frozen=True, eq=False)
-class Advice:
+
+def _advice_for(
+    scenarios: Scenarios,
+    optimum: Floats,
+    ratings: Ratings,
+    categories: Integers,
+    fitted: Floats | None,
+) -> Advice:
     """At each slope, the cutoff with the least fitted cost.
 
-    A cutoff that, as observed, does worse than calling everyone alike is passed over.
+    A cutoff that, as observed, does worse than calling everyone alike is passed over. Each of
+    `categories` is the first that a candidate calls positive, and `fitted` has their FPFs and
+    TPFs. Where no curve is fitted, the observed points speak for themselves.
     """
-
-    ratings: Ratings
-    slopes: Floats
-    #: The first category that each candidate calls positive: from all positive, to none.
-    categories: Integers
-    #: The candidates' FPFs and TPFs, in two rows, by which they are judged.
-    fitted: Floats
-
-    @classmethod
-    def of_fit(cls, thresholds: Thresholds, curve: ModelCurve, slopes: Floats) -> "Advice":
-        fpf, tpf = curve.point(thresholds.cutoffs)
-        categories = np.r_[0, thresholds.categories, thresholds.ratings.counts.shape[1]]
-        fitted = np.array([np.r_[1, fpf, 0], np.r_[1, tpf, 0]])
-        return cls(thresholds.ratings, slopes, categories, fitted)
-
-    @classmethod
-    def of_counts(cls, ratings: Ratings, slopes: Floats) -> "Advice":
-        """Where no curve is fitted, the observed points speak for themselves."""
-        used = np.flatnonzero(ratings.counts.any(axis=0))
-        categories = np.r_[0, used[1:], ratings.counts.shape[1]]
-        return cls(ratings, slopes, categories, _points(ratings, categories))
-
-    @cached_property
-    def _observed(self) -> Floats:
-        return _points(self.ratings, self.categories)
-
-    @cached_property
-    def _choices(self) -> Integers:
-        """The candidate of least fitted cost, and the one that is advised."""
-        choices = []
-        for slope in self.slopes:
-            fitted, observed = [slope, -1] @ self.fitted, [slope, -1] @ self._observed
-            sound = observed <= min(slope - 1, 0) + NEGLIGIBLE
-            choices.append([fitted.argmin(), np.where(sound, fitted, np.inf).argmin()])
-        return np.transpose(choices)
-
-    @property
-    def observed_point(self) -> Floats:
-        """The FPFs and the TPFs at the advised cutoffs."""
-        return self._observed[:, self._choices[1]]
-
-    def _rules(self, choices: Integers) -> list[str]:
-        scale = self.ratings.scale
-        return [scale.rule(k) if k else "all positive" for k in self.categories[choices]]
-
-    def beyond_data(self, fpf: Floats, tpf: Floats) -> Booleans:
-        """Whether a point is stricter, or laxer, than every observed one."""
-        curve = Polyline.from_counts(self.ratings.counts)
-        inner = np.flatnonzero(~np.isin(curve.fpf + curve.tpf, (0, 2)))
-        if not len(inner):
-            return np.ones(len(fpf), dtype=bool)
-        (least, most), (lowest, highest) = curve.fpf[inner[[0, -1]]], curve.tpf[inner[[0, -1]]]
-        # Along the square's sides the FPF cannot tell points apart, and the TPF does.
-        stricter = tpf < lowest - NEGLIGIBLE if least == 0 else fpf < least - NEGLIGIBLE
-        laxer = tpf > highest + NEGLIGIBLE if most == 1 else fpf > most + NEGLIGIBLE
-        return stricter | laxer
-
-    def columns(self) -> Columns:
-        best, advised = self._choices
-        return {
-            "positive_if": self._rules(advised),
-            "sensitivity": self._observed[1, advised],
-            "specificity": 1 - self._observed[0, advised],
-            "fitted_sensitivity": self.fitted[1, advised],
-            "fitted_specificity": 1 - self.fitted[0, advised],
-            "passed_over": best != advised,
-        }
-
-    def notes(self, name: str) -> list[Note]:
-        """Only for one slope; over several, the column `passed_over` says the same."""
-        best, advised = self._choices
-        if len(self.slopes) > 1 or best[0] == advised[0]:
-            return []
-        text = (
-            f"For {name!r}, the fitted curve favours the cutoff {self._rules(best)[0]}, but on "
-            "these cases it costs more than calling everyone "
-            f"{'negative' if self.slopes[0] >= 1 else 'positive'}. It is not advised."
+    curve, slopes = Polyline.from_counts(ratings.counts), scenarios.slopes
+    categories = np.r_[0, categories, ratings.counts.shape[1]]
+    observed = np.array([curve.fpf, curve.tpf])[:, -1 - categories]
+    fitted = observed if fitted is None else np.c_[[1, 1], fitted, [0, 0]]
+    choices = []
+    for slope in slopes:
+        costs, sound = (
+            [slope, -1] @ fitted,
+            [slope, -1] @ observed <= min(slope - 1, 0) + NEGLIGIBLE,
         )
-        return [Note(NoteKind.REMARK, text)]
+        choices.append([costs.argmin(), np.where(sound, costs, np.inf).argmin()])
+    best, advised = np.transpose(choices)
+
+    def rule(choice: int) -> str:
+        return ratings.scale.rule(categories[choice]) if categories[choice] else "all positive"
+
+    (fpf, tpf), measure = observed[:, advised], scenarios.measure
+    columns = {
+        "positive_if": list(map(rule, advised)),
+        "sensitivity": tpf,
+        "specificity": 1 - fpf,
+        "fitted_sensitivity": fitted[1, advised],
+        "fitted_specificity": 1 - fitted[0, advised],
+        "passed_over": best != advised,
+    }
+    if scenarios.stakes:
+        columns[f"{measure}_at_cutoff"] = scenarios.outcomes(fpf, tpf)[measure]
+    columns["beyond_data"] = _beyond_data(curve, *optimum)
+    text = (
+        f"For {ratings.name!r}, the fitted curve favours the cutoff {rule(best[0])}, but on these "
+        "cases it costs more than calling everyone "
+        f"{'negative' if slopes[0] >= 1 else 'positive'}. It is not advised."
+    )
+    return columns, [] if best[0] == advised[0] else [Note(NoteKind.REMARK, text)]
 
 
-def _points(ratings: Ratings, categories: Integers) -> Floats:
-    curve = Polyline.from_counts(ratings.counts)
-    return np.array([curve.fpf[-1 - categories], curve.tpf[-1 - categories]])
+def _beyond_data(curve: Polyline, fpf: Floats, tpf: Floats) -> Booleans:
+    """Whether a point is stricter, or laxer, than every observed one."""
+    inner = np.flatnonzero(~np.isin(curve.fpf + curve.tpf, (0, 2)))
+    if not len(inner):
+        return np.ones(len(fpf), dtype=bool)
+    (least, most), (lowest, highest) = curve.fpf[inner[[0, -1]]], curve.tpf[inner[[0, -1]]]
+    # Along the square's sides the FPF cannot tell points apart, and the TPF does.
+    stricter = tpf < lowest - NEGLIGIBLE if least == 0 else fpf < least - NEGLIGIBLE
+    laxer = tpf > highest + NEGLIGIBLE if most == 1 else fpf > most + NEGLIGIBLE
+    return stricter | laxer
 
 
 _ADVICE = Method(
@@ -138,6 +111,11 @@ class ReaderPoints(InScenarios):
         return self.source.optima(self.slopes)
 
     @cached_property
+    def mean_points(self) -> Floats:
+        """The same, with a last axis of conditions: over a panel, the readers' means."""
+        return self.source.means(self.coordinates)[..., self.places]
+
+    @cached_property
     def fits(self) -> list[Fit]:
         """Of each set of readings; none for empirical curves."""
         model, readings = self.source.model, self.source.readings
@@ -147,13 +125,23 @@ class ReaderPoints(InScenarios):
         """For each condition, the (readers, FPFs) TPFs."""
         return heights_of(self.source.panel, self.fits, fpf)
 
+    def _on_curve(self, place: int, thresholds: Thresholds, curve: ModelCurve) -> Advice:
+        optimum, fitted = self.coordinates[..., place], np.array(curve.point(thresholds.cutoffs))
+        return _advice_for(
+            self.scenarios, optimum, thresholds.ratings, thresholds.categories, fitted
+        )
+
     @cached_property
     def _advice(self) -> dict[int, Advice]:
         advice = {}
         for i, (_, _, ratings) in enumerate([] if self.source.risks else self.source.readings):
-            advice[i] = Advice.of_counts(ratings, self.slopes)
             if self.fits and (fit := self.fits[i]).has_curve and (own := fit.thresholds()):
-                advice[i] = Advice.of_fit(own, fit.curves[0], self.slopes)
+                advice[i] = self._on_curve(i, own, fit.curves[0])
+            else:
+                used = np.flatnonzero(ratings.counts.any(axis=0))[1:]
+                advice[i] = _advice_for(
+                    self.scenarios, self.coordinates[..., i], ratings, used, None
+                )
         return advice
 
     def cutoffs(self, condition: int) -> Columns | None:
@@ -162,32 +150,31 @@ class ReaderPoints(InScenarios):
 
         None where there are no data behind the curve, or no curve.
         """
-        if (advice := self._advice.get(range(self.coordinates.shape[-1])[condition])) is None:
-            return None
-        columns, measure = advice.columns(), self.scenarios.measure
-        if self.scenarios.stakes:
-            columns[f"{measure}_at_cutoff"] = self.scenarios.outcomes(*advice.observed_point)[
-                measure
-            ]
-        return columns | {"beyond_data": advice.beyond_data(*self.coordinates[..., condition])}
+        advice = self._advice.get(range(self.coordinates.shape[-1])[condition])
+        return dict(advice[0]) if advice else None
 
-    @cached_property
-    def at_advised_cutoffs(self) -> Floats:
-        """The (2, scenarios, conditions) FPFs and TPFs that were observed at the advised cutoffs.
-
-        Over a panel they are means. They are NaN where no cutoff can be advised.
-        """
-        points = np.full_like(self.coordinates, np.nan)
-        for i, advice in self._advice.items():
-            points[..., i] = advice.observed_point
-        return self.source.means(self.coordinates if self.source.risks else points)
+    def advised(self, scenario: int) -> tuple[Floats, Floats, list[str]]:
+        """For each condition, at its advised cutoff: the observed point, its `measure`, and that
+        cutoff in words. Over a panel they are means. They are NaN where no cutoff is advised."""
+        points, scenarios = np.full_like(self.coordinates, np.nan), self.scenarios
+        for i, (columns, _) in self._advice.items():
+            points[..., i] = 1 - columns["specificity"], columns["sensitivity"]
+        points = self.source.means(points)[..., self.places]
+        costs = scenarios.measured(
+            self.slopes * points[0].T - points[1].T, self.study_costs[:, None]
+        )
+        rules = (
+            self._tables[name].get("positive_if", "–" * len(self.slopes)) for name in self.names
+        )
+        cutoffs = [words.shared(each[scenario :: len(self.slopes)]) for each in rules]
+        return points[:, scenario], costs[:, scenario], cutoffs
 
     @property
     def advice_notes(self) -> list[Note]:
-        """On cutoffs that are not advised."""
-        return [
-            note for advice in self._advice.values() for note in advice.notes(advice.ratings.name)
-        ]
+        """On cutoffs that are not advised. Over several slopes, `passed_over` says the same."""
+        if len(self.slopes) > 1:
+            return []
+        return [note for _, notes in self._advice.values() for note in notes]
 
     @property
     def notes(self) -> tuple[Note, ...]:
@@ -219,7 +206,7 @@ class ReaderPoints(InScenarios):
         return {name: dict(table) for name, table in self._tables.items()}
 
     def columns(self) -> Columns:
-        return stacked({"condition": name, **table} for name, table in self.by_condition().items())
+        return stacked({"condition": name, **table} for name, table in self._tables.items())
 
     def facts(self) -> dict[str, Any]:
         settings = self.attributes("rule", "confidence_level")
@@ -229,7 +216,7 @@ class ReaderPoints(InScenarios):
         return list(words.advice(self))
 
     def _details(self, scenario: int) -> list[Row]:
-        point = self.source.means(self.coordinates[:, scenario])[:, self.places]
+        point = self.mean_points[:, scenario]
         swept, advised = self.scenarios.has_range, words.advice_rows(self, scenario)
         cutoff = [row | {"": "  Advised cutoff"} for row in advised[:1]]
         return words.point_rows(self, point, not swept) + (cutoff if swept else advised)
@@ -252,7 +239,7 @@ class ReaderPoints(InScenarios):
         if self.scenarios.has_range or self.source.risks:
             return []
         marks = []
-        for name, table in self.by_condition().items():
+        for name, table in self._tables.items():
             if self.source.readers:
                 points = np.array([table["fpf"], table["tpf"]])
                 marks += [Mark(name, fpf, tpf, "") for fpf, tpf in points.T]
@@ -291,10 +278,8 @@ class OptimalPoints(ReaderPoints):
     @property
     def in_hook(self) -> Booleans:
         """Where a binormal curve's hook decides the optimum: no point on it beats a corner."""
-        cost, corner = (
-            self.slopes[:, None] * self.fpf - self.tpf,
-            np.minimum(self.slopes[:, None] - 1, 0),
-        )
+        slopes = self.slopes[:, np.newaxis]
+        cost, corner = slopes * self.fpf - self.tpf, np.minimum(slopes - 1, 0)
         return (cost >= corner) & isinstance(self.curves.curves, BinormalCurve)
 
     @property
@@ -318,7 +303,7 @@ class OptimalPoints(ReaderPoints):
     @cached_property
     def _advice(self) -> dict[int, Advice]:
         return {
-            i: Advice.of_fit(thresholds, region.curve, self.slopes)
+            i: self._on_curve(i, thresholds, region.curve)
             for i, region in enumerate(self.curves.regions)
             if (thresholds := region.decision_thresholds) is not None
         }

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from binormal_ml.arrays import Booleans, Floats, Integers, Values
+from binormal_ml.arrays import Booleans, Floats, Integers
 from binormal_ml.costs import words
 from binormal_ml.costs.points import ReaderPoints, points_of
 from binormal_ml.costs.sources import AT_BEST_CUTOFFS
@@ -25,7 +25,6 @@ from binormal_ml.text import capitalised, percent
 if TYPE_CHECKING:
     import pandas as pd
 
-EVERYONE_NEGATIVE, EVERYONE_POSITIVE = "(everyone negative)", "(everyone positive)"
 #: Slopes between two fine ones, to find where a range ends.
 _CLOSER = 30
 _BONFERRONI = Method("The CIs and p of differences allow for every pair, by Bonferroni's method.")
@@ -61,17 +60,13 @@ class Costs(InScenarios):
         scale = self.scenarios.scale
         return scale if np.ptp(scale) else float(scale[0])
 
-    @cached_property
-    def _points(self) -> Floats:
-        return self.source.means(self.points.coordinates)[..., self.places]
-
     @property
     def fpf(self) -> Floats:
-        return self._points[0]
+        return self.points.mean_points[0]
 
     @property
     def tpf(self) -> Floats:
-        return self._points[1]
+        return self.points.mean_points[1]
 
     @property
     def cost(self) -> Floats:
@@ -153,16 +148,11 @@ class Costs(InScenarios):
 
     def outcome_columns(self) -> Columns:
         """One row per condition in each scenario, and for calling everyone alike."""
-
-        def row(name: str, fpf: Values, tpf: Values, own: float = 0.0) -> Columns:
-            point = {"sensitivity": tpf, "specificity": 1 - fpf} | self.scenarios.outcomes(
-                fpf, tpf, own
-            )
-            return {"condition": name} | self.scenarios.columns() | point
-
-        tests = map(row, self.names, self.fpf.T, self.tpf.T, self.study_costs)
+        tests = map(self._at_point, self.fpf.T, self.tpf.T, self.study_costs)
         rows = [test | self.limits_of(i)._asdict() for i, test in enumerate(tests)]
-        return stacked([*rows, row(EVERYONE_NEGATIVE, 0.0, 0.0), row(EVERYONE_POSITIVE, 1.0, 1.0)])
+        rows += [self._at_point(0.0, 0.0), self._at_point(1.0, 1.0)]
+        names = [*self.names, "(everyone negative)", "(everyone positive)"]
+        return stacked({"condition": name} | row for name, row in zip(names, rows, strict=True))
 
     def table_columns(self) -> dict[str, Columns]:
         tables = {"differences": self.columns(), "outcomes": self.outcome_columns()}
@@ -184,7 +174,9 @@ class Costs(InScenarios):
     def _details(self, scenario: int) -> list[Row]:
         if self.scenarios.has_range:
             return []
-        return words.point_rows(self, self._points[:, 0], True) + words.advice_rows(self.points, 0)
+        return words.point_rows(self, self.points.mean_points[:, 0], True) + words.advice_rows(
+            self.points, 0
+        )
 
     def _advice(self) -> list[str]:
         sign, alike = self.scenarios.sign, list(self.without_a_test().values())
@@ -332,11 +324,8 @@ class OOPComparison(Costs):
             figures |= self.outcomes_of(i) if self.scenarios.stakes else {}
             columns |= {f"{name}{i + 1}": values for name, values in figures.items()}
         columns |= self.without_a_test() | self.attributes("difference", "standard_error")
-        return (
-            columns
-            | self.confidence_interval()._asdict()
-            | self.attributes("statistic", "df", "pvalue")
-        )
+        columns |= self.confidence_interval()._asdict()
+        return columns | self.attributes("statistic", "df", "pvalue")
 
     def band_columns(self) -> Columns:
         low, high = self.simultaneous_band

@@ -5,7 +5,7 @@ cutoff that is advised.
 """
 
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from binormal_ml.costs.points import ReaderPoints
     from binormal_ml.costs.units import InScenarios
 
+Rule = TypeVar("Rule", bound=str | None)
 TITLES = {
     "manuscript": "Costs of the tests",
     "differences": "Differences in cost, first minus second",
@@ -83,16 +84,10 @@ def point_rows(result: "InScenarios", point: Floats, errors: bool = False) -> li
     ]
 
 
-def _advised(points: "ReaderPoints", place: int) -> tuple[Floats, Floats, list[str]]:
-    """In one scenario: the points and the measures that were observed, and each cutoff in words."""
-    scenarios, point = points.scenarios, points.at_advised_cutoffs[..., points.places]
-    cost = scenarios.slopes * point[0].T - point[1].T
-    tables, count = points.by_condition(), len(scenarios.slopes)
-    rules = (
-        set(tables[name].get("positive_if", "–" * count)[place::count]) for name in points.names
-    )
-    cutoffs = [each.pop() if len(each) == 1 else "each reader's own" for each in rules]
-    return point[:, place], scenarios.measured(cost, points.study_costs[:, None])[:, place], cutoffs
+def shared(cutoffs: Iterable[Rule]) -> Rule | str:
+    """The one cutoff of a condition's readers, in words."""
+    first, *others = set(cutoffs)
+    return "each reader's own" if others else first
 
 
 def _seen(points: "ReaderPoints") -> str:
@@ -102,22 +97,24 @@ def _seen(points: "ReaderPoints") -> str:
 
 
 def advice_rows(points: "ReaderPoints", place: int) -> list[Row]:
-    point, values, cutoffs = _advised(points, place)
+    point, values, cutoffs = points.advised(place)
     amounts = (amount(points.measured.index, value) for value in values)
     rows = [
         row(f"{_seen(points).capitalize()} at the advised cutoff", points, cutoffs),
         row(f"  {measure(points.scenarios).capitalize()}", points, amounts),
         *point_rows(points, point),
     ]
-    return [] if points.source.risks or np.isnan(values).all() else rows
+    return [] if np.isnan(values).all() else rows
 
 
 def advice(points: "ReaderPoints") -> Iterator[str]:
     """For one scenario: the cutoffs to use, and where they and the optima disagree."""
     scenarios, names, optima = points.scenarios, list(map(name_of, points.names)), points.measured
-    if scenarios.has_range or not advice_rows(points, 0):
+    if scenarios.has_range:
         return
-    _, values, cutoffs = _advised(points, 0)
+    _, values, cutoffs = points.advised(0)
+    if np.isnan(values).all():
+        return
     amounts = (amount(optima.index, value) for value in values)
     parts = map("{} {} ({})".format, amounts, map(using, points.names), cutoffs)
     seen = _seen(points)

@@ -137,7 +137,7 @@ class Regions:
         counts = padded([t.ratings.counts if t else np.zeros((2, 1)) for t in tables], 0.0)
         return cls(
             regions[0].model,
-            counts.swapaxes(0, 1),
+            np.ascontiguousarray(counts.swapaxes(0, 1)),
             curves,
             np.array([each.covariance for each in regions]),
             padded([table.cutoffs if table else np.zeros(0) for table in tables], np.nan),
@@ -186,7 +186,7 @@ class Regions:
             return None
         fits = self.model.fit_tables(self._expected_counts, batch=len(resized) > 50)
         fits.covariance[resized == 0] = np.nan
-        return fits.covariance
+        return np.ascontiguousarray(fits.covariance)
 
     def design_effect(self, gradient: Floats) -> Floats:
         """An index's variance over that which the table implies (Rao and Scott 1981)."""

@@ -38,7 +38,7 @@ from binormal_ml.planning.truth import NARROW, Truth, Variances, thresholds_of
 from binormal_ml.readers.analysis import Settings, default_model
 from binormal_ml.readers.mrmc import mrmc
 from binormal_ml.readers.results import MRMC
-from binormal_ml.resampling.variants import Progress
+from binormal_ml.resampling.variants import Progress, require_callback
 from binormal_ml.text import series
 
 Source = Population | BinaryTest | MRMC | VarianceComponents | Study | CurveSet | Empirical
@@ -229,6 +229,7 @@ def _plan(options: Options) -> Plan:
         options.share = 1 / (1 + ratio)
     kinds = set(map(type, options.sources))
     conjectured = kinds in ({Population}, {BinaryTest}) and len(options.sources) < 3
+    require_callback(options.progress)
     study, assumptions = (_from_conjectures if conjectured else _from_pilot)(options)
     _require_answer(study)
     if study.target:

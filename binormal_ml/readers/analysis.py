@@ -25,7 +25,7 @@ from binormal_ml.readers.obuchowski_rockette import ObuchowskiRockette, ReaderEr
 from binormal_ml.readers.panel import Panel
 from binormal_ml.readers.ustatistics import UStatistics
 from binormal_ml.resampling.bootstrap import DEFAULT_RESAMPLES
-from binormal_ml.resampling.variants import Progress
+from binormal_ml.resampling.variants import Progress, require_callback
 from binormal_ml.results import Method, Note, NoteKind
 
 OBUCHOWSKI_ROCKETTE, MARGINAL_MEAN, U_STATISTIC = METHODS = (
@@ -82,6 +82,7 @@ class Settings:
         checks.one_of(self.error_term, ("pair", "pooled"), "error_term")
         checks.one_of(self.interval, ("probit", "wald"), "interval")
         checks.one_of(self.adjust, list(ADJUSTMENTS), "adjust")
+        require_callback(self.progress)
         if self.readers == self.cases == "fixed":
             raise DataError("With both readers and cases fixed, nothing is left to test. Free one.")
         others = self.covariance not in (None, "unbiased") or self.error_term != "pair"

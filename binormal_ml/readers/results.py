@@ -101,9 +101,10 @@ class _Endpoints(Result):
 
     def plots(self) -> list[Plot]:
         first, *others = results = analyses_of(self)
-        rated = [each.readings for each in results if each.decisions is None] or [first.readings]
+        rated = max(results, key=lambda each: each.decisions is None)
+        readings = rated.readings
         wanted = [
-            (Plot("readers", self), len(rated[0].classes) > 1 and not rated[0].yes_or_no.any()),
+            (Plot("readers", rated), len(readings.classes) > 1 and not readings.yes_or_no.any()),
             (
                 Plot("operating_points", self),
                 any(np.isfinite(r.operating_points()).any() for r in results),

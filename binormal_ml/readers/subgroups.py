@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -318,6 +318,9 @@ class Several(Result):
     def headline(self) -> list[str]:
         return [sentence for result in self.results for sentence in result.headline()]
 
+    def manuscript_columns(self) -> dict[str, list[str]]:
+        return table([row for result in self.results for row in rows_of(result.brief_columns())])
+
     def footnote(self) -> list[str]:
         return list(dict.fromkeys(line for result in self.results for line in result.footnote()))
 
@@ -360,28 +363,24 @@ def panel_subgroups(study: Study, by: str, overall: Any) -> MRMCSubgroups[Any]:
     grouping = Grouping.of(study, by, results[0].readings.readers)
     # Specificity is the same for every type of lesion.
     wanted = [each for each in results if each.panel.classes != (grouping.shared_class,)]
-    part_of, refusals = cache(grouping.panel_of), []
+    part_of, notes = cache(grouping.panel_of), list[Note]()
 
     def in_level(level: str) -> Any:
-        done: list[MRMC] = []
+        done, refusals = list[MRMC](), []
         for whole in wanted:
             try:
-                question = whole.question.within(lambda panel: part_of(level, panel))
-                done += analyse([question], whole.settings)
+                done += analyse([whole.question.within(partial(part_of, level))], whole.settings)
             except DataError as error:
-                refusals.append((level, f"It has no {whole.means.index.noun}: {error}"))
+                refusals.append(f"It has no {whole.means.index.noun}: {error}")
         if not done:
-            raise DataError(" ".join(text for name, text in refusals if name == level))
+            raise DataError(" ".join(refusals))
+        notes.extend(Note(NoteKind.DESIGN, f"{grouping.name} = {level}. {r}") for r in refusals)
         if not isinstance(overall, MRMCSweep):
             return done[0]
         return MRMCSweep.in_order(done) if overall.in_sequence else MRMCSweep(tuple(done))
 
     result = in_subgroups(grouping, overall, in_level, wanted)
-    texts = [
-        f"{grouping.name} = {level}. {text}" for level, text in refusals if level in result.groups
-    ]
-    notes = (*result.grouping_notes, *(Note(NoteKind.DESIGN, text) for text in texts))
-    return replace(result, grouping_notes=notes)
+    return replace(result, grouping_notes=(*result.grouping_notes, *notes))
 
 
 def _interactions(grouping: Grouping, levels: list[str], whole: MRMC) -> list[Heterogeneity]:

@@ -99,17 +99,15 @@ def coordinates_of(result: Any, confidence_level: float) -> Any:
     """Each curve's condition and kind, with its FPF, TPF and any limits."""
     for plot in result.plots():
         if plot.kind == "readers":
-            endpoints = getattr(plot.subject, "results", [plot.subject])
-            traces = mean_traces(max(endpoints, key=lambda each: each.decisions is None))
+            traces = mean_traces(plot.subject)
         elif plot.kind == "adjusted":
             band = np.array(result.adjusted.band(FPFS, confidence_level))
             traces = [Trace("adjusted", "binormal mean", None, None, band)]
             traces += traces_of([result.pooled], confidence_level)
+        elif plot.kind == "roc" and (plot.subject is result or hasattr(plot.subject, "heights")):
+            traces = traces_of([plot.subject], confidence_level)
         else:
-            own = plot.subject is result or hasattr(plot.subject, "heights")
-            traces = (
-                traces_of([plot.subject], confidence_level) if own and plot.kind == "roc" else []
-            )
+            continue
         for trace in traces:
             if trace.band is not None:
                 kind = trace.model + " mean" * (trace.readers is not None)

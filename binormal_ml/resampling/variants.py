@@ -34,8 +34,14 @@ def require_room(count: float, what: str, remedy: str = "Ask for fewer at a time
         raise DataError(f"{what} come to {count:,.0f}, past the limit of {MAX_VALUES:,}. {remedy}")
 
 
+def require_callback(progress: Progress) -> None:
+    if not (progress is None or callable(progress)):
+        raise DataError(f"progress is {progress!r}; give a function of (done, total), or None.")
+
+
 def stage(progress: Progress, place: int, stages: int) -> Progress:
     """The progress of one of several equal stages, told as that of the whole."""
+    require_callback(progress)
     if progress is None:
         return None
     return lambda done, total: progress(1000 * place + 1000 * done // total, 1000 * stages)
@@ -43,6 +49,7 @@ def stage(progress: Progress, place: int, stages: int) -> Progress:
 
 def counting(items: Sequence[Item], progress: Progress) -> Iterator[Item]:
     """Each item, with word of the progress once it is done."""
+    require_callback(progress)
     for done, item in enumerate(items, 1):
         yield item
         if progress:

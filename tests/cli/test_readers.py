@@ -1,5 +1,6 @@
 """The mrmc command's endpoints and algorithms, and --by in every command."""
 
+import re
 from pathlib import Path
 
 import pytest
@@ -95,7 +96,14 @@ def test_by_gives_each_subgroup_labelled_after_a_summary(command, run, results):
     dense = [each for each in rest if each.pop("subgroup") == "density = dense"]
     alone = results(f"{line} --where density=dense")
     assert [each | {"digests": 0} for each in dense] == [each | {"digests": 0} for each in alone]
-    assert "Between subgroups" in run(f"{line} --by density --plot p.svg --curves c.csv").stdout
+    printed = run(f"{line} --by density --plot p.svg --curves c.csv").stdout
+    assert "Between subgroups" in printed
+    rows = (
+        printed.partition("\ndensity = dense\n")[2],
+        run(f"{line} --where density=dense").stdout,
+    )
+    within, by_itself = (re.search(r"AUC  +(0.*)", text)[1].split() for text in rows)
+    assert within == by_itself
     assert '"density = fatty"' in Path("c.csv").read_text("utf-8")
 
 
