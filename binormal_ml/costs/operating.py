@@ -206,7 +206,7 @@ class OperatingCosts(InScenarios):
             low, high = np.array(self.saving_interval)[..., i]
             parts.append(
                 {"condition": name, "positive_if": self.rules[i] or "its best"}
-                | self._at_point(*self._mean_points[..., i], own_cost=self.study_costs[i])
+                | self._at_point(self._mean_points[..., i], self.study_costs[i])
                 | self.limits_of(i)._asdict()
                 | {"saving": self.saving[:, i], "saving_low": low, "saving_high": high}
             )
@@ -229,7 +229,7 @@ class OperatingCosts(InScenarios):
         """One row per set of readings in each scenario."""
         return stacked(
             {"condition": self.names[condition], "reader": reader}
-            | self._at_point(*self._points[..., i], own_cost=self.study_costs[condition])
+            | self._at_point(self._points[..., i], self.study_costs[condition])
             | {"saving": self.scenarios.scale * self._savings[:, i]}
             for i, (condition, reader, _) in enumerate(self.source.readings)
         )

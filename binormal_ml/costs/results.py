@@ -148,9 +148,9 @@ class Costs(InScenarios):
 
     def outcome_columns(self) -> Columns:
         """One row per condition in each scenario, and for calling everyone alike."""
-        tests = map(self._at_point, self.fpf.T, self.tpf.T, self.study_costs)
+        tests = map(self._at_point, zip(self.fpf.T, self.tpf.T, strict=True), self.study_costs)
         rows = [test | self.limits_of(i)._asdict() for i, test in enumerate(tests)]
-        rows += [self._at_point(0.0, 0.0), self._at_point(1.0, 1.0)]
+        rows += [self._at_point((0.0, 0.0)), self._at_point((1.0, 1.0))]
         names = [*self.names, "(everyone negative)", "(everyone positive)"]
         return stacked({"condition": name} | row for name, row in zip(names, rows, strict=True))
 

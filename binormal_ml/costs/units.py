@@ -158,10 +158,11 @@ class InScenarios(Result):
         """Of one condition's expected cost, net benefit or cost: see `scenarios.measure`."""
         return Interval(*self.measured.figures[self._rows, condition, 1:].T)
 
-    def _at_point(self, fpf: Values, tpf: Values, own_cost: float = 0.0) -> Columns:
+    def _at_point(self, point: Floats | tuple[Values, Values], own_cost: float = 0.0) -> Columns:
         """Each scenario, an operating point in it, and what that means for patients."""
-        point = {"sensitivity": tpf, "specificity": 1 - fpf}
-        return self.scenarios.columns() | point | self.scenarios.outcomes(fpf, tpf, own_cost)
+        fpf, tpf = point
+        accuracy = {"sensitivity": tpf, "specificity": 1 - fpf}
+        return self.scenarios.columns() | accuracy | self.scenarios.outcomes(fpf, tpf, own_cost)
 
     def without_a_test(self) -> Columns:
         """The expected cost, or the net benefit, of calling everyone alike."""

@@ -36,8 +36,6 @@ REFERENCES = {
     "matched-pair data. Stat Med 2003;22:2417–2428.",
     "hesterberg": "Hesterberg TC. What teachers should know about the bootstrap: resampling in the "
     "undergraduate statistics curriculum. Am Stat 2015;69:371–386.",
-    "wilson": "Wilson EB. Probable inference, the law of succession, and statistical inference. "
-    "J Am Stat Assoc 1927;22:209–212.",
     "worsley": "Worsley KJ. Local maxima and the expected Euler characteristic of excursion sets "
     "of χ², F and t fields. Adv Appl Probab 1994;26:13–42.",
     "zou_donner": "Zou GY, Donner A. Construction of confidence limits about effect measures: a "
@@ -54,8 +52,6 @@ REFERENCES = {
     "efron_optimism": "Efron B. Estimating the error rate of a prediction rule: improvement on "
     "cross-validation. J Am Stat Assoc 1983;78:316–331.",
     "gallas": "Gallas BD. One-shot estimate of MRMC variance: AUC. Acad Radiol 2006;13:353–362.",
-    "grzybowski": "Grzybowski M, Younger JG. Statistical methodology: III. Receiver operating "
-    "characteristic (ROC) curves. Acad Emerg Med 1997;4:818–826.",
     "halpern": "Halpern EJ, Albert M, Krieger AM, Metz CE, Maidment AD. Comparison of receiver "
     "operating characteristic curves on the basis of optimal operating points. Acad Radiol "
     "1996;3:245–253.",
@@ -67,8 +63,6 @@ REFERENCES = {
     "observer ROC analysis. Stat Med 2007;26:596–619.",
     "hillis_designs": "Hillis SL. A marginal-mean ANOVA approach for analyzing multireader "
     "multicase radiological imaging data. Stat Med 2014;33:330–360.",
-    "hillis_power": "Hillis SL, Obuchowski NA, Berbaum KS. Power estimation for multireader ROC "
-    "methods: an updated and unified approach. Acad Radiol 2011;18:129–142.",
     "janes": "Janes H, Pepe MS. Adjusting for covariate effects on classification accuracy using "
     "the covariate-adjusted receiver operating characteristic curve. Biometrika 2009;96:371–382.",
     "mackinnon": "MacKinnon JG, White H. Some heteroskedasticity-consistent covariance matrix "
@@ -76,7 +70,6 @@ REFERENCES = {
     "korn_graubard": "Korn EL, Graubard BI. Confidence intervals for proportions with small "
     "expected number of positive counts estimated from survey data. Surv Methodol "
     "1998;24:193–201.",
-    "mcclish": "McClish DK. Analyzing a portion of the ROC curve. Med Decis Making 1989;9:190–195.",
     "metz_continuous": "Metz CE, Herman BA, Shen JH. Maximum likelihood estimation of receiver "
     "operating characteristic (ROC) curves from continuously-distributed data. Stat Med "
     "1998;17:1033–1053.",

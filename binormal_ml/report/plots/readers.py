@@ -105,8 +105,9 @@ def plot_operating_points(
             draw_mean(ax, traces[i], pen._replace(label="") if decided else pen, False)
             said.append(f"A line is the {traces[i].model} ROC curve of {names[i]}.")
         if decided:
-            pen.points(ax, *points[i].T, size=0.65, alpha=0.75, zorder=3)
-            pen.points(ax, *np.nanmean(points[i], axis=0), size=1.5, label=pen.label, zorder=5)
+            fpf, tpf = points[i].T
+            pen.points(ax, fpf, tpf, 0.65, alpha=0.75, zorder=3)
+            pen.points(ax, np.nanmean(fpf), np.nanmean(tpf), 1.5, label=pen.label, zorder=5)
     pair = np.flatnonzero(~panel.is_algorithm & ~np.isnan(points).all(axis=(1, 2)))
     if len(pair) == 2:
         after, before = pair[:: -1 if first.question.reference == panel.conditions[pair[0]] else 1]
