@@ -199,6 +199,8 @@ class _Columns:
         calls = []
         if not (named or roles["call"]) and any(map(self.may_be_confidence, found)):
             calls = self.two_valued("confidence" + " truth?" * ("truth" in self.named))
+            # Beside yes and no, a third value may say that no call was made.
+            calls += [n for n in saying(self.spare(), "answer") if self.table[n].size == 3]
             calls += self.rivals
         # Yes or no beside a probability is that probability, cut at a threshold.
         if len(best) == 1 and all(map(self.is_call, {*found} - {*best})):
@@ -300,12 +302,12 @@ class _Columns:
         for group in groups.values():
             name, column = group[0], self.table[group[0]]
             plain = option("rating", group if group[1:] else name)
-            if calls and self.may_be_confidence(name):
+            if self.may_be_confidence(name):
                 answers += [
                     f"If it is confidence in a call: {plain} with {option('call', {call: label})}"
                     for call in ([] if group[1:] else calls)
                     for label in self.positive_calls(call)
-                ] or [f"If it is confidence in each reader's call, add {option('call')} for each."]
+                ] or [f"If it is confidence in a call, add {option('call')} for each column."]
                 answers.append(f"If it runs from surely negative to surely positive: {plain}")
             elif column.kind != "text" or self.is_call(name):
                 answers.append(plain)

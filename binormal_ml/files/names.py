@@ -55,6 +55,7 @@ _MEANINGS = {
     "positive": _CLASS.format("pos(itive)?|abnormal|malignant|present|signal|cancer|diseased?"),
     # The rest give no role. They decide which questions are asked.
     "call?": r"labels?|class|diagnosis|status",
+    "answer": _containing("answers?|resp(onses?)?|calls?|decisions?|choices?"),
     "confidence": _containing("conf(idence)?|certainty"),
     "score": _containing(_SCORES),
     "panel": _containing(rf"({_READERS}|r|rdr?|rad|obs|dr) (\d+|[a-z])"),

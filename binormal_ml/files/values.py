@@ -218,9 +218,8 @@ class Column:
         """As numbers if each cell is one, or else as text."""
         if self.cells.dtype == bool:
             return Variable("case", self.cells.to_numpy(copy=True))
-        padded = any(
-            re.match(r"0\d", text_of(label)) for label in self.cells.iloc[:1000]
-        )  # as 007 is
+        head = [] if self.cells.dtype.kind in "iuf" else texts(self.cells.iloc[:1000].unique())
+        padded = any(re.match(r"0\d", text) for text in head)  # as 007 is
         if self.kind != "text" and not (padded or self.ambiguous.any() or self.beyond.any()):
             numbers = np.where(self.among(self.off_scale(missing)), np.nan, self.numbers)
             if not np.isinf(numbers).any():

@@ -198,3 +198,15 @@ def test_numbers_whose_rows_differ_in_truth_are_not_offered_as_cases():
 def test_a_frame_s_index_does_not_show_that_the_rows_are_independent():
     frame = pd.DataFrame({"pt": NUMBERED // 2, "truth": S.truth, "score": S.latent()})
     assert {"cluster": "pt"} in choices(frame.reset_index())
+
+
+def test_a_call_is_seen_though_some_trials_have_none():
+    said = np.where(NUMBERED % 10, np.where(S.latent() > 0.5, "yes", "no"), "timeout")
+    frame = S.cases.assign(answer=said, confidence=S.rating())
+    signed = {"rating": "confidence", "call": {"answer": "yes"}}
+    assert signed in choices(frame)
+    with pytest.raises(DataError, match="no call with missing="):
+        bml.read(frame, **signed)
+    kept = frame[said != "timeout"]
+    expected = area(S.truth[kept.index], kept.confidence * np.where(kept.answer == "yes", 1, -1))
+    assert areas(bml.read(frame, missing="timeout", **signed)) == pytest.approx([expected])
