@@ -70,7 +70,9 @@ def test_specificity_is_not_split_by_a_lesions_type():
 def test_a_subgroup_that_supports_no_analysis_is_named_and_the_others_go_on():
     frame = FRAME.assign(site=np.where(FRAME.case < 3, "north", FRAME.site))
     result = bml.mrmc(
-        bml.read(frame, rating="rating", cluster=""), by="site", index=[bml.Area(), bml.Specificity(3)]
+        bml.read(frame, rating="rating", cluster=""),
+        by="site",
+        index=[bml.Area(), bml.Specificity(3)],
     )
     assert [test.subgroups for test in result.interactions] == [
         ("east", "west"),
