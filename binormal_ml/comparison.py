@@ -10,8 +10,7 @@ import numpy as np
 
 from binormal_ml.arrays import Floats
 from binormal_ml.curves import indices
-from binormal_ml.curves.geometry import Curve
-from binormal_ml.curves.indices import Index, WholeCurve
+from binormal_ml.curves.indices import Index, Parameter, WholeCurve
 from binormal_ml.data import checks
 from binormal_ml.data.inputs import is_frame
 from binormal_ml.data.paired import PairedRatings, position, positions
@@ -321,18 +320,6 @@ def _simes(tests: list[Test]) -> Test:
     )
 
 
-@dataclass(frozen=True)
-class _Component(Index):
-    """One of the two numbers that a curve's `shape` or `coordinates` gives."""
-
-    method: str
-    place: int
-    label = "component"
-
-    def value(self, curve: Curve) -> Floats:
-        return getattr(curve, self.method)()[..., self.place]
-
-
 def _same_curve(curves: CurveSet, places: list[int]) -> Test:
     if not curves.small_sample:
         rows = [2 * i + k for i in places for k in range(2)]
@@ -342,7 +329,7 @@ def _same_curve(curves: CurveSet, places: list[int]) -> Test:
         return _simes([_same_curve(curves, list(pair)) for pair in pairs_of(places)])
     # Curves of one regression may share their b, which then costs no degree of freedom.
     count = 1 if modelled and not np.ptp(curves.curves.b[places]) else 2
-    parts = [curves.estimate_of(_Component("coordinates", k)) for k in range(count)]
+    parts = [curves.estimate_of(Parameter("coordinates", k)) for k in range(count)]
     if curves.curve_model.regular:
         return joint_test(parts, places)
     # Near the edge of the proper model, V can correlate the two almost perfectly. Bonferroni's
@@ -354,7 +341,7 @@ def _same_curve(curves: CurveSet, places: list[int]) -> Test:
 def _whole_curves(
     curves: CurveSet, pairs: list[Pair], design: str, confidence_level: float, adjust: str
 ) -> CurveComparison | MultipleComparison:
-    shapes = [curves.estimate_of(_Component("shape", k)) for k in range(2)]
+    shapes = [curves.estimate_of(Parameter("shape", k)) for k in range(2)]
     if not curves.small_sample:
         how = [Method("Whole curves were compared by Wald's chi-square [@metz_paired].")]
     elif curves.curve_model.regular:

@@ -103,9 +103,8 @@ def run(seed: int = 2026, repeats: int = 4) -> bool:
         ("jackknife", jackknife_gaps, (750, 1100), (False, True), repeats),
         ("bootstrap", bootstrap_gaps, (6000, 8000), (False,), 1),
     )
-    print(
-        "\n| Method | Population | Clusters | Errors | Median | Worst binormal | Worst proper | Missed |"
-    )
+    print("\n| Method | Population | Clusters | Errors | Median ", end="")
+    print("| Worst binormal | Worst proper | Missed |")
     print("|---|---|---|--:|--:|--:|--:|--:|")
     for method, gaps_of, sizes, designs, count in jobs:
         for population, clustered in product(POPULATIONS, designs):

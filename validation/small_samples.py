@@ -13,6 +13,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 import binormal_ml as bml
+from binormal_ml.curves.binormal import BinormalCurve
 from binormal_ml.data.study import Readings, Variable
 from validation import rates
 from validation.rates import Outcomes, Scenario
@@ -95,6 +96,21 @@ def high_areas(scores: Scores, rng: Generator) -> Outcomes:
     curves = scores.curves(rng)
     yield "AUC covers", _covers(np.array(curves.estimate().limits())[:, 0], scores.areas[0])
     yield "difference errs", not bml.compare(curves).pvalue >= 0.05
+
+
+def near_perfect(scores: Scores, rng: Generator) -> Outcomes:
+    """Both modalities often order every pair rightly, so that their difference has no variance."""
+    test: Any = bml.compare(scores.curves(rng))
+    yield "difference covers", _covers(test.confidence_interval(), scores.areas[0] - scores.areas[1])
+
+
+def fitted(scores: Scores, rng: Generator) -> Outcomes:
+    """Five ratings, of which the classes share few."""
+    ratings = np.digitize(scores.draw(rng)[0, 0], [0, 0.8, 1.5, 2.2])
+    fit = bml.fit(scores.truth, ratings)
+    truth = BinormalCurve(ndtri(scores.areas[0]) * np.hypot(1, scores.b), scores.b)
+    for index in (bml.Area(), bml.TPF(0.1), bml.OptimalCost(1)):
+        yield f"{index.noun} covers", _covers(fit.estimate(index).limits(), index.value(truth))
 
 
 def panel(scores: Scores, rng: Generator) -> Outcomes:
@@ -189,6 +205,13 @@ def scenarios() -> Iterator[Scenario]:
         Scores((0.95, 0.95), (100, 100), cluster_size=4),
         Scores((0.85, 0.85), (92, 92), cluster_size=4),
     )  # fmt: skip
+    yield from each(
+        "Near-perfect tests", near_perfect, 1000,
+        Scores((0.985, 0.995), (30, 30), correlation=0.8), Scores((0.96, 0.99), (25, 25)),
+    )  # fmt: skip
+    yield from each(
+        "Little overlap", fitted, 2000, Scores((0.95,), (25, 25)), Scores((0.95,), (500, 25), b=0.5)
+    )
     yield from each(
         "Panel", panel, 1000,
         Scores((0.85, 0.85), (50, 50), 2), Scores((0.85, 0.85), (50, 50), 3),

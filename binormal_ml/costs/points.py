@@ -55,7 +55,8 @@ def _advice_for(
     best, advised = np.transpose(choices)
 
     def rule(choice: int) -> str:
-        return ratings.scale.rule(categories[choice]) if categories[choice] else "all positive"
+        first = categories[choice]
+        return ratings.scale.rule(first, brief=True) if first else "all positive"
 
     (fpf, tpf), measure = observed[:, advised], scenarios.measure
     columns = {

@@ -390,16 +390,21 @@ class Specificity(RatingIndex):
 
 @dataclass(frozen=True)
 class Parameter(Index):
-    """One of a model curve's parameters: "a", "b", "d_a" or "c"."""
+    """One of a model curve's parameters: "a", "b", "d_a" or "c".
+
+    With a `place`, it is one of the two numbers that the method `shape` or `coordinates` gives.
+    """
 
     name: str
+    place: int | None = None
 
     @property
     def label(self) -> str:
         return self.name
 
     def value(self, curve: Curve) -> Floats:
-        return getattr(curve, self.name)
+        found = getattr(curve, self.name)
+        return found if self.place is None else found()[..., self.place]
 
 
 @dataclass(frozen=True)

@@ -24,11 +24,19 @@ class Scale:
     higher_is_positive: bool = True
     continuous: bool = False
 
-    def rule(self, category: int) -> str:
-        """The decision rule that calls this category, and all more suspicious ones, positive."""
+    def rule(self, category: int, brief: bool = False) -> str:
+        """The decision rule that calls this category, and all more suspicious ones, positive.
+
+        A `brief` one drops the digits, after the sixth, that make no difference to these cases.
+        """
         if category >= len(self.levels):
             return "none positive"
-        return f"{'≥' if self.higher_is_positive else '≤'} {self.label(category)}"
+        label = self.label(category)
+        if brief and self.levels.dtype.kind == "f":
+            rounded = (float(f"{float(label):.{digits}g}") for digits in range(6, 16))
+            same = (each for each in rounded if self.first_positive(each) == category)
+            label = checks.label_text(next(same, label))
+        return f"{'≥' if self.higher_is_positive else '≤'} {label}"
 
     def label(self, category: int) -> str:
         return checks.label_text(self.levels[category])

@@ -96,8 +96,6 @@ def _deviates(estimate: Estimate) -> Estimate:
 class _OnDeviates(Mover):
     """CORROC2's test of two fractions, on their normal deviates. It tests equality only."""
 
-    source = "probit"
-
     def own_deviate(self, null: Values) -> Values:
         return Contrast(_deviates(self.estimate), self.first, self.second).deviate()
 

@@ -57,8 +57,9 @@ class OverCases(IntervalMethod):
         return corrections.rule_of_three(limits, estimate.values, span, self.units, ndtr(-deviate))
 
     def contrast(self, estimate: Estimate, first: int, second: int, margin: bool) -> Contrast:
-        kind = LogitMover if margin and estimate.is_bounded else Contrast
-        return kind(estimate, first, second)
+        if margin and estimate.is_bounded:  # unequal values near an end have a skewed difference
+            return Mover(estimate, first, second, "logit")
+        return Contrast(estimate, first, second)
 
 
 def mover(values: Floats, limits: Interval, correlation: Values) -> Interval:
@@ -73,17 +74,33 @@ def mover(values: Floats, limits: Interval, correlation: Values) -> Interval:
     return Interval(difference - below, difference + above)
 
 
+def _logit_limits(estimate: Estimate, deviate: float) -> Interval:
+    low, high = estimate.index.bounds
+    share = np.clip((estimate.values - low) / (high - low), NEGLIGIBLE, 1 - NEGLIGIBLE)
+    error = root(estimate.errors.own.variance) / ((high - low) * share * (1 - share))
+    reach = estimate.critical_values(deviate) * error
+    return Interval(*(low + (high - low) * expit(logit(share) + s * reach) for s in (-1, 1)))
+
+
+def _wilson_limits(estimate: Estimate, deviate: float) -> Interval:
+    """Wilson's (1927) score interval for a proportion."""
+    assert isinstance(estimate.intervals, OverCases)
+    share, added = estimate.values, deviate**2 / estimate.intervals.units
+    reach = np.sqrt(added * (share * (1 - share) + added / 4))
+    return Interval(*((share + added / 2 + side * reach) / (1 + added) for side in (-1, 1)))
+
+
+@dataclass(frozen=True, eq=False)
 class Mover(Contrast):
-    """From the two conditions' own intervals and their correlation."""
+    """From the two conditions' intervals and their correlation."""
 
-    source = "own"
-
-    def condition_limits(self, deviate: float) -> Interval:
-        return self.estimate.intervals.limits(self.estimate, deviate)
+    #: Which intervals: "own", "logit" or "Wilson".
+    source: str = "own"
 
     def own_limits(self, deviate: float) -> Interval:
         pair, estimate = [self.first, self.second], self.estimate
-        limits = Interval(*(end[..., pair] for end in self.condition_limits(deviate)))
+        kinds = {"own": estimate.intervals.limits, "logit": _logit_limits, "Wilson": _wilson_limits}
+        limits = Interval(*(end[..., pair] for end in kinds[self.source](estimate, deviate)))
         correlation = np.nan_to_num(estimate.correlation[..., self.first, self.second])
         return mover(estimate.values[..., pair], limits, correlation)
 
@@ -93,27 +110,6 @@ class Mover(Contrast):
             f"conditions' {self.source} CIs and their correlation (MOVER) [@zou_donner], and the "
             "p-value was the level at which that CI reached the null value."
         )
-
-
-class LogitMover(Mover):
-    """For a margin. Two unequal values near the end of their range have a skewed difference."""
-
-    source = "logit"
-
-    def condition_limits(self, deviate: float) -> Interval:
-        estimate = self.estimate
-        low, high = estimate.index.bounds
-        share = np.clip((estimate.values - low) / (high - low), NEGLIGIBLE, 1 - NEGLIGIBLE)
-        error = root(estimate.errors.own.variance) / ((high - low) * share * (1 - share))
-        reach = estimate.critical_values(deviate) * error
-        return Interval(*(low + (high - low) * expit(logit(share) + s * reach) for s in (-1, 1)))
-
-
-def wilson_limits(share: Values, cases: Values, critical: Values) -> Interval:
-    """Wilson's (1927) score interval for a proportion."""
-    added = critical**2 / cases
-    reach = np.sqrt(added * (share * (1 - share) + added / 4))
-    return Interval(*((share + added / 2 + side * reach) / (1 + added) for side in (-1, 1)))
 
 
 def joint_test(estimates: Sequence[Estimate], places: Sequence[int]) -> Test:

@@ -44,9 +44,9 @@ def obuchowski_scales(ratings: Ratings) -> Floats:
     by that of all the clusters. Each row gives one sum of squares, and together they are hers.
     """
     negative, positive = _bessel(ratings.units)
-    if not ratings.clustered:
+    if (cases := ratings.clustered_cases) is None or cases.cluster is None:
         return np.sqrt([[negative, positive]])
-    both = _bessel(np.max(ratings.cases.cluster) + 1.0) / np.sqrt(negative)
+    both = _bessel(cases.cluster.max() + 1.0) / np.sqrt(negative)
     return np.array([[np.sqrt(negative), both], [0, np.sqrt(np.maximum(positive - both**2, 0))]])
 
 

@@ -20,7 +20,7 @@ from binormal_ml.inference import words
 from binormal_ml.inference.distributions import NEGLIGIBLE, Interval, critical_value, quantile
 from binormal_ml.nonparametric.choices import Criterion, not_clearly_worse
 from binormal_ml.nonparametric.proportions import FN, FP, TN, TP, Proportion, Tables, ratio_limits
-from binormal_ml.resampling.optimism import OPTIMISM, Rechosen, rechosen
+from binormal_ml.resampling.optimism import OPTIMISM, rechosen
 from binormal_ml.results import Columns, Mark, Method, Plot, Result
 
 _MEASURES = {
@@ -68,7 +68,7 @@ class Cutpoints(Result):
     @property
     def rules(self) -> list[str]:
         """Each cutpoint in words, such as "≥ 4a"."""
-        return [self.ratings.scale.rule(k) for k in self.categories]
+        return [self.ratings.scale.rule(k, bool(self.criterion)) for k in self.categories]
 
     @cached_property
     def _called(self) -> Integers:
@@ -335,7 +335,8 @@ class ChosenCutpoints(Cutpoints):
         return Cutpoints(self.ratings, self.categories, self.prevalence, self.confidence_level)
 
     @cached_property
-    def _rechosen(self) -> Rechosen:
+    def _rechosen(self) -> tuple[Integers, Floats]:
+        """The resamples' own choices, and the optimism."""
         return rechosen(self.ratings, self.rule.choose, self.categories.tolist())
 
     @cached_property
@@ -345,7 +346,7 @@ class ChosenCutpoints(Cutpoints):
     @cached_property
     def _tables(self) -> Tables:
         sizes = self.ratings.class_sizes[:, np.newaxis]
-        expected = np.clip(self._called - sizes * self._rechosen.optimism, 0, sizes)
+        expected = np.clip(self._called - sizes * self._rechosen[1], 0, sizes)
         called = np.where(self.calls_all_alike, self._called, expected)
         return Tables(self.ratings, self.categories, called, self.confidence_level)
 
@@ -365,9 +366,7 @@ class ChosenCutpoints(Cutpoints):
     def _rivals(self, rule: Criterion) -> Integers:
         """Resamples never choose past the last case of a class, so a test adds to their range."""
         reach = critical_value(self.confidence_level, self.ratings.resampling_df)
-        resampled = np.quantile(
-            self._rechosen.categories, ndtr([-reach, reach]), method="inverted_cdf"
-        )
+        resampled = np.quantile(self._rechosen[0], ndtr([-reach, reach]), method="inverted_cdf")
         counts, one_sided = self.ratings.counts, float(quantile(self.confidence_level))
         return np.r_[
             resampled, not_clearly_worse(counts, self.categories[0], rule.slope, one_sided)
@@ -440,7 +439,11 @@ class ChosenCutpoints(Cutpoints):
 
     def _cutoff_text(self, row: int) -> str:
         low, high = (
-            None if end in (None, -np.inf, np.inf) else checks.label_text(end)
+            None
+            if end in (None, -np.inf, np.inf)
+            else end
+            if isinstance(end, str)
+            else f"{end:.7g}"
             for end in self.cutoff_interval
         )
         ends = f"{low} or more" if low else f"{high} or less" if high else "spans the whole scale"

@@ -17,7 +17,7 @@ from binormal_ml.inference import sandwich
 from binormal_ml.inference.distributions import NEGLIGIBLE, Interval, root, z_statistic
 from binormal_ml.inference.errors import Errors, ErrorTerm
 from binormal_ml.inference.estimate import Contrast, Estimate
-from binormal_ml.inference.intervals import Mover, OverCases, wilson_limits
+from binormal_ml.inference.intervals import Mover, OverCases
 from binormal_ml.results import Method
 
 
@@ -75,18 +75,9 @@ class Proportions(OverCases):
     def contrast(self, estimate: Estimate, first: int, second: int, margin: bool) -> Contrast:
         assert isinstance(estimate.errors, DeLong)
         read = estimate.errors.ratings.cases.categories[[first, second]] >= 0
-        return (_Score if np.array_equal(*read) else _Newcombe)(estimate, first, second)
-
-
-class _Newcombe(Mover):
-    """For partly paired cases."""
-
-    source = "Wilson"
-
-    def condition_limits(self, deviate: float) -> Interval:
-        estimate = self.estimate
-        assert isinstance(estimate.intervals, OverCases)
-        return wilson_limits(estimate.values, estimate.intervals.units, deviate)
+        if np.array_equal(*read):
+            return _Score(estimate, first, second)
+        return Mover(estimate, first, second, "Wilson")  # Newcombe's, for partly paired cases
 
 
 class _Score(Contrast):

@@ -107,12 +107,14 @@ class CaseCovariance:
 
     def __add__(self, other: Self) -> Self:
         """With that of further units."""
-        both = self.of_cells is not None and other.of_cells is not None
+        assert self.deviations is not None and other.deviations is not None
         return type(self)(
             self.of_means + other.of_means,
             self.same_reader + other.same_reader,
-            np.concatenate([self.deviations, other.deviations], axis=-1),  # type: ignore[arg-type]
-            np.add(self.of_cells, other.of_cells) if both else None,  # type: ignore[arg-type]
+            np.concatenate([self.deviations, other.deviations], axis=-1),
+            None
+            if self.of_cells is None or other.of_cells is None
+            else self.of_cells + other.of_cells,
         )
 
     def __getitem__(self, index: int | slice) -> Self:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
-from typing import Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from scipy.special import ndtr, ndtri, xlogy
@@ -41,17 +41,10 @@ from binormal_ml.resampling.variants import (
 )
 from binormal_ml.results import Columns, Method, stacked
 
+if TYPE_CHECKING:
+    from binormal_ml.nonparametric.empirical import Empirical
+
 BOOTSTRAP_INTERVALS = ("bca", "percentile", "probit", "wald")
-
-
-class Curves(Protocol):
-    """The result of `fit` or `empirical`."""
-
-    @property
-    def ratings(self) -> Ratings | PairedRatings: ...
-    @property
-    def curve_model(self) -> CurveModel: ...
-    def estimate(self, index: Index | None = None) -> Estimate: ...
 
 
 def over_cases(index: Index, ratings: Ratings | PairedRatings) -> tuple[Floats, Floats]:
@@ -210,7 +203,7 @@ class Resampled(Estimate):
         return facts | ({"differences": self.difference_columns()} if len(self.names) > 1 else {})
 
 
-def _analysis_of(result: Curves, index: Index | None) -> tuple[Analysis, Estimate]:
+def _analysis_of(result: "Fitted | Empirical", index: Index | None) -> tuple[Analysis, Estimate]:
     """The analysis to repeat, and its result on the data."""
     if not isinstance(getattr(result, "curve_model", None), CurveModel) or not hasattr(
         result, "ratings"
@@ -266,7 +259,7 @@ def _resampled(
 
 
 def bootstrap(
-    result: Curves,
+    result: "Fitted | Empirical",
     *,
     index: Index | None = None,
     n_resamples: int = DEFAULT_RESAMPLES,
@@ -303,7 +296,11 @@ def bootstrap(
 
 
 def jackknife(
-    result: Curves, *, index: Index | None = None, workers: int = 1, progress: Progress = None
+    result: "Fitted | Empirical",
+    *,
+    index: Index | None = None,
+    workers: int = 1,
+    progress: Progress = None,
 ) -> Resampled:
     """Leave out each case, or cluster, in turn. The variance is summed within class.
 

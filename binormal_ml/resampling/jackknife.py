@@ -19,7 +19,7 @@ from binormal_ml.data.cases import Cases
 from binormal_ml.fitting import models, threads
 from binormal_ml.fitting.models import Model, index_values
 from binormal_ml.inference.distributions import NEGLIGIBLE
-from binormal_ml.resampling.omissions import EveryPointNeeded, Omissions, UpdatedCurves
+from binormal_ml.resampling.omissions import Omissions, UpdatedCurves
 from binormal_ml.resampling.variants import Analysis, Progress, Units, Variants, stage
 
 #: Every table is analysed if tables × categories is at most the first of these, or if either is at
@@ -85,7 +85,7 @@ class _Jackknife:
         curves = UpdatedCurves(self.omissions, self.analysis.ratings.conditions[self.place].scale)
         try:
             values = index_values(self.analysis.indices, curves)
-        except EveryPointNeeded:
+        except NotImplementedError:  # an index asked for every point
             return self._refit()
         values[~self.omissions.class_sizes().all(axis=0)] = np.nan
         return Variants.of(values[..., np.newaxis])

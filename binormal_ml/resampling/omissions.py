@@ -97,12 +97,11 @@ def ragged(lengths: Integers) -> tuple[Integers, Integers]:
     return row, np.arange(len(row)) - (np.cumsum(lengths) - lengths)[row]
 
 
-class EveryPointNeeded(Exception):
-    """An index asked for the arrays of points, which would take the square of the data's size."""
-
-
 class UpdatedCurves(Polyline):
-    """One curve for each set of the omissions. Where a class is left empty, it means nothing."""
+    """One curve for each set of the omissions. Where a class is left empty, it means nothing.
+
+    It has no arrays of points, which would take the square of the data's size.
+    """
 
     def __init__(self, omissions: Omissions, scale: Scale) -> None:
         self.scale = scale
@@ -122,11 +121,11 @@ class UpdatedCurves(Polyline):
 
     @property
     def fpf(self) -> Floats:  # type: ignore[override]
-        raise EveryPointNeeded
+        raise NotImplementedError
 
     @property
     def tpf(self) -> Floats:  # type: ignore[override]
-        raise EveryPointNeeded
+        raise NotImplementedError
 
     def _key(self, sets: Integers, place: Values) -> Integers:
         return sets * (self._last + 1) + place

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -34,19 +33,13 @@ ON_NEW_CASES = Note(
 )
 
 
-class Rechosen(NamedTuple):
-    """What some rules choose on the resamples of one curve."""
-
-    #: (resamples, rules): the first category that is called positive.
-    categories: Integers
-    #: (2, rules): the mean excess of the chosen point's FPF and TPF over the observed curve's.
-    optimism: Floats
-
-
 def rechosen(
     ratings: Ratings, choose: Callable[[Polyline], Integers], keep: Sequence[int] = ()
-) -> Rechosen:
+) -> tuple[Integers, Floats]:
     """Efron's (1983) optimism. `choose` gives the (rules, curves) places of the chosen points.
+
+    It returns the (resamples, rules) first categories that are called positive; and the (2, rules)
+    mean excess of the chosen points' FPF and TPF over the observed curve's.
 
     The resamples are of these ratings alone, with seed 0, so every analysis of them agrees. The
     points of the categories in `keep` are among those that are resampled.
@@ -70,7 +63,7 @@ def rechosen(
     values = resample(regrouped(ratings.cases, [groups]), statistic).values
     values = values[~np.isnan(values[:, :2, 0]).any(axis=1)]  # clusters that lack a class
     categories = np.r_[size, starts[::-1]][values[:, 2].astype(np.intp)]
-    return Rechosen(categories, values[:, :2].mean(axis=0))
+    return categories, values[:, :2].mean(axis=0)
 
 
 def points_on_new_cases(ratings: Ratings, slopes: Floats) -> Floats:
@@ -88,7 +81,7 @@ def _on_new_cases(ratings: Ratings, slopes: Floats) -> Floats:
     require_room(3 * DEFAULT_RESAMPLES * len(slopes), "Three times resamples × slopes")
     column = slopes[:, np.newaxis]
     apparent = np.array(Polyline.from_counts(ratings.counts).optimum(column))[..., 0]
-    optimism = rechosen(ratings, partial(Polyline.cheapest, slope=column)).optimism
+    optimism = rechosen(ratings, partial(Polyline.cheapest, slope=column))[1]
     fpf, tpf = points = np.clip(apparent - optimism, 0, 1)
     return np.where(slopes * fpf - tpf < np.minimum(slopes - 1, 0), points, slopes < 1)
 

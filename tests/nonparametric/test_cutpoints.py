@@ -177,3 +177,14 @@ def test_the_empirical_curve_has_a_sensitivity_at_no_false_positives():
 def test_bad_criteria_are_refused(message, criterion):
     with pytest.raises(bml.DataError, match=message):
         table().best(**criterion)
+
+
+@pytest.mark.parametrize("upward", [True, False])
+def test_a_chosen_cutoff_is_written_briefly_and_parts_the_same_cases(upward):
+    truth = np.repeat([0, 1], 200)
+    scores = (np.random.default_rng(3).normal(size=400) + truth) * (1 if upward else -1)
+    table = bml.empirical(truth, scores, higher_is_positive=upward).cutpoints()
+    best = table.best()
+    written = table.at(float(best.rules[0][2:]))
+    assert len(best.rules[0]) < len(str(best.cutoff[0]))
+    assert (written.tp[0], written.fp[0]) == (best.tp[0], best.fp[0])
