@@ -101,7 +101,10 @@ def high_areas(scores: Scores, rng: Generator) -> Outcomes:
 def near_perfect(scores: Scores, rng: Generator) -> Outcomes:
     """Both modalities often order every pair rightly, so that their difference has no variance."""
     test: Any = bml.compare(scores.curves(rng))
-    yield "difference covers", _covers(test.confidence_interval(), scores.areas[0] - scores.areas[1])
+    yield (
+        "difference covers",
+        _covers(test.confidence_interval(), scores.areas[0] - scores.areas[1]),
+    )
 
 
 def fitted(scores: Scores, rng: Generator) -> Outcomes:
