@@ -96,7 +96,7 @@ class Simulator:
         simulation. Each simulation corrects the formula, which then proposes the next size."""
         n_studies, target, step = _N_STUDIES[study.measure], study.target, study.n_groups
         self.expected += n_studies * (2 if target else 1)
-        needed = study.n_cases
+        needed, was_met = study.n_cases, None
         for attempt in count():
             if target:  # a little more than is needed, or half of the attempts would fall short
                 study = replace(study, n_cases=step * np.round(1.02 * needed / step))
@@ -111,10 +111,12 @@ class Simulator:
                 return study, found
             needed = study.least_cases(study.n_readers)
             spare = found.n_simulations < n_studies or study.n_cases > 1.05 * needed + step
-            if not study.is_met_by(outcome):
-                needed = np.clip(needed, study.n_cases + step, 2 * study.n_cases)
-            elif not (choosy and spare):
+            if (met := study.is_met_by(outcome)) and not (choosy and spare):
                 return study, found
+            if was_met not in (None, met):  # the last step went too far, so go only halfway back
+                needed = (needed + study.n_cases / 1.02) / 2
+            if not (was_met := met):
+                needed = np.clip(needed, study.n_cases + step, 2 * study.n_cases)
         return study.sized() if target else study, None
 
 

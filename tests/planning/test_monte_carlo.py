@@ -81,6 +81,11 @@ def test_a_size_has_the_power_in_simulation_with_little_to_spare():
     assert plan.sensitivity["power"][2] == plan.to_frame().power.item() == plan.power
 
 
+def test_a_power_that_rises_faster_than_the_formulas_is_not_overshot():
+    pair = Population(0.99, categories=5), Population(0.88, categories=5)
+    assert 0.8 <= bml.sample_size(*pair, correlation=0.6).power < 0.83
+
+
 def test_a_simulated_width_is_met():
     plan = bml.sample_size(HIGH[0], width=0.08, n_simulations=400)
     assert plan.width <= 0.08
