@@ -70,9 +70,10 @@ class GoodnessOfFit(Result):
         if self.groups:
             how += (
                 ", after the model was refitted to the scores in 4 to 10 groups [@moore_spruill] "
-                "that held equal shares of the fitted variance of the truth given the score"
+                "that, by the software's own rule, held equal shares of the fitted variance of the "
+                "truth given the score"
             )
-        return (Method(f"Goodness of fit was tested by {how}."),)
+        return (Method(f"Goodness of fit was tested by {how}.", ours=bool(self.groups)),)
 
 
 def groups_of(counts: Floats, expected: Floats, merged: Integers) -> Floats:

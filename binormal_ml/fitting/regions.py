@@ -243,9 +243,8 @@ class Regions:
         points = np.empty((2, radii.size, POINTS))
         if not self.is_ellipse.all():
             survey, terms = self._survey
-            kernel("contours").trace(
-                survey, kernel_input(terms), not self.model.regular, tables, radii.ravel(), points
-            )
+            terms, squared = kernel_input(terms), None if self.model.regular else True
+            kernel("contours").trace(survey, terms, squared, tables, radii.ravel(), points)
         if (chosen := self.is_ellipse[tables]).any():
             points[:, chosen] = self._ellipses(radii.reshape(-1, 1)[chosen], tables[chosen])
         return self.model.curve.from_lean(points[0].reshape(shape), points[1].reshape(shape))

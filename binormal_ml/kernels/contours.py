@@ -1,6 +1,7 @@
 """Contours of a surveyed likelihood, and an index's range around them. No model is known here."""
 
 import math
+from typing import Literal
 
 import numpy as np
 
@@ -129,9 +130,16 @@ def _meet_the_edge(
 
 @entry
 def trace(
-    survey: Survey, terms: Floats, squared: bool, tables: Integers, radii: Floats, points: Floats
+    survey: Survey,
+    terms: Floats,
+    squared: Literal[True] | None,
+    tables: Integers,
+    radii: Floats,
+    points: Floats,
 ) -> None:
-    """Fill (2, contours, POINTS) with leans and deviates. The survey's may be `squared`.
+    """Fill (2, contours, POINTS) with leans and deviates.
+
+    The survey's deviates may be `squared`. Otherwise that is None, so that less is compiled.
 
     A table's `terms` are: the factors that turn a radius into the root deviance that is allowed
     across the ridge, and along it; the lean and the deviate of its estimate, or NaN; and the turn
@@ -159,7 +167,7 @@ def trace(
                 place = POINTS - 1 if j == SLICES else 2 * SLICES - 1 - j if side else j
                 points[0, i, place] = (lean + own[4]) / (1.0 + lean * own[4])
                 points[1, i, place] = _deviate(ridge, sides, k, side, lean, root) + own[5]
-        if squared:
+        if squared is not None:
             _meet_the_edge(ridge, sides, (least, across, along), points[0, i], points[1, i])
 
 
