@@ -32,6 +32,8 @@ from binormal_ml.resampling.variants import Progress
 _N_STUDIES = {"power": 1600, "width": 400}
 #: A plan with more ratings than this is left to the formula, and a check of more is refused.
 MOST_RATINGS, _MOST_CHECKED = 40_000, 5_000_000
+#: Where a simulated panel needs the bootstrap. The usual number would take ten times as long.
+PANEL_RESAMPLES = 200
 
 
 @dataclass(frozen=True)
@@ -225,7 +227,7 @@ def _panels(
             study_of(*(column[read] for column in (*layout, each))), index=truth.index,
             model=study.model, covariance=study.covariance, readers=study.readers,
             cases=study.cases, standalone=str(truth.algorithm) if study.standalone else None,
-            independent=True,
+            independent=True, n_resamples=PANEL_RESAMPLES,
         )  # fmt: skip
         placed = (result.index, result.model) == (Area(), "empirical")
         if result.covariance_method == "jackknife" and (placed or ratings.dtype.kind == "i"):

@@ -16,7 +16,7 @@ from binormal_ml.planning.formula import (
     PlannedStudy,
     whole,
 )
-from binormal_ml.planning.monte_carlo import MOST_RATINGS, Simulated
+from binormal_ml.planning.monte_carlo import MOST_RATINGS, PANEL_RESAMPLES, Simulated
 from binormal_ml.results import Columns, Method, Note, NoteKind, Plot, Result
 from binormal_ml.text import capitalised, counted, figure, percent, series
 
@@ -364,6 +364,9 @@ class Plan(Result):
                 f"found by running the planned analysis on {self.simulation.n_simulations:,} "
                 f"simulated studies of this size (seed {self.seed})"
             ) + ", with the scores grouped into 34 narrow categories" * truth.is_grouped
+            one_point = study.model == "empirical" and not self.index.smooth
+            if study.readers and (study.covariance or "bootstrap" * one_point) == "bootstrap":
+                how += f", each with {PANEL_RESAMPLES} bootstrap resamples"
         return (Method(f"The {self.measure} was {how}.", ours=bool(ours)),)
 
     @property
