@@ -9,7 +9,7 @@ demo: .venv/installed
 	$(BIN)/binormal-ml compare examples/paired.csv
 
 test: .venv/installed
-	$(BIN)/python -m pytest
+	$(BIN)/python -m pytest --numprocesses 2 --dist worksteal
 
 reference: .venv/installed
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'

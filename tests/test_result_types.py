@@ -151,8 +151,7 @@ def test_changing_what_it_hands_out_does_not_change_it(result):
 
 def test_it_pickles(result):
     copy = pickle.loads(pickle.dumps(result))
-    # Pickling lays arrays out anew, which can change the order of a sum and so its last digits.
-    pd.testing.assert_frame_equal(copy.to_frame(), result.to_frame(), rtol=1e-12, atol=1e-14)
+    assert copy.to_frame().equals(result.to_frame())
     assert copy.summary(full=True) == result.summary(full=True)
 
 
