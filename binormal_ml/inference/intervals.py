@@ -101,7 +101,7 @@ class Mover(Contrast):
         pair, estimate = [self.first, self.second], self.estimate
         kinds = {"own": estimate.intervals.limits, "logit": _logit_limits, "Wilson": _wilson_limits}
         limits = Interval(*(end[..., pair] for end in kinds[self.source](estimate, deviate)))
-        correlation = np.nan_to_num(estimate.correlation[..., self.first, self.second])
+        correlation = np.nan_to_num(estimate.correlation[..., self.first, self.second]).clip(-1, 1)
         return mover(estimate.values[..., pair], limits, correlation)
 
     def method(self) -> Method:
