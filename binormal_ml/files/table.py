@@ -76,7 +76,9 @@ class Table:
             else:
                 codes, found = pd.factorize(cells)
                 blank = blank[np.array([*(not text_of(v) for v in found), True])[codes]]
-        return self.take(np.delete(np.arange(len(self)), blank)) if len(blank) else self
+            if not len(blank):
+                return self
+        return self.take(np.delete(np.arange(len(self)), blank))
 
     def place(self, *rows: Any) -> str:
         places = " and ".join(str(self.frame.index[row]) for row in rows)

@@ -396,7 +396,8 @@ def _from_conjectures(options: Options) -> tuple[PlannedStudy, Assumptions]:
             shifts = guide.moved(guide.means, [spreads[0]] * count, spreads[count - 1]).shifts
             truth = replace(truth, shifts=shifts)
         means, own = truth.means, Options(**vars(options))
-        sentences.append(f"The true {index.noun} was {series(map('{:.4g}'.format, means))}.")
+        assumed = series(map("{:.4g}".format, means))
+        sentences.append(f"The true {index.noun} was assumed to be {assumed}.")
         for name in ("margin", "against"):
             if np.array(pair := getattr(options, name), object).shape == (2,) == (len(truths),):
                 setattr(own, name, pair[place])

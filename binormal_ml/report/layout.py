@@ -24,6 +24,13 @@ _HEADINGS = {
     "lr_positive": "LR+",
     "lr_negative": "LR−",
     "d_a": "d_a",
+    "ms_modality": "MS(T)",
+    "ms_reader": "MS(R)",
+    "ms_interaction": "MS(T×R)",
+    "error": "Var(error)",
+    "cov1": "Cov1",
+    "cov2": "Cov2",
+    "cov3": "Cov3",
     "n_cases_needed": "cases needed",
     "misses": "misses per 1,000",
     "false_alarms": "false alarms per 1,000",
@@ -140,6 +147,8 @@ def _cells(name: str, values: Sequence[Any], digits: int = 4) -> list[str]:
     sizes = [abs(v) for v in values if isinstance(v, float) and np.isfinite(v)]
     if name.endswith("df") or max(sizes, default=0) >= 100:
         digits = 2
+    elif 0 < max(sizes, default=0) < 0.01 and not name.endswith("pvalue"):  # such as variances
+        digits = 6
     cells = [text.number(value, digits) for value in values]
     if name.endswith("pvalue"):
         return ["<0.0001" if cell == "0.0000" else cell for cell in cells]
