@@ -70,8 +70,13 @@ class Polyline(Curve):
         row, place = np.nonzero(lengths > 0)
         lengths, rows = lengths[row, place], np.arange(len(across))
         hull = isotonic_regression(2 * row - up[row, place] / lengths, weights=lengths).x
-        last = hull.searchsorted(2 * rows - slope / (1 + slope)) - 1
-        return np.where((last >= 0) & (row[last] == rows), place[last] + 1, 0)
+        # The optimum is at the end of the last segment that is steeper than the slope.
+        shares, order = np.unique(slope / (1 + slope), return_inverse=True)
+        beaten, size = shares.searchsorted(2 * row - hull), len(shares) + 1
+        flatter = np.bincount(beaten * len(rows) + row, minlength=size * len(rows))
+        flatter = flatter.reshape(size, -1).cumsum(axis=0)
+        steeper = flatter[-1] - flatter[order.ravel()]
+        return np.where(steeper > 0, place[row.searchsorted(rows) + steeper - 1] + 1, 0)
 
     def optimum(self, slope: Values, rule: str = "minimum") -> tuple[Floats, Floats]:
         best = self.cheapest(slope)

@@ -82,9 +82,10 @@ class CaseCovariance:
 
         def added(place: int) -> Deviations:
             units, values = of_cell(place)
-            sums[:, panel.cells[place].modality, units] += values
+            at = units if len(units) < n_units else slice(None)  # which is much quicker
+            sums[:, panel.cells[place].modality, at] += values
             if every is not None:
-                every[:, place, units] = values
+                every[:, place, at] = values
             return units, values
 
         algorithms = np.flatnonzero(panel.is_algorithm)
