@@ -17,7 +17,7 @@ from binormal_ml.results import Method
 
 _APPARENT = Method(
     "Each condition's own value was that observed at its best cutoff, with no correction; by the "
-    "software's own rule, its CI was extended by the optimism.",
+    "software's own rule, its CI was extended to take in the CI of the cost on new cases.",
     ours=True,
 )
 
